@@ -1,0 +1,1 @@
+"""What runs on the door: camera -> frame -> vision -> observation -> core -> pins and log."""

@@ -1,0 +1,3 @@
+from facelatch.cli.main import main
+
+main()

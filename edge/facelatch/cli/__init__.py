@@ -1,0 +1,1 @@
+"""The `facelatch` command, and the sub-commands that a door needs."""

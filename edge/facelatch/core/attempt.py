@@ -1,0 +1,195 @@
+"""One person's attempt to get in.
+
+The machine is told what vision saw, and when. `observe` works out whether that is a `Cause` for
+the present state to end; `TRANSITIONS` alone says where a cause leads.
+
+`unlock` can be reached only along gate, depth, blink and recognize. All that those states learn
+is kept in one `Evidence`, which belongs to one track and is dropped on any step off that path.
+So nothing carries over from another face, or from an attempt that failed.
+"""
+
+from collections.abc import Sequence
+
+from facelatch.core import gate
+from facelatch.core.events import (
+    Denial,
+    Event,
+    Grant,
+    Hint,
+    Prompt,
+    Reason,
+    State,
+    StateChange,
+    Word,
+)
+from facelatch.core.evidence import Evidence, Witnesses
+from facelatch.core.identity import Bar
+from facelatch.core.observations import Face, Match, Needs, Observation
+
+MAX_GAP_S = 0.5
+BLINK_TIMEOUT_S = 10.0
+PROMPT_EVERY_S = 3.0
+REST_S = 2.0
+
+
+class Cause(Word):
+    PRESENCE = "near or moving"
+    FACE = "face found"
+    NOBODY = "nobody"
+    PASS = "pass"
+    FAIL = "fail"
+    LOST = "track lost"
+    RESTED = "left, or 2 s"
+
+
+TRANSITIONS: dict[State, dict[Cause, State]] = {
+    State.IDLE: {Cause.PRESENCE: State.DETECT},
+    State.DETECT: {Cause.FACE: State.GATE, Cause.NOBODY: State.IDLE},
+    State.GATE: {Cause.PASS: State.DEPTH, Cause.LOST: State.DETECT},
+    State.DEPTH: {Cause.PASS: State.BLINK, Cause.FAIL: State.DENIED, Cause.LOST: State.DETECT},
+    State.BLINK: {Cause.PASS: State.RECOGNIZE, Cause.FAIL: State.DENIED, Cause.LOST: State.DETECT},
+    State.RECOGNIZE: {Cause.PASS: State.UNLOCK, Cause.FAIL: State.DENIED},
+    State.UNLOCK: {Cause.RESTED: State.IDLE},
+    State.DENIED: {Cause.RESTED: State.IDLE},
+}
+
+_GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
+
+
+class Attempt:
+    def __init__(self, bar: Bar) -> None:
+        self.state = State.IDLE
+        self._bar = bar
+        self._evidence: Evidence | None = None
+        self._events: list[Event] = []
+        self._t = self._since_t = self._face_t = self._presence_t = float("-inf")
+        self._prompt: Prompt | None = None
+
+    @property
+    def needs(self) -> Needs:
+        if self.state in _GATHERING:
+            return Needs.FACE | Needs.EYES | Needs.DEPTH
+        if self.state in (State.UNLOCK, State.DENIED):
+            return Needs.FACE
+        if self.state is State.IDLE:
+            return Needs.PRESENCE
+        return Needs.PRESENCE | Needs.FACE | Needs.NEAREST
+
+    @property
+    def witnesses(self) -> Witnesses | None:
+        """The frames that `recognize` is waiting to hear about."""
+        waiting = self.state is State.RECOGNIZE and self._evidence
+        return waiting.witnesses() if waiting else None
+
+    def observe(self, seen: Observation, *, unlocked: bool = False) -> list[Event]:
+        """Take one frame's observation, and whether the door is unlocked now."""
+        if not seen.t > self._t:
+            return []  # from the past, so it says nothing about who is there now
+        self._t = seen.t
+        face = seen.face if seen.fresh else None
+        gone = seen.t - self._face_t > MAX_GAP_S
+        if face:
+            self._face_t = seen.t
+        if seen.fresh and (seen.presence or face):
+            self._presence_t = seen.t
+
+        match self.state:
+            case State.IDLE if self._presence_t == seen.t:
+                self._go(Cause.PRESENCE)
+            case State.DETECT if face:
+                self._go(Cause.FACE)
+                self._gate(face)
+            case State.DETECT if seen.t - self._presence_t > MAX_GAP_S:
+                self._go(Cause.NOBODY)
+            case State.GATE if face:
+                self._gate(face)
+            case State.DEPTH | State.BLINK if gone and not seen.fresh:
+                self._deny(Reason.FROZEN)
+            case State.GATE | State.DEPTH | State.BLINK if gone:
+                self._go(Cause.LOST)
+            case State.DEPTH | State.BLINK if face:
+                self._gather(face)
+            case State.RECOGNIZE:  # the matches never came
+                self._deny(Reason.FAULT)
+            case State.UNLOCK if unlocked:
+                self._since_t = seen.t
+            case State.UNLOCK | State.DENIED if gone or seen.t - self._since_t >= REST_S:
+                self._go(Cause.RESTED)
+        return self._take_events()
+
+    def recognize(self, open_eyed: Sequence[Match], mid_blink: Match) -> list[Event]:
+        """Take the matches for `witnesses`, in their order."""
+        witnesses = self.witnesses
+        if witnesses is None or len(open_eyed) != len(witnesses.open_eyed):
+            return self.fail()
+        name = self._bar.agreed_name(open_eyed, mid_blink)
+        if isinstance(name, Reason):
+            self._deny(name)
+        else:
+            self._go(Cause.PASS)
+            self._events.append(Grant(self._t, name, round(min(m.score for m in open_eyed), 3)))
+        return self._take_events()
+
+    def fail(self) -> list[Event]:
+        """Vision broke down, so whatever was being gathered has a hole in it."""
+        if self.state in _GATHERING:
+            self._deny(Reason.FAULT)
+        return self._take_events()
+
+    def _gate(self, face: Face) -> None:
+        if hint := gate.ENTER.hint(face):
+            self._ask(hint)
+        else:
+            self._go(Cause.PASS)
+            self._evidence = Evidence(face.track)
+
+    def _gather(self, face: Face) -> None:
+        evidence = self._evidence
+        if evidence is None or face.shape is None or face.eyes is None:
+            self._deny(Reason.FAULT)
+            return
+        if face.track != evidence.track or gate.STAY.hint(face):
+            self._go(Cause.LOST)
+            return
+        evidence.add(self._t, face.shape, face.eyes)
+        if not evidence.enough_for_depth:
+            return
+        if fault := evidence.recent_depth_fault():
+            self._deny(fault)
+        elif self.state is State.DEPTH:
+            self._go(Cause.PASS)
+            self._ask(Hint.BLINK)
+        else:
+            self._await_blink(evidence)
+
+    def _await_blink(self, evidence: Evidence) -> None:
+        if witnesses := evidence.witnesses():
+            if fault := evidence.blink_depth_fault(witnesses):
+                self._deny(fault)
+            else:
+                self._go(Cause.PASS)
+        elif self._t - self._since_t >= BLINK_TIMEOUT_S:
+            self._deny(Reason.NO_BLINK)
+        else:
+            self._ask(Hint.BLINK)
+
+    def _ask(self, hint: Hint) -> None:
+        last = self._prompt
+        if last is None or last.hint is not hint or self._t - last.t >= PROMPT_EVERY_S:
+            self._prompt = Prompt(self._t, hint)
+            self._events.append(self._prompt)
+
+    def _deny(self, reason: Reason) -> None:
+        self._go(Cause.FAIL)
+        self._events.append(Denial(self._t, reason))
+
+    def _go(self, cause: Cause) -> None:
+        self.state = TRANSITIONS[self.state][cause]
+        self._since_t, self._prompt = self._t, None
+        if self.state not in _GATHERING:
+            self._evidence = None
+        self._events.append(StateChange(self._t, self.state))
+
+    def _take_events(self) -> list[Event]:
+        events, self._events = self._events, []
+        return events

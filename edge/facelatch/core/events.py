@@ -1,0 +1,99 @@
+"""What happens at a door, as the log and `--json` report it."""
+
+from dataclasses import asdict, dataclass
+from enum import Enum
+from typing import ClassVar
+
+
+class Word(str, Enum):
+    """An enum that is written as its value."""
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class State(Word):
+    IDLE = "idle"
+    DETECT = "detect"
+    GATE = "gate"
+    DEPTH = "depth"
+    BLINK = "blink"
+    RECOGNIZE = "recognize"
+    UNLOCK = "unlock"
+    DENIED = "denied"
+
+
+class Hint(Word):
+    CLOSER = "closer"
+    FURTHER = "further"
+    CENTRE = "centre"
+    FACE_THE_CAMERA = "face_the_camera"
+    TOO_DARK = "too_dark"
+    TOO_BRIGHT = "too_bright"
+    HOLD_STILL = "hold_still"
+    BLINK = "blink"
+
+
+class Reason(Word):
+    NO_DEPTH = "no_depth"
+    WRONG_SIZE = "wrong_size"
+    WRONG_SHAPE = "wrong_shape"
+    NO_BLINK = "no_blink"
+    FROZEN = "frozen"
+    UNKNOWN = "unknown"
+    AMBIGUOUS = "ambiguous"
+    FACE_CHANGED = "face_changed"
+    FAULT = "fault"
+
+
+@dataclass(frozen=True)
+class Event:
+    name: ClassVar[str]
+    t: float
+
+    def row(self) -> dict[str, object]:
+        return {"event": self.name, **asdict(self), "t": round(self.t, 3)}
+
+
+@dataclass(frozen=True)
+class StateChange(Event):
+    name = "state"
+    state: State
+
+
+@dataclass(frozen=True)
+class Prompt(Event):
+    name = "hint"
+    hint: Hint
+
+
+@dataclass(frozen=True)
+class Grant(Event):
+    name = "granted"
+    person: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Denial(Event):
+    name = "denied"
+    reason: Reason
+
+
+@dataclass(frozen=True)
+class RelayChange(Event):
+    name = "relay"
+    unlocked: bool
+
+
+@dataclass(frozen=True)
+class DetectorChange(Event):
+    name = "detector"
+    detector: str
+    cause: str
+
+
+@dataclass(frozen=True)
+class Fault(Event):
+    name = "fault"
+    cause: str

@@ -1,0 +1,38 @@
+"""When matches amount to a name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facelatch.core.events import Reason
+from facelatch.core.observations import Match
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The cosines that a match must reach."""
+
+    threshold: float
+    margin: float
+    same_moment: float
+
+    def name(self, match: Match) -> str | Reason:
+        """Who one picture shows, or why it names nobody."""
+        if match.nearest is None or not match.score >= self.threshold:
+            return Reason.UNKNOWN
+        if not match.score - match.runner_up >= self.margin:
+            return Reason.AMBIGUOUS
+        return match.nearest
+
+    def agreed_name(self, open_eyed: Sequence[Match], mid_blink: Match) -> str | Reason:
+        """Who blinked: every open-eyed picture must name them.
+
+        Shut eyes cost a picture some of its score, so the one from the middle of the blink is
+        held to a different test: it must be of the same face as those around it.
+        """
+        if not all(match.likeness >= self.same_moment for match in (*open_eyed, mid_blink)):
+            return Reason.FACE_CHANGED
+        names = [self.name(match) for match in open_eyed]
+        for name in names:
+            if isinstance(name, Reason):
+                return name
+        return names[0] if len(set(names)) == 1 else Reason.AMBIGUOUS

@@ -1,0 +1,74 @@
+"""What vision tells the core, and what the core may ask of it.
+
+Every test of a measure is written so that NaN fails it.
+"""
+
+from dataclasses import dataclass
+from enum import Flag, auto
+
+
+class Needs(Flag):
+    """Vision computes only what the attempt's state needs."""
+
+    PRESENCE = auto()
+    FACE = auto()
+    NEAREST = auto()
+    """No evidence has been gathered, so a nearer face may take the place of the followed one."""
+    EYES = auto()
+    DEPTH = auto()
+
+
+@dataclass(frozen=True)
+class Eyes:
+    left: float
+    """The gap between the lids, over the eye's width."""
+    right: float
+    upset: float
+    """How much the rest of the face has just changed. From 1, too much to trust the lids."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    coverage: float
+    """The share that has depth, in whichever part of the face has least."""
+    eye_gap_mm: float
+    distance_mm: float
+    scores: dict[str, float]
+    """For each region, above 0 if it is shaped like a face."""
+
+
+@dataclass(frozen=True)
+class Face:
+    track: int
+    """Stays the same only while one face is followed without a break."""
+    short_side_px: float
+    fill: float
+    """Its long side over the picture's short side."""
+    in_view: bool
+    yaw_deg: float
+    pitch_deg: float
+    brightness: float
+    """The mean grey level, from 0 to 255."""
+    sharpness: float
+    eyes: Eyes | None = None
+    shape: Shape | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    t: float
+    fresh: bool = True
+    """False if the colour or the depth is a repeat of an earlier frame's."""
+    presence: bool = False
+    face: Face | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    """How one picture of a face compares with the roster. Scores are cosines."""
+
+    nearest: str | None
+    score: float
+    runner_up: float
+    likeness: float
+    """To the other pictures from the same attempt."""

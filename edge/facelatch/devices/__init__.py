@@ -1,0 +1,1 @@
+"""The camera, recordings that stand in for it, and the relay."""

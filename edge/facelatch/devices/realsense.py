@@ -1,0 +1,138 @@
+"""The RealSense D435 and its .bag and .db3 files, through librealsense."""
+
+import time
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame, Intrinsics
+
+FILE_SUFFIXES = (".bag", ".db3")
+WARM_UP_FRAMES = 30  # while the exposure settles
+STALL_S = 5.0
+
+_FPS = 30
+_COLOR_SIZE = (640, 480)
+_USB3_DEPTH_SIZE = (848, 480)  # the maker's advice for accuracy
+_USB2_DEPTH_SIZE = (640, 480)  # USB 2 cannot carry 848 by 480 at this rate
+_POLL_MS = 200
+
+
+def camera_frames(context: Any = None, warm_up: int = WARM_UP_FRAMES) -> Generator[Frame, None, None]:
+    """Stream from the first camera. Frame times are on the monotonic clock."""
+    rs = _library()
+    context = context or rs.context()
+    # With no camera, `start` would hold the GIL for 15 s, and so stop the thread that relocks.
+    devices = context.query_devices()
+    if not len(devices):
+        raise FacelatchError("No RealSense camera was found. Plug a D435 into a USB 3 port.")
+    device = devices[0]
+    usb = rs.camera_info.usb_type_descriptor
+    on_usb2 = device.supports(usb) and device.get_info(usb).startswith("2")
+    config = rs.config()
+    depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
+    config.enable_stream(rs.stream.depth, *depth_size, rs.format.z16, _FPS)
+    config.enable_stream(rs.stream.color, *_COLOR_SIZE, rs.format.bgr8, _FPS)
+    try:
+        pipeline = rs.pipeline(context)
+        pipeline.set_device(device)
+        pipeline.start(config)
+        try:
+            pairs, last_t = _Pairs(rs), time.monotonic()
+            while time.monotonic() - last_t < STALL_S:
+                arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
+                if arrived and pairs.is_new(frames):
+                    last_t = time.monotonic()
+                    if (warm_up := warm_up - 1) < 0:
+                        yield pairs.aligned(frames, last_t)
+                        last_t = time.monotonic()
+        finally:
+            pipeline.stop()
+    except RuntimeError as error:
+        raise FacelatchError(f"The camera failed ({error}). Plug it in again.") from error
+    raise FacelatchError(f"The camera sent nothing new for {STALL_S:g} s. Check its cable.")
+
+
+def file_frames(path: Path) -> Iterator[Frame]:
+    """Play a file once, with no frame dropped however slow the reader."""
+    rs = _library()
+    config, pipeline = rs.config(), rs.pipeline()
+    config.enable_device_from_file(str(path), repeat_playback=False)
+    config.enable_stream(rs.stream.depth)
+    config.enable_stream(rs.stream.color)
+    pairs, first_ms = _Pairs(rs), None
+    try:
+        playback = pipeline.start(config).get_device().as_playback()
+        try:
+            playback.set_real_time(False)
+            while True:
+                # The end of the file shows only as a timeout, with the playback stopped.
+                arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
+                if not arrived and playback.current_status() == rs.playback_status.stopped:
+                    break
+                if arrived and pairs.is_new(frames):
+                    now_ms = frames.get_depth_frame().timestamp
+                    first_ms = now_ms if first_ms is None else first_ms
+                    yield pairs.aligned(frames, (now_ms - first_ms) / 1000)
+        finally:
+            pipeline.stop()
+    except RuntimeError as error:
+        raise FacelatchError(
+            f"{path} is not a whole RealSense recording of depth and colour. Record it again."
+        ) from error
+    if first_ms is None:
+        raise FacelatchError(f"{path} holds no frame with both depth and colour. Record it again.")
+
+
+class _Pairs:
+    """Turns the library's frame sets into frames."""
+
+    def __init__(self, rs: Any) -> None:
+        self._align = rs.align(rs.stream.color)
+        self._numbers = (-1, -1)
+        self._to_bgr = {
+            rs.format.bgr8: None,
+            rs.format.rgb8: cv2.COLOR_RGB2BGR,
+            rs.format.bgra8: cv2.COLOR_BGRA2BGR,
+            rs.format.rgba8: cv2.COLOR_RGBA2BGR,
+            rs.format.yuyv: cv2.COLOR_YUV2BGR_YUYV,
+        }
+
+    def is_new(self, frames: Any) -> bool:
+        """The pipeline fills a set with a stalled stream's last frame, so both must have moved."""
+        depth, color = frames.get_depth_frame(), frames.get_color_frame()
+        if not depth or not color:
+            return False
+        if depth.frame_number == self._numbers[0] or color.frame_number == self._numbers[1]:
+            return False
+        self._numbers = depth.frame_number, color.frame_number
+        return True
+
+    def aligned(self, frames: Any, t: float) -> Frame:
+        unit_mm = frames.get_depth_frame().get_units() * 1000
+        frames = self._align.process(frames)
+        depth, color = frames.get_depth_frame(), frames.get_color_frame()
+        profile = color.profile.as_video_stream_profile()
+        if profile.format() not in self._to_bgr:
+            raise FacelatchError(f"Colour in {profile.format()} is not supported. Record RGB8.")
+        # Copies, as a view would pin one of the library's few buffers and stall the stream.
+        pixels = np.array(color.get_data()).view(np.uint8).reshape(color.height, color.width, -1)
+        if (conversion := self._to_bgr[profile.format()]) is not None:
+            pixels = cv2.cvtColor(pixels, conversion)
+        lens = profile.intrinsics
+        intrinsics = Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
+        return Frame(t, pixels, np.array(depth.get_data()), intrinsics, round(unit_mm, 6))
+
+
+def _library() -> Any:
+    try:
+        import pyrealsense2
+    except ImportError as error:
+        raise FacelatchError(
+            f"RealSense support did not load ({error}). Install the `board` extra and libusb-1.0-0."
+        ) from error
+    return pyrealsense2

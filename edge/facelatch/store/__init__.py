@@ -1,0 +1,1 @@
+"""What a unit keeps on disk: its model pack, roster and config."""

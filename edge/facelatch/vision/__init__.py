@@ -1,0 +1,1 @@
+"""Turns frames into observations. It measures; the core decides."""

@@ -1,0 +1,29 @@
+"""From a face in a picture to the unit vector that stands for its identity."""
+
+import numpy as np
+
+from facelatch.frame import Array, Picture
+from facelatch.store.pack import Pack
+from facelatch.vision import warp
+from facelatch.vision.network import Network
+
+
+class Embedder:
+    def __init__(self, pack: Pack) -> None:
+        spec = pack.contents.embedder
+        self.tag = pack.manifest.embedder_tag
+        self._network = Network(pack, spec)
+        self._size_px = spec.size_px
+        self._five_points = np.array(spec.five_points)
+
+    def align(self, picture: Picture, five_points: Array) -> Picture:
+        """Cut out the face as the network wants it. This is cheap, and `embed` is not."""
+        return warp.cut(picture, warp.similarity(self._five_points, five_points), self._size_px)
+
+    def embed(self, aligned: Picture) -> Array:
+        return unit(self._network(aligned)[0].ravel())
+
+
+def unit(vector: Array) -> Array:
+    scaled: Array = vector / np.linalg.norm(vector)
+    return scaled

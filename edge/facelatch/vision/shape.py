@@ -1,0 +1,72 @@
+"""Scores how much a relief is shaped like a face, region by region.
+
+Each region has a small network of its own that sees nothing else. The one for `skin` is blind to
+the eyes, nose and mouth, so a real nose through a hole cannot vouch for paper cheeks.
+"""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+
+from facelatch.core.observations import Shape
+from facelatch.frame import Array, Frame
+from facelatch.store.pack import Pack
+from facelatch.vision.relief import BOWL, CHEEKS, FACE, MOUTH, NOSE, EYES, X, Y, sample_relief
+
+# Neither looks at the mouth: it opens, and proves nothing that a hole could not.
+REGIONS = {"features": FACE & ~MOUTH, "skin": FACE & ~MOUTH & ~EYES & ~NOSE}
+LAYERS = 3
+
+# Spectacles may hide the eyes and hair the brow, but these parts must have depth.
+_MUST_BE_SEEN = (NOSE, CHEEKS & (X < 0), CHEEKS & (X > 0), FACE & (Y > 50), FACE)
+_NO_DEPTH = Shape(coverage=0.0, eye_gap_mm=0.0, distance_mm=0.0, scores={})
+_FIT_BOWL = {name: np.linalg.pinv(BOWL[region]) for name, region in REGIONS.items()}
+
+
+def features(maps_mm: Array, region: str) -> Array:
+    """For each depth map: a region's three curvatures, and its relief with the extremes tamed."""
+    cells = maps_mm[:, REGIONS[region]]
+    bowl = cells @ _FIT_BOWL[region].T
+    relief_mm = cells - bowl @ BOWL[REGIONS[region]].T
+    return np.hstack([bowl[:, 3:] / 8, 2.5 * np.tanh(relief_mm / 12)], dtype=np.float32)
+
+
+class ShapeModel:
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        """`arrays` holds each region's layers, for an ensemble of networks along the first axis."""
+        self._layers = {
+            region: [
+                (arrays[f"{region}_w{n}"].astype(np.float32), arrays[f"{region}_b{n}"])
+                for n in range(LAYERS)
+            ]
+            for region in REGIONS
+        }
+
+    @classmethod
+    def from_pack(cls, pack: Pack) -> "ShapeModel":
+        with np.load(io.BytesIO(pack.read(pack.contents.depth_file))) as arrays:
+            return cls(arrays)
+
+    def measure(self, frame: Frame, five_points: Array) -> Shape:
+        relief = sample_relief(frame, five_points)
+        if relief is None:
+            return _NO_DEPTH
+        scores = self.scores(relief.depth_mm[np.newaxis])
+        return Shape(
+            min(float(relief.seen[part].mean()) for part in _MUST_BE_SEEN),
+            relief.eye_gap_mm,
+            relief.distance_mm,
+            {region: float(score[0]) for region, score in scores.items()},
+        )
+
+    def scores(self, maps_mm: Array) -> dict[str, Array]:
+        """Each map's log odds of being a face, averaged over the networks and a mirror image."""
+        both = np.concatenate([maps_mm, maps_mm[:, :, ::-1]])
+        scores = {}
+        for region, (*hidden, (weights, bias)) in self._layers.items():
+            values = features(both, region)
+            for hidden_weights, hidden_bias in hidden:
+                values = np.maximum(values @ hidden_weights + hidden_bias, 0)
+            scores[region] = (values @ weights + bias).reshape(-1, len(maps_mm)).mean(axis=0)
+        return scores

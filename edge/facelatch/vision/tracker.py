@@ -1,0 +1,97 @@
+"""Follows one face. The detector finds it once; after that each frame's landmarks lead to the next.
+
+A track is the door's proof that all its evidence is of one face, so any doubt ends it.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from facelatch.core.attempt import MAX_GAP_S
+from facelatch.frame import Frame
+from facelatch.vision.appearance import Look, Steadiness
+from facelatch.vision.detectors import Box
+from facelatch.vision.mesh import Landmarks, Mesh
+
+_LOOK_AROUND_S = 0.5
+_MAX_CANDIDATES = 4
+_HEAD_HEIGHT_MM = (110, 300)  # generous, as detectors' boxes differ
+# Between two frames of one face, even half a second apart.
+_MAX_SHIFT = 0.4  # of its size
+_MAX_GROWTH = 1.25
+_MIN_RESEMBLANCE = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    t: float
+    track: int
+    landmarks: Landmarks
+    look: Look
+    steadiness: Steadiness
+
+
+class Tracker:
+    def __init__(self, detect: Callable[[Frame], list[Box]], mesh: Mesh) -> None:
+        self._detect, self._mesh = detect, mesh
+        self._tracks = count(1)
+        self._last: Sighting | None = None
+        self._detected_t = -math.inf
+
+    def forget(self) -> None:
+        self._last = None
+
+    def update(self, frame: Frame, *, prefer_nearest: bool) -> Sighting | None:
+        last, self._last = self._last, None  # an exception must end the track too
+        followed = last and self._follow(frame, last)
+        if not followed or (prefer_nearest and frame.t - self._detected_t >= _LOOK_AROUND_S):
+            followed = self._nearest(frame, followed)
+        self._last = followed
+        return followed
+
+    def _follow(self, frame: Frame, last: Sighting) -> Sighting | None:
+        if frame.t - last.t > MAX_GAP_S:
+            return None
+        before = last.landmarks.box
+        landmarks = self._mesh.follow(frame.color, before)
+        if landmarks is None or not _same_place(before, landmarks.box):
+            return None
+        look = Look.of(frame.color, landmarks)
+        if not look.resemblance(last.look) >= _MIN_RESEMBLANCE:
+            return None
+        return Sighting(frame.t, last.track, landmarks, look, last.steadiness)
+
+    def _nearest(self, frame: Frame, followed: Sighting | None) -> Sighting | None:
+        self._detected_t = frame.t
+        boxes = sorted(self._detect(frame), key=lambda box: _rank(frame, box))
+        for box in boxes[:_MAX_CANDIDATES]:
+            if followed and _shift(followed.landmarks.box, box) < _MAX_SHIFT:
+                break
+            if landmarks := self._mesh.settle(frame.color, box):
+                look = Look.of(frame.color, landmarks)
+                track = next(self._tracks)
+                return Sighting(frame.t, track, landmarks, look, Steadiness(frame.t, look))
+        return followed
+
+
+def _shift(before: Box, now: Box) -> float:
+    return math.dist(before.centre, now.centre) / before.side_px
+
+
+def _same_place(before: Box, now: Box) -> bool:
+    growth = now.side_px / before.side_px
+    return _shift(before, now) < _MAX_SHIFT and 1 / _MAX_GROWTH < growth < _MAX_GROWTH
+
+
+def _rank(frame: Frame, box: Box) -> tuple[bool, float]:
+    """Nearest first, but life-sized before that: a photo badge must not hide its wearer."""
+    left, top = np.maximum(box.centre - box.side_px / 4, 0).astype(int)
+    middle = frame.depth[top:, left:][: int(box.side_px / 2) : 4, : int(box.side_px / 2) : 4]
+    if not middle.any():
+        return True, 1e9 / box.side_px
+    distance_mm = float(np.median(middle[middle > 0])) * frame.depth_unit_mm
+    height_mm = box.side_px * distance_mm / frame.intrinsics.fy
+    return not _HEAD_HEIGHT_MM[0] < height_mm < _HEAD_HEIGHT_MM[1], distance_mm

@@ -1,0 +1,1 @@
+"""Pack recipes, and the weights that Facelatch trains itself."""

@@ -1,0 +1,1 @@
+"""What runs on a laptop: the site, the pack builder, the simulator and the benchmarks."""

@@ -1,0 +1,1 @@
+"""The laptop's sub-commands. They join `facelatch` through entry points."""

@@ -1,0 +1,139 @@
+"""`facelatch enroll`, `import`, `people`, `remove` and `identify`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from facelatch.cli.events import REASONS
+from facelatch.cli.output import json_option, note, progress, result
+from facelatch.cli.record import camera_for
+from facelatch.core.events import Reason
+from facelatch.errors import FacelatchError
+from facelatch.vision.matcher import Matcher
+from facelatch_tools.cli.site import open_site, site_option
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.site.enrolment import Enrolment, Photo, find_sources
+from facelatch_tools.site.photos import PhotoError, read_photo, visible_entries
+from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.site import Person
+
+_CAMERA_S = 4.0
+
+
+@click.command(epilog='Example: facelatch enroll "Grace Hopper" photos/grace --site home')
+@click.argument("name")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--camera", is_flag=True, help="Take the photos with the D435.")
+@site_option
+@json_option
+def enroll(
+    name: str, paths: tuple[Path, ...], camera: bool, site_folder: Path, as_json: bool
+) -> None:
+    """Enrol NAME, or add to their photos, from photos, folders or recordings.
+
+    Three photos from different days work well. One that cannot be used is reported and skipped.
+    """
+    if not paths and not camera:
+        raise click.UsageError("Give some photos, or --camera.")
+    with open_site(site_folder) as site:
+        enrolment = Enrolment(site, default_pack())
+        photos = enrolment.read(progress(list(find_sources(paths)), "Reading"), _skipped)
+        if camera:
+            crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
+            photos += [Photo("the camera", crop) for crop in crops]
+        _print_person(enrolment.enrol(name, photos), "Enrolled ", as_json)
+
+
+@click.command("import", epilog="Example: facelatch import staff-photos --site office")
+@click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@site_option
+@json_option
+def import_(root: Path, site_folder: Path, as_json: bool) -> None:
+    """Enrol a person from each folder in ROOT, under the folder's name.
+
+    One who is refused is reported, and the rest go in. The exit status is 1 if nobody does.
+    """
+    entries, enrolled = list(visible_entries(root)), 0
+    with open_site(site_folder) as site:
+        enrolment = Enrolment(site, default_pack())
+        for entry in progress(entries, "Enrolling"):
+            if not entry.is_dir():
+                _skipped(entry, "it is not in a person's folder")
+                continue
+            try:
+                photos = enrolment.read(find_sources([entry]), _skipped)
+                _print_person(enrolment.enrol(entry.name, photos), "Enrolled ", as_json)
+                enrolled += 1
+            except (FacelatchError, OSError) as error:
+                note(f"Refused {entry}: {error}")
+    if not enrolled:
+        raise FacelatchError(f"Nobody was enrolled. Give each person a folder of photos in {root}.")
+    if not as_json:
+        note(f"{enrolled} of {sum(entry.is_dir() for entry in entries)} folders went in.")
+
+
+@click.command(epilog="Example: facelatch people --site home")
+@site_option
+@json_option
+def people(site_folder: Path, as_json: bool) -> None:
+    """List who is enrolled."""
+    with open_site(site_folder) as site:
+        everyone = sorted(site.people(), key=lambda person: person.name.casefold())
+    for person in everyone:
+        _print_person(person, "", as_json)
+    if not everyone and not as_json:
+        note("Nobody is enrolled. Add someone with `facelatch enroll`.")
+
+
+@click.command(epilog='Example: facelatch remove "Grace Hopper" --site home')
+@click.argument("name")
+@site_option
+@json_option
+def remove(name: str, site_folder: Path, as_json: bool) -> None:
+    """Erase NAME, with their crops and template, from the site."""
+    with open_site(site_folder) as site:
+        person = site.remove(name)
+    text = f"Removed {person.name}. Each door lets them in until it is provisioned again."
+    result({"person": person.name}, text, as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch identify visitor.jpg --site home")
+@click.argument("photos", nargs=-1, required=True)
+@site_option
+@json_option
+def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
+    """Say who the door's matcher takes each photo's main face for. Liveness is not checked.
+
+    The exit status is 1 if no photo could be read.
+    """
+    with open_site(site_folder) as site:
+        pack = default_pack()
+        portraits = Portraits(pack)
+        matcher = Matcher(pack, site.roster(portraits))
+    read_any = False
+    for file in progress(photos, "Identifying"):
+        row: dict[str, object] = {"file": file, "person": None, "score": None, "reason": None}
+        try:
+            picture = read_photo(Path(file))
+            read_any = True
+            (match,) = matcher.match([portraits.embed(portraits.crop_to_identify(picture))])
+        except PhotoError as error:
+            row["reason"] = str(error)
+        else:
+            name = matcher.bar.name(match)
+            row["score"] = round(match.score, 3) if match.nearest else None
+            row |= {"reason": REASONS[name]} if isinstance(name, Reason) else {"person": name}
+        verdict = f"{row['person']} ({row['score']})" if row["person"] else f"nobody: {row['reason']}"
+        result(row, f"{file}: {verdict}", as_json=as_json)
+    if not read_any:
+        sys.exit(1)
+
+
+def _skipped(path: Path, why: str) -> None:
+    note(f"Skipped {path}: {why}")
+
+
+def _print_person(person: Person, verb: str, as_json: bool) -> None:
+    text = f"{verb}{person.name} ({person.photos} photo{'s' * (person.photos != 1)})"
+    result({"person": person.name, "photos": person.photos}, text, as_json=as_json)

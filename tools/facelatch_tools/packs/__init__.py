@@ -1,0 +1,1 @@
+"""Turns a recipe and its pinned source files into a model pack."""

@@ -1,0 +1,42 @@
+"""A recipe: which files make a pack, where each comes from, and how the door is to use it."""
+
+from importlib import resources
+from typing import Literal
+
+import msgspec
+
+from facelatch.store.pack import Contents, FileName, Strict
+
+Step = Literal["hide-weight-inputs", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"]
+
+
+class Archive(Strict, frozen=True):
+    """A wheel that is read as a zip file, and never installed."""
+
+    requirement: str
+    sha256: str
+
+
+class Source(Strict, frozen=True):
+    """One pinned file. It comes from an installed `package`, an `archive` or a `url`."""
+
+    credit: str
+    licence: str
+    sha256: str
+    package: str | None = None
+    archive: str | None = None
+    url: str | None = None
+    test_archive: str | None = None
+    steps: tuple[Step, ...] = ()
+
+
+class Recipe(Strict, frozen=True):
+    name: str
+    archives: dict[str, Archive]
+    sources: dict[FileName, Source]
+    contents: Contents
+
+
+def default_recipe() -> Recipe:
+    text = resources.files("facelatch_models").joinpath("default.toml").read_bytes()
+    return msgspec.toml.decode(text, type=Recipe)

@@ -1,0 +1,1 @@
+"""The administrator's workspace: who is enrolled, and from which photos."""

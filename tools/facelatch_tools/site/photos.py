@@ -1,0 +1,78 @@
+"""Reads photos as people bring them."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps
+
+from facelatch.errors import FacelatchError
+from facelatch.frame import Picture
+
+MAX_PIXELS = 120_000_000  # phones reach 108 megapixels
+MAX_BYTES = 500_000_000
+_WORKING_PX = 2400
+# By content, whatever the name says. Pillow's other formats include some that run programs.
+_FORMATS = ["JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM"]
+_CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
+
+pillow_heif.register_heif_opener()
+
+
+class PhotoError(FacelatchError):
+    """One photo cannot be used. The message does not name it."""
+
+
+def visible_entries(folder: Path) -> Iterator[Path]:
+    """A folder's entries, less what operating systems leave there."""
+    for entry in sorted(folder.iterdir()):
+        if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER:
+            yield entry
+
+
+def read_photo(path: Path) -> Picture:
+    """Return the photo upright, in 8-bit colour, and no larger than a face needs."""
+    if not path.is_file():
+        raise PhotoError("there is no such file; check the name")
+    if path.stat().st_size > MAX_BYTES:
+        raise PhotoError(f"it is over {MAX_BYTES // 10**6} MB; save a smaller copy")
+    too_large = f"it is over {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of odd metadata, and of Pillow's own size limit
+            with Image.open(path, formats=_FORMATS) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise PhotoError(too_large)
+                image.draft(None, (_WORKING_PX, _WORKING_PX))
+                plain = _as_rgb(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError as error:
+        raise PhotoError(too_large) from error
+    except Image.UnidentifiedImageError as error:
+        raise PhotoError("it is not a picture; use JPEG, PNG, HEIC, WebP, TIFF or BMP") from error
+    except PermissionError as error:
+        raise PhotoError("it may not be read; check its permissions") from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
+        raise PhotoError("it is truncated or damaged; copy it again") from error
+    plain.thumbnail((_WORKING_PX, _WORKING_PX))
+    return cv2.cvtColor(np.asarray(plain), cv2.COLOR_RGB2BGR)
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip deep grey to white, and cameras fill 10, 12 or 16 of its bits.
+        deep = np.asarray(image, np.float32)
+        image = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (deep.max() or 1)))
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        srgb = ImageCms.createProfile("sRGB")
+        try:
+            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, 0, "RGB") or image
+        except ImageCms.PyCMSError as error:
+            raise PhotoError("its colour profile is damaged; save it again as RGB") from error
+    if image.has_transparency_data:
+        white = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(white, image.convert("RGBA"))
+    return image.convert("RGB")

@@ -1,0 +1,117 @@
+"""Finds the subject of a photo, and cuts out the crop that a site keeps of them."""
+
+import math
+from collections.abc import Iterable
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from facelatch.core import gate
+from facelatch.frame import Array, Frame, Picture
+from facelatch.store.pack import Pack
+from facelatch.vision import warp
+from facelatch.vision.appearance import Look
+from facelatch.vision.detectors import Box, YuNet
+from facelatch.vision.embedder import Embedder
+from facelatch.vision.mesh import Landmarks, Mesh
+from facelatch_tools.site.photos import PhotoError
+
+# A crop has more margin and more pixels than today's embedder needs, for tomorrow's. These two
+# are part of the site's format.
+CROP_PX = 256
+CROP_FIVE_POINTS = np.array([(96, 120), (160, 120), (128, 157), (102, 194), (154, 194)])
+
+MIN_SIDE_PX = 48
+MAX_TURN_DEG = 50
+_MIN_BRIGHTNESS = 20
+_MIN_SHARPNESS = 0.035
+_CLEAR_LEAD = 1.4  # how much more prominent the main face is than the next
+_MAX_CANDIDATES = 6
+_FROM_A_RECORDING = 5
+_FRAMES_APART_S = 0.4
+_MAX_FRAMES = 1800
+
+
+class Portraits:
+    def __init__(self, pack: Pack) -> None:
+        # The small size finds a face that fills the photo, and the large one a face in a scene.
+        self._detectors = YuNet(pack, 320), YuNet(pack, 960)
+        self._mesh = Mesh(pack)
+        self.embedder = Embedder(pack)
+
+    def main_face(self, picture: Picture) -> Landmarks:
+        return self._faces(picture)[0]
+
+    def crop_to_identify(self, picture: Picture) -> bytes:
+        return _crop(picture, self.main_face(picture))
+
+    def crop_to_enrol(self, picture: Picture) -> bytes:
+        return _crop(picture, self._fit_to_enrol(picture))
+
+    def crops_from(self, frames: Iterable[Frame]) -> list[bytes]:
+        """A few crops, some time apart, from frames in which the face is turned to the camera."""
+        crops: list[bytes] = []
+        last_t, refusal = -math.inf, PhotoError("the face is never turned to the camera; redo it")
+        for frame in islice(frames, _MAX_FRAMES):
+            if frame.t - last_t < _FRAMES_APART_S:
+                continue
+            last_t = frame.t
+            try:
+                face = self._fit_to_enrol(frame.color)
+            except PhotoError as error:
+                refusal = error
+                continue
+            if max(map(abs, face.pose_deg)) <= gate.STAY.max_turn_deg:
+                crops.append(_crop(frame.color, face))
+            if len(crops) == _FROM_A_RECORDING:
+                break
+        if not crops:
+            raise refusal
+        return crops
+
+    def embed(self, crop: bytes) -> Array:
+        picture = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
+        assert picture is not None
+        return self.embedder.embed(self.embedder.align(picture, CROP_FIVE_POINTS))
+
+    def _fit_to_enrol(self, picture: Picture) -> Landmarks:
+        face, *others = self._faces(picture)
+        lead = _prominence(picture, face.box) / _CLEAR_LEAD
+        if others and _prominence(picture, others[0].box) > lead:
+            raise PhotoError("it has several faces and no clear main one; crop it to one person")
+        if face.short_side_px < MIN_SIDE_PX:
+            raise PhotoError(f"the face is under {MIN_SIDE_PX} pixels wide; use a closer photo")
+        if max(map(abs, face.pose_deg)) > MAX_TURN_DEG:
+            raise PhotoError("the face is turned too far away; use a photo from the front")
+        look = Look.of(picture, face)
+        if look.brightness < _MIN_BRIGHTNESS:
+            raise PhotoError("the face is too dark; use a photo in better light")
+        if look.sharpness < _MIN_SHARPNESS:
+            raise PhotoError("the face is blurred; use a sharper photo")
+        return face
+
+    def _faces(self, picture: Picture) -> list[Landmarks]:
+        """The most prominent first."""
+        # A tight crop needs a margin, as the detector knows a face partly by what is round it.
+        margin = max(picture.shape[:2]) // 8
+        padded = cv2.copyMakeBorder(picture, *[margin] * 4, cv2.BORDER_CONSTANT)
+        for detect in self._detectors:
+            boxes = [Box(box.centre - margin, box.side_px, box.roll_rad) for box in detect(padded)]
+            boxes.sort(key=lambda box: -_prominence(picture, box))
+            found = (self._mesh.settle(picture, box) for box in boxes[:_MAX_CANDIDATES])
+            if faces := [face for face in found if face]:
+                return sorted(faces, key=lambda face: -_prominence(picture, face.box))
+        raise PhotoError("no face was found; use a clear, upright photo from the front")
+
+
+def _prominence(picture: Picture, box: Box) -> float:
+    """A photo's subject is large, and near the middle."""
+    size = np.array(picture.shape[1::-1])
+    off_centre = np.linalg.norm((box.centre - size / 2) / size)
+    return box.side_px * math.exp(-((off_centre / 0.4) ** 2))
+
+
+def _crop(picture: Picture, face: Landmarks) -> bytes:
+    crop = warp.cut(picture, warp.similarity(CROP_FIVE_POINTS, face.five), CROP_PX)
+    return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

@@ -1,0 +1,1 @@
+"""Trains the small models that Facelatch ships, on open data and simulation."""
