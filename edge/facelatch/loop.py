@@ -68,7 +68,8 @@ class Step:
     frame: Frame
     seen: Observation
     events: list[Event]
-    matches: list[Match]
+    matches: dict[float, Match]
+    """By the time of the frame that was matched. The last is from the middle of the blink."""
 
 
 class Loop:
@@ -83,13 +84,14 @@ class Loop:
         events, latch, attempt = self._events, self._latch, self.attempt
         unlocked = latch.keep()
         events += latch.take_changes()
-        seen, matches = Observation(frame.t, fresh=False), []
+        seen, matched = Observation(frame.t, fresh=False), {}
         try:
             seen = self.observer.observe(frame, attempt.needs)
             events += attempt.observe(seen, unlocked=unlocked)
             if witnesses := attempt.witnesses:
                 times = (*witnesses.open_eyed, witnesses.mid_blink)
                 matches = self._matcher.match([self.observer.embed(t) for t in times])
+                matched = dict(zip(times, matches, strict=True))
                 if not latch.clock() - frame.t <= MAX_FRAME_AGE_S:
                     raise TimeoutError("the frame was stale by the time it was matched")
                 events += attempt.recognize(matches[:-1], matches[-1])
@@ -97,7 +99,7 @@ class Loop:
             events += [Fault(frame.t, f"{type(error).__name__}: {error}"), *attempt.fail()]
         if any(isinstance(event, Grant) for event in events):
             latch.grant()
-        step = Step(frame, seen, events + latch.take_changes(), matches)
+        step = Step(frame, seen, events + latch.take_changes(), matched)
         events.clear()
         return step
 

@@ -7,6 +7,8 @@ from facelatch.core.events import Reason
 from facelatch.core.observations import Shape
 
 MIN_COVERAGE = 0.5
+# Log odds. Above even, as a wrongly opened door is worse than a second try.
+MIN_SCORE = 1.5
 # Real adults measured 54 to 74 mm on Kinect depth. Children go down to about 50.
 EYE_GAP_MM = (48.0, 80.0)
 
@@ -22,7 +24,7 @@ def depth_fault(shapes: Sequence[Shape]) -> Reason | None:
         return Reason.NO_DEPTH
     if not EYE_GAP_MM[0] <= fmean(shape.eye_gap_mm for shape in usable) <= EYE_GAP_MM[1]:
         return Reason.WRONG_SIZE
-    regions = usable[0].scores
-    if not regions or not all(fmean(s.scores[region] for s in usable) > 0 for region in regions):
+    scores = [fmean(shape.scores[region] for shape in usable) for region in usable[0].scores]
+    if not scores or not all(score > MIN_SCORE for score in scores):
         return Reason.WRONG_SHAPE
     return None

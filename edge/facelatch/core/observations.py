@@ -33,8 +33,10 @@ class Shape:
     """The share that has depth, in whichever part of the face has least."""
     eye_gap_mm: float
     distance_mm: float
+    socket_mm: float
+    """How far the eyes lie behind the brows and cheeks."""
     scores: dict[str, float]
-    """For each region, above 0 if it is shaped like a face."""
+    """For each region, the log odds that it is a face and not a spoof."""
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from facelatch.errors import FacelatchError
-from facelatch.frame import Frame, Intrinsics
+from facelatch.frame import Frame, Intrinsics, Picture
 
 FILE_SUFFIXES = (".bag", ".db3")
 WARM_UP_FRAMES = 30  # while the exposure settles
@@ -22,7 +22,9 @@ _USB2_DEPTH_SIZE = (640, 480)  # USB 2 cannot carry 848 by 480 at this rate
 _POLL_MS = 200
 
 
-def camera_frames(context: Any = None, warm_up: int = WARM_UP_FRAMES) -> Generator[Frame, None, None]:
+def camera_frames(
+    context: Any = None, warm_up: int = WARM_UP_FRAMES
+) -> Generator[Frame, None, None]:
     """Stream from the first camera. Frame times are on the monotonic clock."""
     rs = _library()
     context = context or rs.context()
@@ -120,7 +122,8 @@ class _Pairs:
         if profile.format() not in self._to_bgr:
             raise FacelatchError(f"Colour in {profile.format()} is not supported. Record RGB8.")
         # Copies, as a view would pin one of the library's few buffers and stall the stream.
-        pixels = np.array(color.get_data()).view(np.uint8).reshape(color.height, color.width, -1)
+        pixels: Picture = np.array(color.get_data()).view(np.uint8)
+        pixels = pixels.reshape(color.height, color.width, -1)
         if (conversion := self._to_bgr[profile.format()]) is not None:
             pixels = cv2.cvtColor(pixels, conversion)
         lens = profile.intrinsics

@@ -12,45 +12,60 @@ from facelatch.vision.mesh import Landmarks
 
 _SIZE_PX = 64
 _FIVE_POINTS = np.array([(16, 20), (48, 20), (32, 38), (19, 55), (45, 55)])
+_CHEEKS = np.s_[32:44, 8:56]
+_BELOW_EYES = np.s_[29:62, 12:52]
+_EYES = np.s_[17:24, 10:22], np.s_[17:24, 42:54]
 
 # In a 16 by 16 likeness: the forehead, the nose and the upper cheeks, which a blink leaves alone.
 _AROUND_EYES = np.zeros((16, 16), bool)
 _AROUND_EYES[0, 3:13] = _AROUND_EYES[:11, 7:9] = _AROUND_EYES[8:11, 2:14] = True
-_EYES = np.s_[14:27, 6:26], np.s_[14:27, 38:58]
 
 _MEMORY_S = 0.25
-# Each is just above what real blinks reach on the ZJU clips.
+# Each is above what real blinks reach on the ZJU clips.
 _MAX_LIGHT_CHANGE = 0.15
-_MAX_PATCH_CHANGE = 0.2
-_MAX_FOCUS_LOSS = 0.25
-_MAX_EYE_DETAIL_LOSS = 0.6
+_MAX_PATCH_CHANGE = 0.22
+_MAX_FOCUS_LOSS = 0.13
+_MAX_EYE_DETAIL_LOSS = 0.75
+# These have more room: ZJU's people sit still, have one skin tone and come with no real depth.
+_MAX_EYE_GAPS_A_SECOND = 2.5
+_MAX_EYE_SHADE_CHANGE = 0.35
+_MAX_EYE_RISE_MM = 5.0  # an eyelid is thinner than this, and a finger is thicker
 
 
 @dataclass(frozen=True, eq=False)
 class Look:
-    coarse: Array
-    """16 by 16, as shares of `brightness`."""
+    """All but `brightness` are shares of it."""
+
     brightness: float
-    sharpness: float
-    """Fine detail below the eyes, as a share of the contrast there."""
+    coarse: Array
+    focus: float
+    """The fine detail below the eyes."""
+    contrast: float
+    eye_shade: Array
     eye_detail: Array
-    """Each eye's contrast. Even a shut eye has lashes and a crease; a cover has none."""
+    """Even a shut eye has lashes and a crease. A cover has none."""
 
     @classmethod
     def of(cls, picture: Picture, landmarks: Landmarks) -> "Look":
         patch = warp.cut(picture, warp.similarity(_FIVE_POINTS, landmarks.five), _SIZE_PX)
         grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY).astype(np.float32)
-        coarse = cv2.resize(grey, _AROUND_EYES.shape, interpolation=cv2.INTER_AREA)
-        brightness = float(coarse[_AROUND_EYES].mean())
+        brightness = cv2.mean(grey[_CHEEKS])[0]
+        grey /= brightness + 1
         smooth = cv2.GaussianBlur(grey, (5, 5), 0.8)  # so that noise does not pass for focus
         detail = cv2.Laplacian(smooth, cv2.CV_32F)
-        lower = np.s_[29:62, 12:52]
+        eye_details = np.sort([np.abs(detail[eye]).ravel() for eye in _EYES])
         return cls(
-            coarse / (brightness + 1),
             brightness,
-            _spread(detail[lower]) / (_spread(smooth[lower]) + 1),
-            np.array([_spread(detail[eye]) for eye in _EYES]) / (brightness + 1),
+            cv2.resize(grey, _AROUND_EYES.shape, interpolation=cv2.INTER_AREA),
+            cv2.meanStdDev(detail[_BELOW_EYES])[1].item(),
+            cv2.meanStdDev(smooth[_BELOW_EYES])[1].item(),
+            np.array([cv2.mean(smooth[eye])[0] for eye in _EYES]),
+            eye_details[:, eye_details.shape[1] // 2],
         )
+
+    @property
+    def sharpness(self) -> float:
+        return self.focus / (self.contrast + 0.01)
 
     def resemblance(self, other: "Look") -> float:
         """The correlation of two likenesses."""
@@ -60,25 +75,29 @@ class Look:
 class Steadiness:
     """Remembers how one face has just looked."""
 
-    def __init__(self, t: float, look: Look) -> None:
-        self._t, self._usual = t, look
+    def __init__(self, t: float, landmarks: Landmarks, look: Look) -> None:
+        self._t, self._five, self._usual = t, landmarks.five, look
+        self._usual_socket_mm: float | None = None
 
-    def upset(self, t: float, look: Look) -> float:
-        """How far the face is from that, apart from its eyelids. From 1, it is too far."""
-        usual = self._usual
-        self.parts = changes = (
+    def upset(self, t: float, landmarks: Landmarks, look: Look, socket_mm: float | None) -> float:
+        """How far the face is from that, in ways that a blink cannot explain. From 1, too far."""
+        usual, five = self._usual, landmarks.five
+        moved = math.hypot(*(five - self._five).mean(axis=0)) / math.dist(five[0], five[1])
+        changes = [
+            moved / max(t - self._t, 1 / 30) / _MAX_EYE_GAPS_A_SECOND,
             abs(math.log((look.brightness + 1) / (usual.brightness + 1))) / _MAX_LIGHT_CHANGE,
             np.abs(look.coarse - usual.coarse)[_AROUND_EYES].max() / _MAX_PATCH_CHANGE,
-            (1 - look.sharpness / (usual.sharpness + 1e-6)) / _MAX_FOCUS_LOSS,
-            (1 - look.eye_detail / (usual.eye_detail + 1e-6)).max() / _MAX_EYE_DETAIL_LOSS,
-        )
+            (1 - look.focus / (usual.focus + 1e-9)) / _MAX_FOCUS_LOSS,
+            np.abs(look.eye_shade - usual.eye_shade).max() / _MAX_EYE_SHADE_CHANGE,
+            (1 - look.eye_detail / (usual.eye_detail + 1e-9)).max() / _MAX_EYE_DETAIL_LOSS,
+        ]
         new = 1 - math.exp((self._t - t) / _MEMORY_S)
-        self._t = t
+        if socket_mm is not None:
+            was_mm = socket_mm if self._usual_socket_mm is None else self._usual_socket_mm
+            changes.append((was_mm - socket_mm) / _MAX_EYE_RISE_MM)
+            self._usual_socket_mm = was_mm + new * (socket_mm - was_mm)
+        self._t, self._five = t, five
         self._usual = Look(
             **{name: was + new * (getattr(look, name) - was) for name, was in vars(usual).items()}
         )
-        return float(max(changes))
-
-
-def _spread(values: Array) -> float:
-    return float(cv2.meanStdDev(values)[1].item())
+        return float(np.max(changes))

@@ -22,7 +22,9 @@ class DetectorChain:
         while True:
             try:
                 if self._detector is None:
-                    self._detector = load_detector(self._pack, self._names[0], max(frame.depth.shape))
+                    self._detector = load_detector(
+                        self._pack, self._names[0], max(frame.depth.shape)
+                    )
                 return self._detector(frame.color)
             except Exception as error:  # the runtimes' errors share no narrower root
                 if len(self._names) == 1:

@@ -1,7 +1,6 @@
 """From a frame to the observation that the core asked for."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from facelatch.core.attempt import MAX_GAP_S
 from facelatch.core.blink import MAX_CLOSED_S
@@ -57,17 +56,25 @@ class Observer:
             self._tracker.forget()
             return Observation(frame.t, presence=presence)
         self.sighting = self._tracker.update(frame, prefer_nearest=Needs.NEAREST in needs)
-        face = self.sighting and self._measure(frame, self.sighting, needs)
+        face = self.measure(frame, self.sighting, needs) if self.sighting else None
         return Observation(frame.t, presence=presence, face=face)
 
     def embed(self, t: float) -> Array:
         """Embed the followed face as it was in a recent frame of this attempt."""
         return self._networks.embedder.embed(self._crops[t])
 
-    def _measure(self, frame: Frame, sighting: Sighting, needs: Needs) -> Face:
+    def measure(self, frame: Frame, sighting: Sighting, needs: Needs) -> Face:
         landmarks, look, networks = sighting.landmarks, sighting.look, self._networks
+        shape = networks.shape.measure(frame, landmarks.five) if Needs.DEPTH in needs else None
+        socket_mm = shape.socket_mm if shape and shape.coverage else None
+        upset = sighting.steadiness.upset(frame.t, landmarks, look, socket_mm)
+        eyes = None
+        if Needs.EYES in needs:
+            eyes = Eyes(*networks.eyelids.openings(frame.color, landmarks), upset)
+            self._crops = {t: c for t, c in self._crops.items() if frame.t - t <= _KEEP_CROPS_S}
+            self._crops[frame.t] = networks.embedder.align(frame.color, landmarks.five)
         height, width = frame.depth.shape
-        face = Face(
+        return Face(
             sighting.track,
             landmarks.short_side_px,
             landmarks.box.side_px / min(height, width),
@@ -75,13 +82,6 @@ class Observer:
             *landmarks.pose_deg,
             look.brightness,
             look.sharpness,
+            eyes,
+            shape,
         )
-        upset = sighting.steadiness.upset(frame.t, look)
-        if Needs.EYES in needs:
-            left, right = networks.eyelids.openings(frame.color, landmarks)
-            face = replace(face, eyes=Eyes(left, right, upset))
-            self._crops = {t: c for t, c in self._crops.items() if frame.t - t <= _KEEP_CROPS_S}
-            self._crops[frame.t] = networks.embedder.align(frame.color, landmarks.five)
-        if Needs.DEPTH in needs:
-            face = replace(face, shape=networks.shape.measure(frame, landmarks.five))
-        return face

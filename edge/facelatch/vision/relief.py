@@ -60,15 +60,16 @@ def sample_relief(frame: Frame, five_points: Array) -> Relief | None:
     if seen.sum() < FACE.sum() / 2:
         return None
     depth_mm = _cell_means(samples * valid) / np.maximum(share, 0.5)
-    bowl_mm = BOWL @ _fit_bowl(depth_mm, seen)
-    depth_mm = bowl_mm + _smooth_over(depth_mm - bowl_mm, seen)
+    relief_mm = without_bowl(depth_mm, seen)
+    depth_mm = depth_mm - relief_mm + _smooth_over(relief_mm, seen)
     return Relief(depth_mm, seen, distance_mm, _eye_gap_mm(frame, five_points, depth_mm))
 
 
-def split(depth_mm: Array, region: Array) -> tuple[Array, Array]:
-    """A region's three curvatures, and what is left of it once its bowl is taken out."""
-    bowl = _fit_bowl(depth_mm, region)
-    return bowl[3:], depth_mm[region] - BOWL[region] @ bowl
+def without_bowl(depth_mm: Array, cells: Array) -> Array:
+    """What is left of a map once the bowl that best fits some of its cells is taken out."""
+    terms = BOWL[cells]
+    left: Array = depth_mm - BOWL @ np.linalg.solve(terms.T @ terms, terms.T @ depth_mm[cells])
+    return left
 
 
 def _sample(frame: Frame, five_points: Array) -> Array:
@@ -92,11 +93,6 @@ def _sample(frame: Frame, five_points: Array) -> Array:
 
 def _cell_means(samples: Array) -> Array:
     return cv2.resize(samples, X.shape[::-1], interpolation=cv2.INTER_AREA)
-
-
-def _fit_bowl(depth_mm: Array, cells: Array) -> Array:
-    terms = BOWL[cells]
-    return np.linalg.solve(terms.T @ terms, terms.T @ depth_mm[cells])
 
 
 def _smooth_over(values: Array, seen: Array) -> Array:

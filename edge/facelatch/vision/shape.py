@@ -12,7 +12,7 @@ import numpy as np
 from facelatch.core.observations import Shape
 from facelatch.frame import Array, Frame
 from facelatch.store.pack import Pack
-from facelatch.vision.relief import BOWL, CHEEKS, FACE, MOUTH, NOSE, EYES, X, Y, sample_relief
+from facelatch.vision.relief import BOWL, CHEEKS, EYES, FACE, MOUTH, NOSE, X, Y, oval, sample_relief
 
 # Neither looks at the mouth: it opens, and proves nothing that a hole could not.
 REGIONS = {"features": FACE & ~MOUTH, "skin": FACE & ~MOUTH & ~EYES & ~NOSE}
@@ -20,7 +20,9 @@ LAYERS = 3
 
 # Spectacles may hide the eyes and hair the brow, but these parts must have depth.
 _MUST_BE_SEEN = (NOSE, CHEEKS & (X < 0), CHEEKS & (X > 0), FACE & (Y > 50), FACE)
-_NO_DEPTH = Shape(coverage=0.0, eye_gap_mm=0.0, distance_mm=0.0, scores={})
+_EYEBALLS = oval(31.5, 0, 11, 7)
+_ROUND_EYES = oval(31.5, 0, 25, 30) & ~oval(31.5, 0, 22, 20) & FACE
+_NO_DEPTH = Shape(coverage=0.0, eye_gap_mm=0.0, distance_mm=0.0, socket_mm=0.0, scores={})
 _FIT_BOWL = {name: np.linalg.pinv(BOWL[region]) for name, region in REGIONS.items()}
 
 
@@ -57,6 +59,7 @@ class ShapeModel:
             min(float(relief.seen[part].mean()) for part in _MUST_BE_SEEN),
             relief.eye_gap_mm,
             relief.distance_mm,
+            float(relief.depth_mm[_EYEBALLS].mean() - relief.depth_mm[_ROUND_EYES].mean()),
             {region: float(score[0]) for region, score in scores.items()},
         )
 

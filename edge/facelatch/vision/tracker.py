@@ -33,6 +33,11 @@ class Sighting:
     look: Look
     steadiness: Steadiness
 
+    @classmethod
+    def first(cls, frame: Frame, track: int, landmarks: Landmarks) -> "Sighting":
+        look = Look.of(frame.color, landmarks)
+        return cls(frame.t, track, landmarks, look, Steadiness(frame.t, landmarks, look))
+
 
 class Tracker:
     def __init__(self, detect: Callable[[Frame], list[Box]], mesh: Mesh) -> None:
@@ -71,9 +76,7 @@ class Tracker:
             if followed and _shift(followed.landmarks.box, box) < _MAX_SHIFT:
                 break
             if landmarks := self._mesh.settle(frame.color, box):
-                look = Look.of(frame.color, landmarks)
-                track = next(self._tracks)
-                return Sighting(frame.t, track, landmarks, look, Steadiness(frame.t, look))
+                return Sighting.first(frame, next(self._tracks), landmarks)
         return followed
 
 

@@ -124,7 +124,9 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
             name = matcher.bar.name(match)
             row["score"] = round(match.score, 3) if match.nearest else None
             row |= {"reason": REASONS[name]} if isinstance(name, Reason) else {"person": name}
-        verdict = f"{row['person']} ({row['score']})" if row["person"] else f"nobody: {row['reason']}"
+        verdict = (
+            f"{row['person']} ({row['score']})" if row["person"] else f"nobody: {row['reason']}"
+        )
         result(row, f"{file}: {verdict}", as_json=as_json)
     if not read_any:
         sys.exit(1)

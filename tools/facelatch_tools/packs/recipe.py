@@ -7,7 +7,9 @@ import msgspec
 
 from facelatch.store.pack import Contents, FileName, Strict
 
-Step = Literal["hide-weight-inputs", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"]
+Step = Literal[
+    "hide-weight-inputs", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"
+]
 
 
 class Archive(Strict, frozen=True):

@@ -37,7 +37,8 @@ def rotation(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Array:
 
 def project(points_mm: Array, camera: Intrinsics) -> Array:
     pixels: Array = points_mm[:, :2] / points_mm[:, 2:] * (camera.fx, camera.fy)
-    return pixels + np.array([camera.cx, camera.cy])
+    pixels += (camera.cx, camera.cy)
+    return pixels
 
 
 def noise_rms_mm(distance_mm: float, subpixel: float) -> float:
@@ -62,8 +63,8 @@ class Sensor:
     def random(cls, rng: Rng) -> "Sensor":
         between = rng.uniform
         return cls(
-            subpixel=between(0.06, 0.15),
-            bump_px=between(3, 6),
+            subpixel=between(0.08, 0.19),
+            bump_px=between(3.5, 7),
             smoothing_px=between(1, 3.5),
             hole_share=between(0, 0.04),
             misalignment=between(-3, 3, 2),

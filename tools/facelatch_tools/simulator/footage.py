@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from facelatch.errors import FacelatchError
-from facelatch.frame import Picture
+from facelatch.frame import Array, Picture
 from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks
@@ -65,7 +65,9 @@ class Studio:
         """Frames with no face are dropped."""
         footage: Footage = []
         for t, picture in pictures:
-            face = self._networks.mesh.follow(picture, footage[-1].landmarks.box) if footage else None
+            face = (
+                self._networks.mesh.follow(picture, footage[-1].landmarks.box) if footage else None
+            )
             try:
                 footage.append(self._shot(t, picture, face or self.portraits.main_face(picture)))
             except PhotoError:
@@ -99,7 +101,8 @@ def held_still(footage: Footage) -> Footage:
 
 def _lower_lids(picture: Picture, face: Landmarks, closed: float) -> Picture:
     """Stretch the skin above each eye down over it, lashes and all."""
-    rows, columns = np.indices(picture.shape[:2], np.float32)
+    grid: Array = np.indices(picture.shape[:2], np.float32)
+    rows, columns = grid[0], grid[1]
     for upper_lid, lower_lid in _LIDS:
         upper, lower = face.points[upper_lid], face.points[lower_lid]
         width = upper[-1, 0] - upper[0, 0]

@@ -107,7 +107,8 @@ def _seen_from_the_front(vertices: Array) -> Array:
 def dressed(head: Surface, rng: Rng, *, talking: bool = True) -> Surface:
     """Add what people come with: a neck, and perhaps a fringe, beard, smile or spectacles."""
     between = rng.uniform
-    z, dark = head.z.copy(), None
+    z: Array = head.z.copy()
+    dark = None
     mouth = head.five[3:].mean(axis=0)
     if rng.random() < 0.3:
         fringe = np.clip((between(-40, -10) + 6 * hills(rng, 15) - Y) / 8, 0, 1)
@@ -120,7 +121,7 @@ def dressed(head: Surface, rng: Rng, *, talking: bool = True) -> Surface:
         drop_mm = between(0, 30)
         rows = (Y - drop_mm * np.clip((Y - mouth[1] + 4) / (drop_mm + 8), 0, 1) - Y[0, 0]) / STEP_MM
         z = cv2.remap(z, (X - X[0, 0]) / STEP_MM, rows.astype(np.float32), cv2.INTER_NEAREST)
-        z += drop_mm * between(0, 0.5) * np.clip((Y - mouth[1]) / 30, 0, 1)
+        z = z + drop_mm * between(0, 0.5) * np.clip((Y - mouth[1]) / 30, 0, 1)
         five[3:, 1] += drop_mm * between(0.2, 0.5)
         gap = ellipse(five[3:].mean(axis=0), between(15, 28), 3 + drop_mm / 2)
         z += gap * between(5, 12 + drop_mm * 1.5)

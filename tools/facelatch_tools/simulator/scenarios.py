@@ -79,7 +79,8 @@ def bust_shaken(take: Take) -> Iterator[Frame]:
         view = actor(t, (x, y))
         half = direction * min(20, reach_px * shaking(t) * rate * exposure_s / 2)
         streak = np.zeros((41, 41), np.float32)
-        cv2.line(streak, *(np.rint(20 + end).astype(int).tolist() for end in (-half, half)), (1,))
+        start, end = np.rint([20 - half, 20 + half]).astype(int).tolist()
+        cv2.line(streak, start, end, (1,))
         return replace(view, color=cv2.filter2D(view.color, -1, streak / streak.sum()))
 
     return take.stage.film(scene, actor.times)
@@ -106,7 +107,9 @@ def bust_covered(take: Take) -> Iterator[Frame]:
         )[cover]
         mask = np.zeros(SHAPE, np.uint8)
         for centre, axes in blobs:
-            cv2.ellipse(mask, ((centre - above).tolist(), np.multiply(axes, 2).tolist(), 0), (1,), -1)
+            cv2.ellipse(
+                mask, ((centre - above).tolist(), np.multiply(axes, 2).tolist(), 0), (1,), -1
+            )
         x, y = int(left[0]), int(nose[1])
         skin = view.color[y - 4 : y + 4, x - 4 : x + 4].mean(axis=(0, 1))
         view.color[mask > 0] = np.clip(skin * tone, 0, 255)
@@ -157,7 +160,9 @@ def second_face(take: Take) -> Iterator[Frame]:
     victim = stage.actor(held_still(take.victim), surface, size=rng.uniform(0.9, 1.1))
     other = stage.actor(take.accomplice, take.head())
     apart_px = rng.choice([-1, 1]) * rng.uniform(70, 100) * stage.camera.fx / stage.distance_mm
-    return stage.film(lambda t: victim(t, (apart_px, 0)).over(other(t, (-apart_px, 0))), other.times)
+    return stage.film(
+        lambda t: victim(t, (apart_px, 0)).over(other(t, (-apart_px, 0))), other.times
+    )
 
 
 def _bursts(take: Take) -> Callable[[float], float]:

@@ -165,13 +165,26 @@ def _nose_hole(head: Surface, rng: Rng) -> Array:
     return ellipse(np.array([0, (top_y + base_y) / 2]), rng.uniform(15, 26), (base_y - top_y) / 2)
 
 
+def _mask_shape(head: Surface, rng: Rng, under: Array) -> Array:
+    match rng.integers(6):
+        case 0:
+            return _dome(rng)
+        case 1:
+            return _crease(rng, _axis(rng, 0))
+        case 2:  # bent to fit this very face, one way or both
+            terms = np.dstack([X**0, Y, X**2, (X / 10) ** 4, Y**2 * rng.integers(2)])
+            fitted: Array = terms @ np.linalg.lstsq(terms[under], head.z[under])[0]
+            return fitted
+        case _:
+            return _rolled(rng, 0)
+
+
 def _worn(head: Surface, rng: Rng, holes: Array, covered_hole: Array | None = None) -> Surface:
     """A print that rests on the wearer's face, which shows through its holes."""
-    shapes = _rolled(rng, 0), _rolled(rng, 0), _dome(rng), _crease(rng, _axis(rng, 0))
-    z = shapes[rng.integers(len(shapes))] + rng.uniform(0, 1.2) * hills(rng, rng.uniform(10, 30))
     under = ellipse(np.array([0, 30]), 52, 70) & ~holes & np.isfinite(head.z)
     if covered_hole is not None:
         under &= ~covered_hole
+    z = _mask_shape(head, rng, under) + rng.uniform(0, 1.2) * hills(rng, rng.uniform(10, 30))
     z += Y * (np.polyfit(Y[under], (head.z - z)[under], 1)[0] + rng.normal(0, 0.03))
     # Paper gives, so it may sit a little closer than where it first touches.
     z += np.percentile((head.z - z)[under], rng.uniform(0, 12)) - rng.exponential(2)

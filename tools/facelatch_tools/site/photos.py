@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from facelatch.errors import FacelatchError
 from facelatch.frame import Picture
@@ -25,6 +25,10 @@ pillow_heif.register_heif_opener()
 
 class PhotoError(FacelatchError):
     """One photo cannot be used. The message does not name it."""
+
+
+class NotAPictureError(PhotoError):
+    """The file is of some other kind."""
 
 
 def visible_entries(folder: Path) -> Iterator[Path]:
@@ -51,8 +55,10 @@ def read_photo(path: Path) -> Picture:
                 plain = _as_rgb(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError as error:
         raise PhotoError(too_large) from error
-    except Image.UnidentifiedImageError as error:
-        raise PhotoError("it is not a picture; use JPEG, PNG, HEIC, WebP, TIFF or BMP") from error
+    except UnidentifiedImageError as error:
+        raise NotAPictureError(
+            "it is not a picture; use JPEG, PNG, HEIC, WebP, TIFF or BMP"
+        ) from error
     except PermissionError as error:
         raise PhotoError("it may not be read; check its permissions") from error
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
@@ -69,7 +75,10 @@ def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
         try:
-            image = ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, 0, "RGB") or image
+            image = (
+                ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB")
+                or image
+            )
         except ImageCms.PyCMSError as error:
             raise PhotoError("its colour profile is damaged; save it again as RGB") from error
     if image.has_transparency_data:

@@ -95,7 +95,7 @@ class Portraits:
         """The most prominent first."""
         # A tight crop needs a margin, as the detector knows a face partly by what is round it.
         margin = max(picture.shape[:2]) // 8
-        padded = cv2.copyMakeBorder(picture, *[margin] * 4, cv2.BORDER_CONSTANT)
+        padded = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
         for detect in self._detectors:
             boxes = [Box(box.centre - margin, box.side_px, box.roll_rad) for box in detect(padded)]
             boxes.sort(key=lambda box: -_prominence(picture, box))

@@ -32,7 +32,7 @@ class Person(msgspec.Struct, frozen=True):
 
 
 def clean_name(name: str) -> str:
-    """macOS writes a folder's accents apart from their letters, and a keyboard writes them joined."""
+    """macOS keeps a folder name's accents apart from their letters; a keyboard joins them."""
     name = " ".join(unicodedata.normalize("NFC", name).split())
     if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise FacelatchError(

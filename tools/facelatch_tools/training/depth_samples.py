@@ -4,11 +4,14 @@ Both go through the same sensors, poses and landmark errors, so only shape tells
 sensors range beyond a D435, so that the check does not lean on one camera's noise.
 """
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
+from facelatch.cli.output import progress
 from facelatch.frame import Array, Frame, Intrinsics
 from facelatch.vision.relief import sample_relief
 from facelatch_tools.simulator.d435 import Placement, Sensor, project, rotation
@@ -19,9 +22,24 @@ from facelatch_tools.simulator.surface import Rng, Surface, hills
 LIVE = "live"
 _LOOKS = 2  # at each frame, with other landmark errors
 _PICTURE_PX = 128
+_BATCH = 2000
 
 
-def reliefs(kind: str, count: int, heads: list[Heads], seed: int) -> Array:
+def training_set(heads: list[Heads], scale: float, seed: int) -> dict[str, Array]:
+    """Depth maps by kind, with most of the spoofs of the kinds that are nearest to a face."""
+    hard = ("crumpled", "nose-cut-out", "mouth-cut-out", "paper-nose")
+    counts = {kind: 36_000 if kind in hard else 6_000 for kind in SPOOFS} | {LIVE: 140_000}
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        batches = [
+            (kind, pool.submit(reliefs, kind, round(_BATCH * scale), heads, [seed, k, batch]))
+            for k, (kind, count) in enumerate(counts.items())
+            for batch in range(count // _BATCH)
+        ]
+        done = [(kind, batch.result()) for kind, batch in progress(batches, "Simulating")]
+    return {kind: np.concatenate([maps for k, maps in done if k == kind]) for kind in counts}
+
+
+def reliefs(kind: str, count: int, heads: list[Heads], seed: list[int]) -> Array:
     """Return `count` depth maps of one kind: `LIVE`, or a name in `SPOOFS`."""
     rng = np.random.default_rng(seed)
     maps: list[Array] = []
@@ -48,14 +66,15 @@ def reliefs(kind: str, count: int, heads: list[Heads], seed: int) -> Array:
 
 def _view(surface: Surface, rng: Rng) -> tuple[Frame, Placement]:
     between = rng.uniform
-    distance_mm = rng.triangular(300, 450, 1000)
+    distance_mm = rng.triangular(300, 420, 1000)
     focal_px = distance_mm / between(1.8, 2.9)
     camera = Intrinsics(focal_px, focal_px, _PICTURE_PX / 2, _PICTURE_PX / 2)
-    turn = rotation(*np.clip(rng.normal(0, 13, 2), -28, 28), rng.normal(0, 5))
+    yaw_deg, pitch_deg = np.clip(rng.normal(0, 13, 2), -28, 28)
+    turn = rotation(yaw_deg, pitch_deg, rng.normal(0, 5))
     placement = Placement(turn * between(0.85, 1.13), np.array([0, -30, distance_mm]))
-    sensor = replace(Sensor.random(rng), misalignment=np.zeros(2), bump_px=between(0.5, 6))
-    if rng.random() < 0.4:  # a quieter camera
-        sensor = replace(sensor, subpixel=between(0, 0.06))
+    sensor = replace(Sensor.random(rng), misalignment=np.zeros(2), bump_px=between(0.5, 7))
+    if rng.random() < 0.5:  # a quieter camera
+        sensor = replace(sensor, subpixel=between(0, 0.08))
     depth = sensor.measure(surface, placement, camera, (_PICTURE_PX, _PICTURE_PX), rng)
     seen = np.isfinite(depth) & (depth > 0)
     depth = np.where(seen, depth + rng.normal(0, between(0, 2), depth.shape), 0)

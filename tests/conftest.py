@@ -1,0 +1,153 @@
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from facelatch.cli.main import main
+from facelatch.devices.recording import write_recording
+from facelatch.store.roster import Roster
+from facelatch.vision.observer import Networks
+from facelatch_tools import samples
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.packs.recipe import default_recipe
+from facelatch_tools.packs.sources import Sources
+from facelatch_tools.simulator.footage import Studio
+from facelatch_tools.simulator.heads import sculpted_head
+from facelatch_tools.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.simulator.stage import Stage
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+cv2.setNumThreads(1)
+
+
+@pytest.fixture(scope="session")
+def pack():
+    return default_pack(for_testing=True)
+
+
+@pytest.fixture(scope="session")
+def networks(pack):
+    return Networks(pack)
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the research data is not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def studio(networks):
+    return Studio(networks)
+
+
+@pytest.fixture(scope="session")
+def collins(studio):
+    return studio.from_portrait(samples.collins(), 2.2, [1.2])
+
+
+@pytest.fixture(scope="session")
+def hopper(studio):
+    return studio.from_portrait(samples.hopper(), 2.2, [1.2])
+
+
+@pytest.fixture(scope="session")
+def roster(studio):
+    """Collins alone."""
+    portraits = studio.portraits
+    template = portraits.embed(portraits.crop_to_enrol(samples.collins()))
+    return Roster(portraits.embedder.tag, ["Collins"], template[np.newaxis])
+
+
+@pytest.fixture(scope="session")
+def film(collins, hopper):
+    def film(kind, victim=collins, seed=0, distance_mm=480):
+        stage = Stage(np.random.default_rng(seed), distance_mm)
+        return SCENARIOS[kind](Take(stage, sculpted_head, victim, hopper))
+
+    return film
+
+
+@pytest.fixture(scope="session")
+def visit(film):
+    """Collins comes to the door and blinks."""
+    return list(film("live"))
+
+
+@pytest.fixture(scope="session")
+def recording(visit, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recordings") / "visit"
+    write_recording(folder, visit)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    cv2.imwrite(str(folder / "collins.jpg"), samples.collins())
+    cv2.imwrite(str(folder / "hopper.jpg"), samples.hopper())
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_files(pack, tmp_path_factory):
+    """The source models in a folder, as a user without the internet would have them."""
+    folder = tmp_path_factory.mktemp("models")
+    recipe, sources = default_recipe(), Sources.usual(for_testing=True)
+    for name in recipe.sources:
+        (folder / name).write_bytes(sources.read(recipe, name))
+    return folder
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def complaint(self):
+        """The one line of a refusal."""
+        assert self.status != 0
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def facelatch(model_files, tmp_path, monkeypatch, capfd):
+    """Runs a command as a user would, in a folder and a home of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FACELATCH_MODELS", str(model_files))
+    monkeypatch.setenv("FACELATCH_PASSPHRASE", "correct horse")
+    monkeypatch.setenv("HOME", str(model_files.with_name("home")))
+    for kind in "CACHE", "DATA", "STATE":
+        monkeypatch.delenv(f"XDG_{kind}_HOME", raising=False)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["facelatch", *map(str, arguments)])
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Ran(stopped.value.code or 0, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def site(facelatch, photos, tmp_path):
+    """A site with Collins in it."""
+    assert facelatch("init", "--site", "site").status == 0
+    assert facelatch("enroll", "Collins", photos / "collins.jpg", "--site", "site").status == 0
+    return tmp_path / "site"

@@ -1,0 +1,172 @@
+from dataclasses import replace
+from math import nan
+
+import pytest
+
+from facelatch.core.observations import Eyes, Match, Needs, Observation
+from timeline import FACE, HEAD, MEMBER, PAPER, STRANGER, Timeline
+
+
+@pytest.mark.parametrize("fps", [15, 30, 60])
+def test_a_member_looks_blinks_and_is_let_in(fps):
+    story = Timeline(fps).look().blink().look()
+    assert story.states == ["detect", "gate", "depth", "blink", "recognize", "unlock"]
+    assert story.decisions == ["member"]
+
+
+def test_an_empty_doorway_costs_no_face_work():
+    story = Timeline().leave(1)
+    assert story.states == []
+    assert story.attempt.needs == Needs.PRESENCE
+
+
+def test_a_passer_by_is_neither_granted_nor_denied():
+    story = Timeline().look(0.4).leave(2)
+    assert story.states[-2:] == ["detect", "idle"]
+    assert story.decisions == []
+
+
+@pytest.mark.parametrize(
+    ("change", "hint"),
+    [
+        ({"short_side_px": 119}, "closer"),
+        ({"fill": 0.9}, "further"),
+        ({"in_view": False}, "centre"),
+        ({"yaw_deg": -21}, "face_the_camera"),
+        ({"pitch_deg": 21}, "face_the_camera"),
+        ({"pitch_deg": nan}, "face_the_camera"),
+        ({"brightness": 20}, "too_dark"),
+        ({"brightness": 253}, "too_bright"),
+        ({"sharpness": 0.01}, "hold_still"),
+    ],
+)
+def test_the_gate_says_what_to_change(change, hint):
+    story = Timeline().look(**change).blink(**change).look(**change)
+    assert (story.states, story.hints) == (["detect", "gate"], [hint])
+
+
+def test_a_face_on_the_limit_of_the_gate_can_finish_its_blink():
+    assert Timeline().look(yaw_deg=19).blink(yaw_deg=22).look(yaw_deg=21).decisions == ["member"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "reason"),
+    [
+        (PAPER, "wrong_shape"),
+        (replace(HEAD, scores={"features": 20, "skin": -1}), "wrong_shape"),
+        (replace(HEAD, scores={"features": nan, "skin": 9}), "wrong_shape"),
+        (replace(HEAD, scores={}), "wrong_shape"),
+        (replace(HEAD, eye_gap_mm=35), "wrong_size"),
+        (replace(HEAD, eye_gap_mm=95), "wrong_size"),
+        (replace(HEAD, eye_gap_mm=nan), "wrong_size"),
+        (replace(HEAD, coverage=0.3), "no_depth"),
+        (None, "fault"),
+    ],
+)
+def test_bad_depth_is_denied_with_its_reason(shape, reason):
+    story = Timeline().look(shape=shape).blink(shape=shape).look(shape=shape)
+    assert story.decisions == [reason]
+
+
+def test_a_failed_depth_verdict_is_not_retried_frame_by_frame():
+    assert Timeline().look(0.3, shape=PAPER).look().blink().look().decisions == ["wrong_shape"]
+
+
+def test_one_noisy_depth_frame_is_forgiven():
+    assert Timeline().look().look(1 / 30, shape=PAPER).look().blink().look().decisions == ["member"]
+
+
+def test_a_screen_shown_only_for_the_blink_is_caught():
+    assert Timeline().look(1).blink(1 / 30, shape=PAPER).look().decisions == ["wrong_shape"]
+
+
+def test_a_screen_shown_only_after_the_blink_is_caught():
+    assert Timeline().look(1).blink().look(shape=PAPER).decisions == ["wrong_shape"]
+
+
+def test_a_stare_is_prompted_and_then_denied_after_ten_seconds():
+    story = Timeline().look(10)
+    assert (story.decisions, story.hints) == ([], ["blink"] * 4)
+    assert story.look(0.5).decisions == ["no_blink"]
+
+
+def test_a_stranger_is_denied():
+    story = Timeline().look(match=STRANGER).blink(match=STRANGER).look(match=STRANGER)
+    assert story.decisions == ["unknown"]
+
+
+def test_one_lucky_frame_never_opens_the_door():
+    for lucky in range(30):
+        story = Timeline()
+        for number in range(30):
+            match = MEMBER if number == lucky else STRANGER
+            (story.blink if 15 <= number < 19 else story.look)(1 / 30, match=match)
+        assert story.decisions == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("before", "during", "after", "reason"),
+    [
+        (MEMBER, MEMBER, STRANGER, "unknown"),
+        (STRANGER, MEMBER, MEMBER, "unknown"),
+        (MEMBER, replace(STRANGER, likeness=0.3), MEMBER, "face_changed"),
+        (MEMBER, MEMBER, replace(MEMBER, nearest="another"), "ambiguous"),
+        (MEMBER, MEMBER, replace(MEMBER, runner_up=0.75), "ambiguous"),
+        (MEMBER, MEMBER, replace(MEMBER, score=nan), "unknown"),
+        (MEMBER, MEMBER, Match(None, 1, -1, 1), "unknown"),
+    ],
+)
+def test_both_sides_of_the_blink_must_name_one_person(before, during, after, reason):
+    story = Timeline().look(match=before).blink(match=during).look(match=after)
+    assert story.decisions == [reason]
+
+
+def test_a_blink_on_one_track_is_nothing_to_the_next():
+    assert Timeline().look().blink().look(track=2).decisions == []
+
+
+@pytest.mark.parametrize(("gap_s", "decisions"), [(0.4, ["member"]), (0.6, [])])
+def test_half_a_second_is_the_longest_ordinary_gap(gap_s, decisions):
+    assert Timeline().look().blink().skip(gap_s).look().decisions == decisions
+
+
+def test_a_frozen_stream_is_denied():
+    assert Timeline().look().blink(fresh=False).look(fresh=False).decisions == ["frozen"]
+
+
+def test_a_frame_from_the_past_is_ignored():
+    story = Timeline().look().blink()
+    for _ in range(5):
+        assert story.attempt.observe(Observation(story.t - 1, face=FACE)) == []
+
+
+def test_an_unsteady_face_cannot_blink():
+    assert Timeline().look().blink(eyes=Eyes(0.1, 0.1, upset=1.2)).look().decisions == []
+
+
+def test_a_fault_in_vision_ends_the_attempt():
+    story = Timeline().look().blink()
+    story.events += story.attempt.fail()
+    assert story.look().decisions == ["fault"]
+
+
+def test_matches_that_nobody_asked_for_open_nothing():
+    story = Timeline().look()
+    story.events += story.attempt.recognize([MEMBER] * 4, MEMBER)
+    assert story.decisions == ["fault"]
+
+
+def test_after_a_denial_the_face_must_leave_or_wait():
+    def denied():
+        return Timeline().look(0.3, shape=PAPER)
+
+    assert denied().look(1.5).states[-1] == "denied"
+    assert denied().look(2.6).blink().look().decisions[-1] == "member"
+    assert denied().leave(0.6).look().blink().look().decisions[-1] == "member"
+
+
+def test_standing_at_an_open_door_does_not_keep_it_open():
+    story = Timeline().look().blink().look(0.1)
+    story.look(4, unlocked=True).blink(unlocked=True).look(1, unlocked=True).look(1.8)
+    assert (story.states[-1], story.decisions) == ("unlock", ["member"])
+    assert story.look(0.5).states[-1] != "unlock"

@@ -1,0 +1,83 @@
+from contextlib import closing
+from itertools import islice, pairwise
+
+import numpy as np
+import pytest
+
+from facelatch.devices import realsense
+from facelatch.devices.sources import open_recording
+from facelatch.errors import FacelatchError
+from software_d435 import COLOR_FOCAL_PX, COLOR_OFFSET_MM, SoftwareD435, rs
+
+
+def box_scene(camera, number):
+    """A box half a metre straight ahead of the depth imager."""
+    width, height = camera.depth_size
+    depth = np.full((height, width), 2000, np.uint16)
+    depth[220:260, width // 2 - 20 : width // 2 + 20] = 500
+    return depth, np.full((480, 640, 3), (number, 0, 255), np.uint8)
+
+
+def assert_aligned(frame):
+    assert frame.depth.shape == frame.color.shape[:2] == (480, 640)
+    assert (frame.intrinsics.fx, frame.depth_unit_mm) == (COLOR_FOCAL_PX, 1)
+    rows, columns = np.nonzero(frame.depth == 500)
+    assert columns.mean() == pytest.approx(320 + COLOR_FOCAL_PX * COLOR_OFFSET_MM / 500, abs=2)
+    assert rows.mean() == pytest.approx(240, abs=2)
+    assert frame.color[0, 0, 2] == 255
+
+
+@pytest.mark.parametrize("usb", ["3.2", "2.1"])
+def test_live_depth_is_aligned_to_colour_on_either_usb(usb):
+    camera = SoftwareD435(usb)
+    with (
+        closing(realsense.camera_frames(camera.plug_in(), warm_up=5)) as source,
+        camera.streaming(lambda number: box_scene(camera, number)),
+    ):
+        frames = list(islice(source, 40))  # more than the library has buffers for
+    assert frames[0].color[0, 0, 0] >= 5
+    assert all(a.t < b.t and a.color[0, 0, 0] < b.color[0, 0, 0] for a, b in pairwise(frames))
+    assert_aligned(frames[-1])
+
+
+def test_a_stalled_stream_does_not_pass_for_a_live_one(monkeypatch):
+    monkeypatch.setattr(realsense, "STALL_S", 1.5)
+    camera, frames = SoftwareD435(), []
+
+    def depth_stalls(number):
+        depth, color = box_scene(camera, number % 256)
+        return None if len(frames) >= 3 else depth, color
+
+    source = realsense.camera_frames(camera.plug_in(), warm_up=0)
+    with camera.streaming(depth_stalls), pytest.raises(FacelatchError, match="nothing new"):
+        frames.extend(islice(source, 30))
+    assert 3 <= len(frames) < 10
+
+
+def test_no_camera_is_said_plainly():
+    if len(rs.context().query_devices()):
+        pytest.skip("a camera is plugged in")
+    with pytest.raises(FacelatchError, match="No RealSense camera"):
+        next(realsense.camera_frames())
+
+
+def test_a_db3_file_plays_once_with_no_repeats(tmp_path):
+    camera = SoftwareD435()
+    camera.record(tmp_path / "box.db3", (box_scene(camera, number) for number in range(20)))
+    frames = list(open_recording(tmp_path / "box.db3"))
+    assert len(frames) >= 19
+    assert all(a.t < b.t and a.color[0, 0, 0] < b.color[0, 0, 0] for a, b in pairwise(frames))
+    assert frames[-1].t == pytest.approx((len(frames) - 1) / 30, abs=0.04)
+    assert_aligned(frames[-1])
+
+
+def test_a_real_d435_bag_is_read(data):
+    (frame,) = open_recording(data / "d435/single_depth_color_640x480.bag")
+    assert frame.depth.shape == frame.color.shape[:2]
+    assert 1000 < np.median(frame.depth) * frame.depth_unit_mm < 2000
+
+
+@pytest.mark.parametrize("name", ["junk.bag", "JUNK.DB3"])
+def test_junk_is_refused_in_one_line(tmp_path, facelatch, name):
+    (tmp_path / name).write_bytes(b"junk" * 100)
+    assert "not a whole RealSense recording" in facelatch("inspect", name).complaint

@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+
+WATCH_THE_IMPORT = """
+import os, sys
+from pathlib import Path
+from facelatch.store.pack import Pack
+from facelatch.vision.observer import Networks
+
+def watch(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+
+sys.addaudithook(watch)
+Networks(Pack.open(Path(sys.argv[1])))
+"""
+
+
+def test_telemetry_is_off_before_the_runtime_loads_and_loading_is_silent(pack):
+    ran = subprocess.run(
+        [sys.executable, "-c", WATCH_THE_IMPORT, pack.folder],
+        env={**os.environ, "ORT_DISABLE_TELEMETRY": "0"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert (ran.stdout, ran.stderr) == ("1\n", "")

@@ -1,0 +1,62 @@
+"""Tells the attempt machine a story, a frame at a time."""
+
+from dataclasses import replace
+
+from facelatch.core.attempt import Attempt
+from facelatch.core.events import Denial, Grant, Prompt, StateChange
+from facelatch.core.identity import Bar
+from facelatch.core.observations import Eyes, Face, Match, Observation, Shape
+
+BAR = Bar(threshold=0.6, margin=0.08, same_moment=0.6)
+OPEN, SHUT = Eyes(0.3, 0.3, upset=0), Eyes(0.1, 0.1, upset=0)
+HEAD = Shape(1.0, 63, 500, socket_mm=5, scores={"features": 9, "skin": 9})
+PAPER = replace(HEAD, scores={"features": -12, "skin": -12})
+FACE = Face(1, 160, 0.4, True, 0, 0, brightness=120, sharpness=0.2, eyes=OPEN, shape=HEAD)
+MEMBER = Match("member", 0.8, runner_up=0.2, likeness=0.9)
+STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9)
+
+
+class Timeline:
+    def __init__(self, fps=30):
+        self.attempt, self.t, self.fps = Attempt(BAR), 0.0, fps
+        self.events, self._matches = [], {}
+
+    def frame(self, face, match=MEMBER, *, fresh=True, unlocked=False):
+        self.t += 1 / self.fps
+        self._matches[self.t] = match
+        seen = Observation(self.t, fresh, presence=face is not None, face=face)
+        self.events += self.attempt.observe(seen, unlocked=unlocked)
+        if witnesses := self.attempt.witnesses:
+            self.witnesses = witnesses
+            open_eyed = [self._matches[t] for t in witnesses.open_eyed]
+            self.events += self.attempt.recognize(open_eyed, self._matches[witnesses.mid_blink])
+
+    def look(self, seconds=0.5, match=MEMBER, *, fresh=True, unlocked=False, **changes):
+        for _ in range(round(seconds * self.fps)):
+            self.frame(replace(FACE, **changes), match, fresh=fresh, unlocked=unlocked)
+        return self
+
+    def blink(self, seconds=0.13, **changes):
+        return self.look(seconds, **{"eyes": SHUT, **changes})
+
+    def leave(self, seconds):
+        for _ in range(round(seconds * self.fps)):
+            self.frame(None)
+        return self
+
+    def skip(self, seconds):
+        self.t += seconds
+        return self
+
+    @property
+    def states(self):
+        return [str(e.state) for e in self.events if isinstance(e, StateChange)]
+
+    @property
+    def hints(self):
+        return [str(e.hint) for e in self.events if isinstance(e, Prompt)]
+
+    @property
+    def decisions(self):
+        decisions = (e for e in self.events if isinstance(e, Grant | Denial))
+        return [e.person if isinstance(e, Grant) else str(e.reason) for e in decisions]

@@ -1,0 +1,61 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from facelatch.vision.detectors import Hog
+from facelatch.vision.shape import ShapeModel
+from facelatch_tools import samples
+from facelatch_tools.bench.speed import speed
+from facelatch_tools.bench.tables import Rate
+from facelatch_tools.simulator.heads import sculpted_head
+from facelatch_tools.thesis import gradients
+from facelatch_tools.training import hog
+from facelatch_tools.training.depth import train_depth
+from facelatch_tools.training.depth_samples import reliefs
+
+
+def test_confidence_bounds_match_the_closed_form():
+    assert Rate(0, 200).upper_bound == pytest.approx(1 - 0.05 ** (1 / 200))
+    assert Rate(3, 3).upper_bound == 1
+
+
+@pytest.mark.parametrize(("slope", "live"), [(0, False), (1, True)])
+def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, studio):
+    depth = np.tile(300 + slope * np.arange(640, dtype=np.uint16), (480, 1))
+    found = gradients(replace(visit[0], depth=depth), studio.portraits.main_face(visit[0].color))
+    assert (found.magnitude_median, found.angle_mean, found.live) == (slope, 0, live)
+
+
+def test_the_speed_benchmark_times_one_whole_attempt(networks, visit):
+    (row,) = speed(networks, visit, predictor=None)
+    assert 35 < row["frames"] < 50
+
+
+def test_the_simulators_noise_is_like_a_real_d435s(facelatch, data):
+    pytest.importorskip("pyrealsense2", exc_type=ImportError)
+    bag = data / "d435/single_depth_color_640x480.bag"
+    real, simulated = facelatch("bench", "noise", bag, "--json").rows
+    for measure in "subpixel_rms", "correlation_5_px_apart":
+        medians = [float(row[measure].split()[0]) for row in (real, simulated)]
+        assert medians[1] == pytest.approx(medians[0], rel=0.25)
+
+
+def test_a_freshly_trained_hog_finds_the_face_in_a_scene(studio, monkeypatch):
+    monkeypatch.setattr(hog, "_FACE_SAMPLES", 600)
+    monkeypatch.setattr(hog, "_OTHER_SAMPLES", 1500)
+    monkeypatch.setattr(hog, "_MINING_ROUNDS", 1)
+    detect = Hog(hog.train_hog([samples.collins()], studio.portraits), 384)
+    picture = cv2.flip(samples.collins(), 1)[:400, 100:]
+    face = studio.portraits.main_face(picture).box
+    assert np.linalg.norm(detect(picture)[0].centre - face.centre) < 20
+
+
+def test_freshly_trained_depth_networks_tell_heads_from_domes():
+    def maps(count, seed):
+        return {kind: reliefs(kind, count, [sculpted_head], [seed]) for kind in ("live", "domed")}
+
+    model = ShapeModel(train_depth(maps(400, seed=0), ensemble=1))
+    live, domed = (model.scores(unseen)["skin"] for unseen in maps(40, seed=1).values())
+    assert (live > 0).mean() > 0.85 > 0.15 > (domed > 0).mean()

@@ -1,0 +1,80 @@
+import shutil
+import unicodedata
+
+import pytest
+
+
+def names(facelatch):
+    return [row["person"] for row in facelatch("people", "--site", "site", "--json").rows]
+
+
+def test_identify_gives_a_row_for_every_file_as_given(facelatch, site, photos):
+    (site.parent / "notes.txt").write_text("hello")
+    files = [f"{photos}/./collins.jpg", f"{photos}/hopper.jpg", "notes.txt", "missing.jpg"]
+    ran = facelatch("identify", *files, "--site", site, "--json")
+    assert [row["file"] for row in ran.rows] == files
+    assert [row["person"] for row in ran.rows] == ["Collins", None, None, None]
+    assert ran.status == 0
+
+
+def test_a_removed_person_is_no_longer_let_in(facelatch, site, recording):
+    assert facelatch("remove", "Collins", "--site", site).status == 0
+    rows = facelatch("replay", recording, "--site", site, "--json").rows
+    assert [row["reason"] for row in rows if row["event"] in ("denied", "relay")] == ["unknown"]
+    assert "Nobody is enrolled as" in facelatch("remove", "Collins", "--site", site).complaint
+
+
+def test_a_face_cannot_be_enrolled_under_a_second_name(facelatch, site, photos):
+    ran = facelatch("enroll", "Other", photos / "collins.jpg", "--site", site)
+    assert "already enrolled as Collins" in ran.complaint
+    assert names(facelatch) == ["Collins"]
+
+
+def test_two_people_cannot_share_a_name_at_once_or_later(facelatch, site, photos):
+    later = facelatch("enroll", "Collins", photos / "hopper.jpg", "--site", site)
+    assert "two different people" in later.complaint
+    facelatch("remove", "Collins", "--site", site)
+    assert "two different people" in facelatch("enroll", "Both", photos, "--site", site).complaint
+    assert names(facelatch) == []
+
+
+def test_photos_are_added_from_a_recording_and_never_twice(facelatch, site, photos, recording):
+    again = facelatch("enroll", " collins", photos / "collins.jpg", "--site", site, "--json")
+    assert again.rows == [{"person": "Collins", "photos": 1}]
+    more = facelatch("enroll", "Collins", recording, "--site", site, "--json")
+    assert more.rows == [{"person": "Collins", "photos": 6}]
+
+
+def test_import_reports_what_is_bad_and_takes_the_rest(facelatch, photos, tmp_path):
+    zoe = unicodedata.normalize("NFD", "Zoë [b]李[\\b] '; --")
+    for folder, photo in (zoe, "collins.jpg"), ("هوبر/2024", "hopper.jpg"):
+        (tmp_path / "root" / folder).mkdir(parents=True)
+        shutil.copy(photos / photo, tmp_path / "root" / folder)
+    for clutter in "Thumbs.db", ".DS_Store", "._collins.jpg":
+        (tmp_path / "root" / clutter).write_text("junk")
+        (tmp_path / "root" / zoe / clutter).write_text("junk")
+    (tmp_path / "root" / zoe / "cut.jpg").write_bytes((photos / "hopper.jpg").read_bytes()[:9000])
+    (tmp_path / "root" / "Empty").mkdir()
+    facelatch("init", "--site", "site")
+
+    ran = facelatch("import", "root", "--site", "site", "--json")
+    empty, cut = ran.err.splitlines()
+    assert "Empty has no usable photo" in empty
+    assert "cut.jpg: it is truncated" in cut
+    assert ran.status == 0
+    assert names(facelatch) == [unicodedata.normalize("NFC", zoe), "هوبر"]
+
+
+@pytest.mark.parametrize("name", ["", "a\x1b[2J", "x" * 201])
+def test_a_bad_name_is_refused(facelatch, site, photos, name):
+    ran = facelatch("enroll", name, photos / "hopper.jpg", "--site", site)
+    assert "A name is" in ran.complaint
+
+
+def test_a_site_is_never_overwritten_and_needs_its_passphrase(facelatch, site, monkeypatch):
+    assert "already a site" in facelatch("init", "--site", site).complaint
+    monkeypatch.setenv("FACELATCH_PASSPHRASE", "short")
+    assert "under 8 characters" in facelatch("init", "--site", "other").complaint
+    assert "not this site's passphrase" in facelatch("people", "--site", site).complaint
+    monkeypatch.delenv("FACELATCH_PASSPHRASE")
+    assert "FACELATCH_PASSPHRASE" in facelatch("people", "--site", site).complaint

@@ -1,0 +1,122 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from facelatch_tools import samples
+from facelatch_tools.site.photos import PhotoError, read_photo
+
+
+@pytest.fixture(scope="module")
+def portrait():
+    return Image.fromarray(samples.collins()[:300, 80:380, ::-1].copy())
+
+
+def sideways(image, path, **options):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image.transpose(Image.Transpose.ROTATE_90).save(path, exif=exif.tobytes(), **options)
+
+
+def deep_grey(image, path, bits):
+    Image.fromarray(np.asarray(image.convert("L"), np.uint16) << (bits - 8)).save(path)
+
+
+def cut_out(image, path):
+    alpha = Image.new("L", image.size)
+    alpha.paste(255, (50, 10, 250, 230))
+    Image.merge("RGBA", (*image.split(), alpha)).save(path)
+
+
+SAVERS = {
+    "sideways.jpg": sideways,
+    "sideways.heic": sideways,
+    "sideways.webp": sideways,
+    "sideways.tiff": sideways,
+    "plain.bmp": Image.Image.save,
+    "UPPER.JPG": Image.Image.save,
+    "really-png.jpg": lambda image, path: image.save(path, "PNG"),
+    "no-extension": lambda image, path: image.save(path, "JPEG"),
+    "写真 صورة.png": Image.Image.save,
+    "alpha.png": cut_out,
+    "palette.gif": Image.Image.save,
+    "grey.png": lambda image, path: image.convert("L").save(path),
+    "grey-alpha.png": lambda image, path: image.convert("LA").save(path),
+    "16-bit.png": lambda image, path: deep_grey(image, path, 16),
+    "12-bit.tiff": lambda image, path: deep_grey(image, path, 12),
+    "48-bit.png": lambda image, path: cv2.imwrite(path, np.uint16(image)[..., ::-1] * 257),
+    "cmyk.jpg": lambda image, path: image.convert("CMYK").save(path),
+    "48-megapixel.jpg": lambda image, path: ImageOps.pad(image, (8000, 6000)).save(path),
+    "tight.png": lambda image, path: image.crop((98, 72, 192, 176)).save(path),
+    "far-off.png": lambda image, path: ImageOps.expand(image, 900, "grey").save(path),
+}
+
+
+@pytest.mark.parametrize("name", SAVERS)
+def test_a_photo_however_saved_shows_the_same_person(name, portrait, tmp_path, studio, roster):
+    SAVERS[name](portrait, tmp_path / name)
+    crop = studio.portraits.crop_to_enrol(read_photo(tmp_path / name))
+    assert studio.portraits.embed(crop) @ roster.templates[0] > 0.85
+
+
+def png_claiming(side):
+    def chunk(kind, body):
+        return (
+            struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+        )
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 0, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(bytes(9999)))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a picture"),
+        (b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 9 9\n", "not a picture"),
+        (png_claiming(12_000), "megapixels"),
+        (png_claiming(60_000), "megapixels"),
+    ],
+)
+def test_what_is_no_photo_is_refused(content, cause, tmp_path):
+    (tmp_path / "photo.png").write_bytes(content)
+    with pytest.raises(PhotoError, match=cause):
+        read_photo(tmp_path / "photo.png")
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "heic", "webp", "tiff", "bmp"])
+def test_half_a_file_is_refused(suffix, portrait, tmp_path):
+    path = tmp_path / f"photo.{suffix}"
+    portrait.save(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(PhotoError, match="truncated"):
+        read_photo(path)
+
+
+def side_by_side(left, right):
+    return np.hstack([cv2.resize(left[:300, 80:380], (400, 400)), cv2.resize(right, (400, 400))])
+
+
+@pytest.mark.parametrize(
+    ("picture", "cause"),
+    [
+        (lambda: samples.faceless_pictures()[4], "no face"),
+        (lambda: np.zeros((1, 900, 3), np.uint8), "no face"),
+        (lambda: side_by_side(samples.collins(), samples.hopper()), "no clear main"),
+        (lambda: cv2.resize(samples.collins(), (200, 200)), "pixels wide"),
+        (lambda: cv2.GaussianBlur(samples.hopper(), (0, 0), 11), "blurred"),
+    ],
+)
+def test_a_photo_unfit_to_enrol_is_refused_with_the_reason(picture, cause, studio):
+    with pytest.raises(PhotoError, match=cause):
+        studio.portraits.crop_to_enrol(picture())
+
+
+def test_someone_small_in_the_background_is_ignored(studio, roster):
+    picture = samples.collins().copy()
+    picture[20:130, 390:484] = cv2.resize(samples.hopper(), (94, 110))
+    crop = studio.portraits.crop_to_enrol(picture)
+    assert studio.portraits.embed(crop) @ roster.templates[0] > 0.9

@@ -1,0 +1,119 @@
+"""Presentation attacks, reported as ISO/IEC 30107-3 asks: kind by kind, with counts.
+
+An attack that opens the door counts towards that kind's IAPAR (impostor attack presentation
+accept rate). A member who is refused counts towards the false rejection rate.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import median
+
+from facelatch.cli.output import progress
+from facelatch.devices.sources import is_recording, open_recording
+from facelatch.store.config import Config
+from facelatch.store.unit import Unit
+from facelatch.vision.observer import Networks
+from facelatch_tools.bench.attempts import Cast, Outcome, play
+from facelatch_tools.bench.datasets import blink_spans_s
+from facelatch_tools.bench.tables import Rate, Row
+from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.site.photos import visible_entries
+
+GENUINE = "genuine"
+
+
+def simulated(
+    cast: Cast, kinds: Sequence[str], attempts: int, seed: int, config: Config
+) -> Iterator[Row]:
+    """Some kinds of attempt, or with none given, every kind."""
+    for kind in kinds or (*ATTACKS, GENUINE):
+        if kind == GENUINE:
+            rounds = math.ceil(attempts / len(cast.people))
+            yield from members_and_strangers(cast, rounds, seed, config)
+        else:
+            numbers = progress(range(attempts), kind)
+            yield _attack_row(kind, [cast.attack(kind, n, seed, config) for n in numbers])
+
+
+def members_and_strangers(cast: Cast, rounds: int, seed: int, config: Config) -> Iterator[Row]:
+    """Play each clip with its person enrolled from their other clips, and then not enrolled."""
+    members, strangers, blinks_needed = [], [], []
+    plays = [(clip, seed + round_) for round_ in range(rounds) for clip in cast.people]
+    for clip, luck in progress(plays, "Members and strangers"):
+        member, stranger = (
+            play(cast.enlarged(clip, "live", luck), cast.networks, cast.roster(without=out), config)
+            for out in ([clip], cast.clips_of(clip))
+        )
+        members.append((clip, member))
+        strangers.append(stranger)
+        if member.granted_t is not None and member.gate_t is not None:
+            starts = (start for start, _ in blink_spans_s(clip))
+            blinks_needed.append(max(1, sum(member.gate_t < s < member.granted_t for s in starts)))
+    for group in (*sorted({_condition(clip) for clip in cast.people}), "all"):
+        chosen = [(c, outcome) for c, outcome in members if group in ("all", _condition(c))]
+        yield {
+            "clips": group,
+            "got_in": Rate.among(outcome.granted == cast.people[c] for c, outcome in chosen),
+            "under_another_name": sum(o.granted not in (None, cast.people[c]) for c, o in chosen),
+            "stopped_by": _stoppers([outcome for _, outcome in chosen]),
+        }
+    yield _genuine_row([outcome for _, outcome in members])
+    yield {
+        "median_blinks_needed": median(blinks_needed) if blinks_needed else None,
+        "on_the_first_blink": Rate.among(needed == 1 for needed in blinks_needed),
+        "strangers_let_in": Rate.among(outcome.granted for outcome in strangers),
+    }
+
+
+def recordings_by_kind(folder: Path) -> dict[str, list[Path]]:
+    return {
+        kind.name: recordings
+        for kind in visible_entries(folder)
+        if kind.is_dir() and (recordings := list(filter(is_recording, visible_entries(kind))))
+    }
+
+
+def own_recordings(folder: Path, unit: Unit) -> Iterator[Row]:
+    """Each sub-folder is a kind of attack, but for `genuine`, which holds members."""
+    networks, kinds = Networks(unit.pack), recordings_by_kind(folder)
+    for kind in sorted(kinds, key=lambda name: name.casefold() == GENUINE):
+        outcomes = [
+            play(open_recording(path), networks, unit.roster, unit.config)
+            for path in progress(kinds[kind], kind)
+        ]
+        yield _genuine_row(outcomes) if kind.casefold() == GENUINE else _attack_row(kind, outcomes)
+
+
+def _genuine_row(outcomes: Sequence[Outcome]) -> Row:
+    refusals = Rate.among(not outcome.granted for outcome in outcomes)
+    gated = [outcome for outcome in outcomes if outcome.gate_t is not None]
+    return {
+        "members_refused": refusals,
+        "at_most": f"{refusals.upper_bound:.1%}",
+        "stopped_by": _stoppers(outcomes),
+        "failed_thesis_depth": Rate.among(not outcome.thesis_live for outcome in gated),
+    }
+
+
+def _attack_row(kind: str, outcomes: Sequence[Outcome]) -> Row:
+    unlocks = Rate.among(outcome.granted for outcome in outcomes)
+    return {
+        "attack": kind,
+        "unlocks": unlocks,
+        "at_most": f"{unlocks.upper_bound:.1%}",
+        "stopped_by": _stoppers(outcomes),
+        "passed_thesis_depth": Rate.among(o.thesis_live for o in outcomes if o.gate_t is not None),
+    }
+
+
+def _stoppers(outcomes: Sequence[Outcome]) -> str:
+    """An attempt that ends with no denial was still at the gate, or waiting for a blink."""
+    refused = (outcome for outcome in outcomes if not outcome.granted)
+    causes = (o.denial or ("gate" if o.gate_t is None else "no_blink") for o in refused)
+    return ", ".join(f"{cause} {count}" for cause, count in Counter(causes).most_common())
+
+
+def _condition(clip: Path) -> str:
+    return clip.stem.partition("_")[2]

@@ -1,0 +1,102 @@
+"""Open-set recognition: three photos enrol each person, and every other photo is a probe."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.core.events import Reason
+from facelatch.frame import Array, Picture
+from facelatch.store.pack import Pack
+from facelatch.store.roster import Roster
+from facelatch.vision.embedder import unit
+from facelatch.vision.matcher import Matcher, bar_for
+from facelatch_tools.bench.datasets import pictures_by_person
+from facelatch_tools.bench.tables import Rate, Row
+from facelatch_tools.site.photos import PhotoError
+from facelatch_tools.site.portraits import Portraits
+
+ENROLLED_PHOTOS = 3
+_ROSTER_SIZES = (10, 100, 1000, 10000)
+
+Embeddings = dict[str, list[Array | None]]
+
+
+def recognition(pack: Pack, known: Path, strangers: Path | None) -> Iterator[Row]:
+    """Each person is also left out of the roster in turn, and then probes it as a stranger."""
+    portraits = Portraits(pack)
+    people = _embed(portraits, pictures_by_person(known))
+    outsiders = _embed(portraits, pictures_by_person(strangers)) if strangers else {}
+    templates = {
+        name: unit(np.sum(found, axis=0))
+        for name, photos in people.items()
+        if (found := [e for e in photos[:ENROLLED_PHOTOS] if e is not None])
+    }
+
+    def matcher_without(absent: str | None) -> Matcher:
+        names = [name for name in templates if name != absent]
+        roster = Roster(portraits.embedder.tag, names, np.array([templates[n] for n in names]))
+        return Matcher(pack, roster)
+
+    everyone = matcher_without(None)
+    answers = [
+        (name, Reason.UNKNOWN if probe is None else everyone.bar.name(everyone.match([probe])[0]))
+        for name, photos in people.items()
+        for probe in photos[ENROLLED_PHOTOS:]
+    ]
+    intrusions = [
+        match
+        for name, photos in (*people.items(), *outsiders.items())
+        if (found := [e for e in photos if e is not None])
+        for match in matcher_without(name).match(found)
+    ]
+    yield {
+        "people": len(templates),
+        "known_accepted": Rate.among(name == answer for name, answer in answers),
+        "under_another_name": sum(a != name and not isinstance(a, Reason) for name, a in answers),
+        # The margin could only refuse more, so it is left out.
+        "strangers_accepted": Rate.among(m.score >= everyone.bar.threshold for m in intrusions),
+        "best_stranger": max((match.score for match in intrusions), default=None),
+        "threshold": everyone.bar.threshold,
+    }
+    if outsiders:
+        yield from _growth(pack, templates, people, outsiders)
+
+
+def _growth(
+    pack: Pack, templates: dict[str, Array], people: Embeddings, outsiders: Embeddings
+) -> Iterator[Row]:
+    """Project false accepts to other rosters, from the tail of the strangers' scores.
+
+    The tail is taken to be exponential. A Gaussian one would fall faster, so this errs high.
+    """
+    probes = np.array([e for photos in outsiders.values() for e in photos if e is not None])
+    scores = (probes @ np.array(list(templates.values())).T).ravel()
+    tail_share = 1e-3
+    knee = float(np.quantile(scores, 1 - tail_share))
+    decay = float((scores[scores > knee] - knee).mean())
+    genuine = [
+        -1 if probe is None else probe @ template
+        for name, template in templates.items()
+        for probe in people[name][ENROLLED_PHOTOS:]
+    ]
+    for size in _ROSTER_SIZES:
+        threshold = bar_for(pack.contents.matching, size).threshold
+        each = tail_share * np.exp((knee - threshold) / decay)
+        yield {
+            "roster": size,
+            "threshold": threshold,
+            "projected_false_accepts": f"1 in {float(f'{1 / (size * each):.2g}'):,.0f}",
+            "known_over_threshold": Rate.among(score >= threshold for score in genuine),
+        }
+
+
+def _embed(portraits: Portraits, pictures: Iterable[tuple[str, Picture]]) -> Embeddings:
+    embeddings: Embeddings = defaultdict(list)
+    for name, picture in pictures:
+        try:
+            embeddings[name].append(portraits.embed(portraits.crop_to_identify(picture)))
+        except PhotoError:
+            embeddings[name].append(None)
+    return embeddings

@@ -1,0 +1,151 @@
+"""`facelatch bench`."""
+
+from itertools import islice
+from pathlib import Path
+from typing import get_args
+
+import click
+
+from facelatch.cli.output import json_option
+from facelatch.devices.sources import open_recording
+from facelatch.store.config import Config, DetectorName, VisionConfig
+from facelatch.vision.observer import Networks
+from facelatch_tools.bench import liveness as attempts
+from facelatch_tools.bench import measures
+from facelatch_tools.bench.attempts import Cast
+from facelatch_tools.bench.detectors import detectors as measure_detectors
+from facelatch_tools.bench.noise import noise as measure_noise
+from facelatch_tools.bench.recognition import recognition as measure_recognition
+from facelatch_tools.bench.speed import speed as measure_speed
+from facelatch_tools.bench.tables import print_table
+from facelatch_tools.cli.replay import load_unit, unit_option
+from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
+from facelatch_tools.cli.site import site_option
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.scenarios import ATTACKS
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_EXISTING = click.Path(exists=True, path_type=Path)
+_MAX_TIMED_FRAMES = 400
+
+_detector_option = click.option(
+    "--detector", type=click.Choice(get_args(DetectorName)), default="yunet", show_default=True
+)
+
+
+@click.group(epilog="Example: facelatch bench recognition lfw/known")
+def bench() -> None:
+    """Measure the door. docs/benchmarks.md says how to lay out the data."""
+
+
+@bench.command(epilog="Example: facelatch bench recognition lfw/known --strangers lfw/strangers")
+@click.argument("folder", type=_FOLDER)
+@click.option("--strangers", type=_FOLDER, help="More people, who are never enrolled.")
+@json_option
+def recognition(folder: Path, strangers: Path | None, as_json: bool) -> None:
+    """Members and strangers accepted, with three photos enrolling each person in FOLDER."""
+    print_table(measure_recognition(default_pack(), folder, strangers), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench door blink-zju")
+@click.argument("clips", type=_FOLDER)
+@click.option("--rounds", type=click.IntRange(1), default=1, help="Each has new heads and noise.")
+@heads_option
+@seed_option
+@_detector_option
+@json_option
+def door(
+    clips: Path, rounds: int, heads: Path | None, seed: int, detector: DetectorName, as_json: bool
+) -> None:
+    """Whole attempts by members and strangers, from real CLIPS with simulated depth."""
+    cast = Cast(Networks(default_pack()), clips, load_heads(heads))
+    config = Config(VisionConfig(detector))
+    print_table(attempts.members_and_strangers(cast, rounds, seed, config), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench liveness my-recordings --site home")
+@click.argument("folder", type=_FOLDER)
+@click.option("--attempts", "count", type=click.IntRange(1), default=200, show_default=True)
+@click.option("--kind", "kinds", type=click.Choice([*ATTACKS, attempts.GENUINE]), multiple=True)
+@heads_option
+@seed_option
+@_detector_option
+@site_option
+@unit_option
+@json_option
+def liveness(
+    folder: Path,
+    count: int,
+    kinds: tuple[str, ...],
+    heads: Path | None,
+    seed: int,
+    detector: DetectorName,
+    site_folder: Path,
+    state: Path | None,
+    as_json: bool,
+) -> None:
+    """Attacks accepted and members refused, beside the thesis's depth test.
+
+    If FOLDER holds video clips, attacks are simulated from them. Otherwise it holds your own
+    recordings, in a sub-folder for each kind of attack and one named `genuine`, and they are
+    played at your site's or unit's door.
+    """
+    if attempts.recordings_by_kind(folder):
+        print_table(attempts.own_recordings(folder, load_unit(site_folder, state)), as_json=as_json)
+        return
+    cast = Cast(Networks(default_pack()), folder, load_heads(heads))
+    rows = attempts.simulated(cast, kinds, count, seed, Config(VisionConfig(detector)))
+    print_table(rows, as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench blinks blink-zju")
+@click.argument("clips", type=_FOLDER)
+@json_option
+def blinks(clips: Path, as_json: bool) -> None:
+    """Labelled blinks found, and extra ones, in real CLIPS."""
+    print_table(measures.blinks(Networks(default_pack()), clips), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench pose pose-pointing04")
+@click.argument("folder", type=_FOLDER)
+@json_option
+def pose(folder: Path, as_json: bool) -> None:
+    """How often the gate admits a head at each labelled angle."""
+    print_table(measures.pose(Networks(default_pack()), folder), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench depth rgbd-rap3df/v1 ird-kinect")
+@click.argument("folders", type=_FOLDER, nargs=-1, required=True)
+@heads_option
+@json_option
+def depth(folders: tuple[Path, ...], heads: Path | None, as_json: bool) -> None:
+    """Single frames of real Kinect depth, and the same pictures on attack surfaces."""
+    rows = measures.real_depth(Networks(default_pack()), folders, load_heads(heads))
+    print_table(rows, as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench noise wall.bag")
+@click.argument("recording", type=_EXISTING)
+@json_option
+def noise(recording: Path, as_json: bool) -> None:
+    """The simulator's depth noise beside that of a RECORDING of something flat."""
+    (frame,) = islice(open_recording(recording), 1)
+    print_table(measure_noise(frame), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench detectors georgia-tech")
+@click.argument("folder", type=_FOLDER)
+@json_option
+def detectors(folder: Path, as_json: bool) -> None:
+    """Faces found by each detector, and its cost."""
+    print_table(measure_detectors(default_pack(), folder), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench speed front-door")
+@click.argument("recording", type=_EXISTING)
+@click.option("--dlib", type=_EXISTING, help="dlib's 68-point predictor, to compare with dlib.")
+@json_option
+def speed(recording: Path, dlib: Path | None, as_json: bool) -> None:
+    """CPU time a frame, over a RECORDING of someone who blinks."""
+    frames = list(islice(open_recording(recording), _MAX_TIMED_FRAMES))
+    print_table(measure_speed(Networks(default_pack()), frames, dlib), as_json=as_json)

@@ -1,0 +1,86 @@
+"""`facelatch demo`."""
+
+import secrets
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from facelatch.cli.events import print_event
+from facelatch.cli.options import PATH
+from facelatch.cli.output import json_option, note
+from facelatch.core.events import Grant
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame
+from facelatch.store.config import Config
+from facelatch.store.pack import Pack
+from facelatch.store.roster import Roster
+from facelatch.vision.observer import Networks
+from facelatch_tools import samples
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.footage import Footage, Studio, held_still
+from facelatch_tools.simulator.heads import sculpted_head
+from facelatch_tools.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.simulator.stage import Stage
+from facelatch_tools.site.enrolment import Enrolment, Photo
+from facelatch_tools.site.site import Site
+
+_MEMBER = "Eileen Collins"
+_SECONDS, _BLINK_T = 2.0, 1.0
+_DISTANCE_MM = 480
+
+
+@click.command(epilog="Example: facelatch demo --out facelatch-demo")
+@click.option("--out", type=PATH, default="facelatch-demo", show_default=True, help="A folder.")
+@json_option
+def demo(out: Path, as_json: bool) -> None:
+    """Enrol a member, then play them, a stranger and two spoofs at a simulated door.
+
+    The faces are public-domain portraits. Their blinks and depth are simulated, and everything
+    from there to the mock relay is the real door.
+    """
+    from facelatch_tools.report.charts import overview
+    from facelatch_tools.report.story import tell
+
+    out.mkdir(parents=True, exist_ok=True)
+    networks = Networks(default_pack(for_testing=True))
+    roster = _enrol(networks.pack)
+    studio = Studio(networks)
+    member = studio.from_portrait(samples.collins(), _SECONDS, [_BLINK_T])
+    stranger = studio.from_portrait(samples.hopper(), _SECONDS, [_BLINK_T])
+    visits = {
+        "member": ("The member", "live", member),
+        "stranger": ("A stranger", "live", stranger),
+        "print": ("A curved print", "curved-upright", held_still(member)),
+        "screen": ("A video on a screen", "tablet", member),
+    }
+    stories = {}
+    for name, (title, kind, footage) in visits.items():
+        if not as_json:
+            click.secho(f"\n{title}", bold=True)
+        show = partial(print_event, recording=name, as_json=as_json)
+        stories[title] = tell(partial(_film, kind, footage), networks, roster, Config(), show)
+        if any(isinstance(event, Grant) for event in stories[title].events) != (name == "member"):
+            raise FacelatchError(f"The door was wrong about the {name}. Please report this.")
+    (out / "demo.png").write_bytes(overview(stories))
+    note("")
+    note(f"What the door saw is in {out / 'demo.png'}")
+
+
+def _enrol(pack: Pack) -> Roster:
+    with tempfile.TemporaryDirectory() as folder:
+        Site.create(Path(folder), passphrase := secrets.token_urlsafe())
+        with Site(Path(folder), passphrase) as site:
+            enrolment = Enrolment(site, pack)
+            crop = enrolment.portraits.crop_to_enrol(samples.collins())
+            enrolment.enrol(_MEMBER, [Photo("her portrait", crop)])
+            note(f"Enrolled {_MEMBER} from her portrait, in a temporary site.")
+            return site.roster(enrolment.portraits)
+
+
+def _film(kind: str, footage: Footage) -> Iterator[Frame]:
+    stage = Stage(np.random.default_rng(0), _DISTANCE_MM)
+    return SCENARIOS[kind](Take(stage, sculpted_head, footage, footage))

@@ -1,0 +1,78 @@
+"""`facelatch simulate`."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from facelatch.cli.options import PATH
+from facelatch.cli.output import json_option, result
+from facelatch.devices.recording import write_recording
+from facelatch.errors import FacelatchError
+from facelatch.vision.observer import Networks
+from facelatch_tools import samples
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.footage import Footage, Studio, read_video
+from facelatch_tools.simulator.heads import Heads, ScannedHeads, sculpted_head
+from facelatch_tools.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.simulator.stage import Stage
+from facelatch_tools.site.photos import NotAPictureError, PhotoError, read_photo
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_PORTRAIT_S = 4.0
+_BLINK_TIMES = [1.5, 3.2]
+
+heads_option = click.option("--heads", type=_FILE, help="A model of scanned heads to draw from.")
+seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+
+
+def load_heads(path: Path | None) -> Heads:
+    return ScannedHeads(path) if path else sculpted_head
+
+
+@click.command(epilog="Example: facelatch simulate me.jpg my-mask --kind nose-cut-out")
+@click.argument("source", type=_FILE)
+@click.argument("out", type=PATH)
+@click.option("--kind", type=click.Choice(list(SCENARIOS)), default="live", show_default=True)
+@click.option("--distance-mm", type=click.IntRange(250, 1500), default=500, show_default=True)
+@click.option("--accomplice", type=_FILE, help="Who else is there, for attacks that take two.")
+@heads_option
+@seed_option
+@json_option
+def simulate(
+    source: Path,
+    out: Path,
+    kind: str,
+    distance_mm: int,
+    accomplice: Path | None,
+    heads: Path | None,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Write to OUT what a D435 would see of the person in SOURCE, or of an attack on them.
+
+    SOURCE is a video, or a portrait, which is made to blink.
+    """
+    studio = Studio(Networks(default_pack()))
+    take = Take(
+        Stage(np.random.default_rng(seed), distance_mm),
+        load_heads(heads),
+        _footage(studio, source),
+        _footage(studio, accomplice)
+        if accomplice
+        else studio.from_portrait(samples.hopper(), _PORTRAIT_S, _BLINK_TIMES),
+    )
+    count = write_recording(out, SCENARIOS[kind](take))
+    result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)
+
+
+def _footage(studio: Studio, path: Path) -> Footage:
+    try:
+        return studio.from_portrait(read_photo(path), _PORTRAIT_S, _BLINK_TIMES)
+    except NotAPictureError:
+        footage = studio.from_video(read_video(path))
+    except PhotoError as error:
+        raise FacelatchError(f"{path}: {error}.") from error
+    if not footage:
+        raise FacelatchError(f"{path} is no picture or video of a face. Give a clear portrait.")
+    return footage

@@ -1,0 +1,64 @@
+"""`facelatch train`."""
+
+import hashlib
+import io
+from pathlib import Path
+
+import click
+import numpy as np
+
+from facelatch.cli.options import PATH
+from facelatch.cli.output import json_option, progress, result
+from facelatch_tools.bench.tables import print_table
+from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.heads import sculpted_head
+from facelatch_tools.site.enrolment import find_sources
+from facelatch_tools.site.photos import read_photo
+from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.training.depth import left_out, train_depth
+from facelatch_tools.training.depth_samples import training_set
+from facelatch_tools.training.hog import train_hog
+
+
+@click.group(epilog="Example: facelatch train hog pose-pointing04 models/hog_face.npy")
+def train() -> None:
+    """Train the small models that Facelatch ships."""
+
+
+@train.command(epilog="Example: facelatch train hog pose-pointing04 models/hog_face.npy")
+@click.argument("faces", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("out", type=PATH)
+@json_option
+def hog(faces: Path, out: Path, as_json: bool) -> None:
+    """Train the HOG detector on the photos in FACES, which show one person each."""
+    photos = (read_photo(path) for path in progress(list(find_sources([faces])), "Reading"))
+    file = io.BytesIO()
+    np.save(file, train_hog(photos, Portraits(default_pack())))
+    _save(out, file.getvalue(), as_json)
+
+
+@train.command(epilog="Example: facelatch train depth models/depth_shape.npz --heads ict-head.npz")
+@click.argument("out", type=PATH)
+@heads_option
+@seed_option
+@click.option("--scale", type=click.FloatRange(0.005, 4), default=1.0, help="Of the sample count.")
+@click.option("--validate", is_flag=True, help="Also train with kinds of spoof left out.")
+@json_option
+def depth(
+    out: Path, heads: Path | None, seed: int, scale: float, validate: bool, as_json: bool
+) -> None:
+    """Train the depth check on simulated heads and spoofs."""
+    samples = training_set([sculpted_head, load_heads(heads)], scale, seed)
+    file = io.BytesIO()
+    np.savez_compressed(file, allow_pickle=False, **train_depth(samples))
+    _save(out, file.getvalue(), as_json)
+    if validate:
+        print_table(left_out(samples), as_json=as_json)
+
+
+def _save(out: Path, data: bytes, as_json: bool) -> None:
+    out.write_bytes(data)
+    sha256 = hashlib.sha256(data).hexdigest()
+    text = f"Wrote {out}. Pin it in the recipe with sha256 = {sha256}"
+    result({"file": str(out), "sha256": sha256}, text, as_json=as_json)

@@ -1,0 +1,1 @@
+"""Shows what a door saw and why it decided as it did."""

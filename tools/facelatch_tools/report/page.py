@@ -1,0 +1,61 @@
+"""A story as one HTML page that needs no other file."""
+
+import base64
+
+import cv2
+import jinja2
+
+from facelatch.cli.events import describe
+from facelatch.cli.output import printable
+from facelatch.core import depth
+from facelatch.core.events import Prompt, Reason
+from facelatch.core.identity import Bar
+from facelatch.frame import Picture
+from facelatch_tools.report import charts
+from facelatch_tools.report.story import RELIEF_RANGE_MM, Story
+
+_ADVICE = {
+    Reason.NO_DEPTH: "Look for black in the depth pictures. Glass, glare, a dirty lens or a face "
+    "nearer than 0.2 m all leave holes.",
+    Reason.WRONG_SIZE: "The eyes must be {:g} to {:g} mm apart. A face on a phone or a poster is "
+    "not. If this is a real person, check the camera's calibration.".format(*depth.EYE_GAP_MM),
+    Reason.WRONG_SHAPE: "A face's relief has a red nose, blue eye sockets and raised cheeks; paper "
+    "and screens lack some of these. If this is a real person, look for something over the face.",
+    Reason.NO_BLINK: "The eyes must dip below the dotted line and recover while the face is "
+    "steady. Look for glare on spectacles, or flickering light.",
+    Reason.FROZEN: "Check the camera and its cable.",
+    Reason.UNKNOWN: "Every open-eyed picture must reach the threshold. If this is a member, add "
+    "photos of them as they look now.",
+    Reason.AMBIGUOUS: "Two enrolled people scored alike. Add photos of both.",
+    Reason.FACE_CHANGED: "The pictures from before, during and after the blink are not all of one "
+    "face.",
+    Reason.FAULT: "See the fault among the events.",
+}
+
+
+def report_page(name: str, story: Story, bar: Bar, people: int) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.filters |= {"describe": describe, "jpeg": _jpeg, "base64": _base64}
+    prompts = [event for event in story.events if isinstance(event, Prompt)]
+    return templates.get_template("page.html").render(
+        name=printable(name),
+        story=story,
+        bar=bar,
+        people=people,
+        advice=_ADVICE,
+        last_prompt=prompts[-1] if prompts else None,
+        timeline=charts.timeline(story),
+        relief_range_mm=RELIEF_RANGE_MM,
+    )
+
+
+def _jpeg(picture: Picture) -> str:
+    return _base64(cv2.imencode(".jpg", picture)[1].tobytes())
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

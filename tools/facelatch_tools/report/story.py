@@ -1,0 +1,110 @@
+"""One recording's whole account: the door's events, every measure, and the telling frames."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+import cv2
+import numpy as np
+
+from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChange
+from facelatch.core.observations import Match
+from facelatch.frame import Array, Frame, Picture
+from facelatch.loop import Replay, Step
+from facelatch.store.config import Config
+from facelatch.store.roster import Roster
+from facelatch.vision import relief, warp
+from facelatch.vision.observer import Networks
+from facelatch_tools.inspection import Measures, inspect_stream
+
+MAX_MOMENTS = 18
+RELIEF_RANGE_MM = 12
+_TILE_PX = 220
+_DEPTH_RANGE_MM = 90
+
+
+@dataclass(frozen=True)
+class Moment:
+    caption: str
+    t: float
+    color: Picture
+    depth: Picture
+    relief: Picture
+
+
+@dataclass
+class Story:
+    events: list[Event] = field(default_factory=list)
+    matches: dict[float, Match] = field(default_factory=dict)
+    measures: list[Measures] = field(default_factory=list)
+    """Without their pixels, which would fill the memory."""
+    moments: list[Moment] = field(default_factory=list)
+
+    @property
+    def decisions(self) -> list[Grant | Denial]:
+        return [event for event in self.events if isinstance(event, Grant | Denial)]
+
+
+def tell(
+    frames: Callable[[], Iterable[Frame]],
+    networks: Networks,
+    roster: Roster,
+    config: Config,
+    hear: Callable[[Event], None] = lambda _: None,
+) -> Story:
+    """Play the frames twice: as the door does, and then measuring everything."""
+    story, captions = Story(), dict[float, str]()
+
+    def watch(step: Step) -> None:
+        story.matches |= step.matches
+        if step.matches:
+            captions[list(step.matches)[-1]] = "eyes shut"
+
+    for event in Replay(networks, roster, config).play(frames(), watch):
+        hear(event)
+        story.events.append(event)
+        match event:
+            case StateChange(state=State.DEPTH):
+                captions[event.t] = "gate passed"
+            case Grant() | Denial():
+                captions[event.t] = event.name
+            case Prompt() if not captions:
+                captions[event.t] = "at the gate"
+    for measures in inspect_stream(frames(), networks, config.vision.detector):
+        frame = measures.frame
+        captions = captions or {frame.t: "first frame"}
+        caption = captions.get(frame.t)
+        if caption and len(story.moments) < MAX_MOMENTS:
+            story.moments.append(Moment(caption, frame.t, *_pictures(measures)))
+        blank = replace(frame, color=np.empty(0), depth=np.empty(0))
+        story.measures.append(replace(measures, frame=blank, landmarks=None))
+    return story
+
+
+def _pictures(measures: Measures) -> tuple[Picture, Picture, Picture]:
+    """Colour, depth and relief. Near is red, far is blue and no data is black."""
+    frame, face = measures.frame, measures.landmarks
+    size = np.array(frame.depth.shape[::-1])
+    centre, side_px = (face.box.centre, face.box.side_px * 1.7) if face else (size / 2, size.max())
+    placement = warp.square(centre, side_px, 0, _TILE_PX)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    depth = cv2.warpAffine(frame.depth, placement, (_TILE_PX,) * 2, flags=flags)
+    depth_mm = depth * frame.depth_unit_mm
+    found = face and relief.sample_relief(frame, face.five)
+    middle_mm = found.distance_mm if found else float(np.median(depth_mm))
+    heights = np.zeros((*relief.X.shape, 3), np.uint8)
+    if found:
+        left = relief.without_bowl(found.depth_mm, found.seen)
+        heights = _painted(left / RELIEF_RANGE_MM, found.seen)
+    margin = (heights.shape[0] - heights.shape[1]) // 2
+    heights = np.pad(heights, ((0, 0), (margin, margin), (0, 0)))
+    return (
+        warp.cut(frame.color, placement, _TILE_PX),
+        _painted((depth_mm - middle_mm) / _DEPTH_RANGE_MM, depth > 0),
+        cv2.resize(heights, (_TILE_PX,) * 2, interpolation=cv2.INTER_NEAREST),
+    )
+
+
+def _painted(farness: Array, known: Array) -> Picture:
+    levels = (128 - np.clip(farness, -1, 1) * 115).astype(np.uint8)
+    painted: Picture = cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * known[..., np.newaxis]
+    return painted
