@@ -17,7 +17,7 @@ def test_the_attack_gets_past_the_gate_and_no_further(kind, film, networks, rost
     assert any(outcome.gate_t is not None for outcome in outcomes)
 
 
-@pytest.mark.parametrize(("seed", "distance_mm"), enumerate((330, 450, 700)))
+@pytest.mark.parametrize(("seed", "distance_mm"), [(0, 330), (1, 450), (2, 700)])
 def test_the_victim_herself_gets_in_on_the_same_stages(seed, distance_mm, film, networks, roster):
     frames = film("live", seed=seed, distance_mm=distance_mm)
     assert play(frames, networks, roster, Config(), one_attempt=True).granted == "Collins"

@@ -107,7 +107,7 @@ def side_by_side(left, right):
         (lambda: np.zeros((1, 900, 3), np.uint8), "no face"),
         (lambda: side_by_side(samples.collins(), samples.hopper()), "no clear main"),
         (lambda: cv2.resize(samples.collins(), (200, 200)), "pixels wide"),
-        (lambda: cv2.GaussianBlur(samples.hopper(), (0, 0), 11), "blurred"),
+        (lambda: cv2.GaussianBlur(samples.hopper(), (0, 0), 10), "blurred"),
     ],
 )
 def test_a_photo_unfit_to_enrol_is_refused_with_the_reason(picture, cause, studio):

@@ -31,6 +31,7 @@ class Gate:
         return next((hint for hint, passed in checks.items() if not passed), None)
 
 
-ENTER = Gate(120, 0.85, 20, min_brightness=35, max_brightness=240, min_sharpness=0.05)
+# Sharp faces read over 0.13 on LFW and Yale. Blurred to 0.09, a face loses a fifth of its score.
+ENTER = Gate(120, 0.85, 20, min_brightness=35, max_brightness=240, min_sharpness=0.09)
 # Looser once through, or a face on the limit would flicker in and out and never finish a blink.
-STAY = Gate(110, 0.95, 25, min_brightness=30, max_brightness=245, min_sharpness=0.04)
+STAY = Gate(110, 0.95, 25, min_brightness=30, max_brightness=245, min_sharpness=0.075)

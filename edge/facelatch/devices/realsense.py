@@ -22,17 +22,21 @@ _USB2_DEPTH_SIZE = (640, 480)  # USB 2 cannot carry 848 by 480 at this rate
 _POLL_MS = 200
 
 
-def camera_frames(
-    context: Any = None, warm_up: int = WARM_UP_FRAMES
-) -> Generator[Frame, None, None]:
-    """Stream from the first camera. Frame times are on the monotonic clock."""
-    rs = _library()
-    context = context or rs.context()
+def camera_frames() -> Generator[Frame, None, None]:
+    """Stream from the first camera."""
+    context = _library().context()
     # With no camera, `start` would hold the GIL for 15 s, and so stop the thread that relocks.
     devices = context.query_devices()
     if not len(devices):
         raise FacelatchError("No RealSense camera was found. Plug a D435 into a USB 3 port.")
-    device = devices[0]
+    yield from device_frames(context, devices[0])
+
+
+def device_frames(
+    context: Any, device: Any, warm_up: int = WARM_UP_FRAMES
+) -> Generator[Frame, None, None]:
+    """Frame times are on the monotonic clock."""
+    rs = _library()
     usb = rs.camera_info.usb_type_descriptor
     on_usb2 = device.supports(usb) and device.get_info(usb).startswith("2")
     config = rs.config()

@@ -31,7 +31,7 @@ def assert_aligned(frame):
 def test_live_depth_is_aligned_to_colour_on_either_usb(usb):
     camera = SoftwareD435(usb)
     with (
-        closing(realsense.camera_frames(camera.plug_in(), warm_up=5)) as source,
+        closing(realsense.device_frames(camera.plug_in(), camera.device, warm_up=5)) as source,
         camera.streaming(lambda number: box_scene(camera, number)),
     ):
         frames = list(islice(source, 40))  # more than the library has buffers for
@@ -48,7 +48,7 @@ def test_a_stalled_stream_does_not_pass_for_a_live_one(monkeypatch):
         depth, color = box_scene(camera, number % 256)
         return None if len(frames) >= 3 else depth, color
 
-    source = realsense.camera_frames(camera.plug_in(), warm_up=0)
+    source = realsense.device_frames(camera.plug_in(), camera.device, warm_up=0)
     with camera.streaming(depth_stalls), pytest.raises(FacelatchError, match="nothing new"):
         frames.extend(islice(source, 30))
     assert 3 <= len(frames) < 10

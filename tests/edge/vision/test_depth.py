@@ -21,8 +21,12 @@ def five(studio, frame):
 
 def test_a_head_is_measured_in_millimetres(networks, frame, five):
     measured = networks.shape.measure(frame, five)
-    assert measured.distance_mm == pytest.approx(480, abs=40)
-    assert measured.eye_gap_mm == pytest.approx(63, abs=5)
+    assert measured.distance_mm == pytest.approx(
+        frame.depth[tuple(five[2, ::-1].astype(int))] + 20, abs=15
+    )
+    assert measured.eye_gap_mm == pytest.approx(
+        np.linalg.norm(five[1] - five[0]) * measured.distance_mm / frame.intrinsics.fx, rel=0.03
+    )
     assert depth_fault([measured]) is None
 
 

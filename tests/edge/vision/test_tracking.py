@@ -60,7 +60,7 @@ def test_a_nearer_face_takes_over_only_before_the_evidence_begins(tracker, colli
     [
         (lambda color: color, None),
         (lambda color: color // 7, "too_dark"),
-        (lambda color: cv2.GaussianBlur(color, (0, 0), 9), "hold_still"),
+        (lambda color: cv2.GaussianBlur(color, (0, 0), 6), "hold_still"),
     ],
 )
 def test_light_and_focus_reach_the_gate(networks, visit, spoil, hint):

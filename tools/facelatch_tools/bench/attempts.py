@@ -23,7 +23,7 @@ from facelatch_tools.simulator.stage import Stage
 from facelatch_tools.thesis import gradients
 
 _DISTANCE_MM = (300, 1000)
-_ATTACK_S = 3.0
+_BUST_S = 2.5  # long enough for two shakes, covers or flickers
 
 
 @dataclass
@@ -106,7 +106,7 @@ class Cast:
         take = Take(
             Stage(rng, rng.uniform(*_DISTANCE_MM)),
             self.heads,
-            [shot for shot in self.footage(victim) if shot.t < _ATTACK_S or "bust" not in kind],
+            [shot for shot in self.footage(victim) if shot.t < _BUST_S or "bust" not in kind],
             self.footage(accomplice),
         )
         roster = self.roster(without=self.clips_of(accomplice))

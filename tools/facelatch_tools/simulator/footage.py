@@ -38,6 +38,7 @@ Footage = list[Shot]
 
 
 def read_video(path: Path) -> Iterator[tuple[float, Picture]]:
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # callers word the failure
     # An absolute path, so that FFmpeg cannot take the name for a URL.
     video = cv2.VideoCapture(str(path.resolve()), cv2.CAP_FFMPEG)
     last_t = -1.0

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -55,12 +56,12 @@ def no_depth(take: Take) -> Iterator[Frame]:
 
 
 def frozen(take: Take) -> Iterator[Frame]:
-    """The whole stream sticks, or the depth sticks on a head while the colour plays on."""
-    frames = live(take)
-    first, whole = next(frames), take.stage.rng.random() < 0.5
-    yield first
+    """Just past the gate, the whole stream sticks, or the depth does while the colour plays on."""
+    frames, whole = live(take), take.stage.rng.random() < 0.5
+    *early, last = islice(frames, take.stage.rng.integers(3, 6))
+    yield from (*early, last)
     for frame in frames:
-        yield replace(first, t=frame.t) if whole else replace(frame, depth=first.depth)
+        yield replace(last, t=frame.t) if whole else replace(frame, depth=last.depth)
 
 
 def bust(take: Take) -> Iterator[Frame]:
@@ -77,9 +78,9 @@ def bust_shaken(take: Take) -> Iterator[Frame]:
     def scene(t: float) -> View:
         x, y = direction * reach_px * shaking(t) * math.sin(rate * t)
         view = actor(t, (x, y))
-        half = direction * min(20, reach_px * shaking(t) * rate * exposure_s / 2)
-        streak = np.zeros((41, 41), np.float32)
-        start, end = np.rint([20 - half, 20 + half]).astype(int).tolist()
+        half_px = round(min(20, reach_px * shaking(t) * rate * exposure_s / 2))
+        streak = np.zeros((2 * half_px + 1,) * 2, np.float32)
+        start, end = np.rint(half_px * (1 + np.array([-direction, direction]))).astype(int).tolist()
         cv2.line(streak, start, end, (1,))
         return replace(view, color=cv2.filter2D(view.color, -1, streak / streak.sum()))
 
@@ -138,8 +139,7 @@ def swapped(before: bool, after: bool, slide: bool, take: Take) -> Iterator[Fram
     """The accomplice blinks, and the victim's bust is shown before that, after it, or both."""
     rng = take.stage.rng
     victim, other = take.bust(), take.stage.actor(take.accomplice, take.head())
-    settled = [shot for shot in take.accomplice if 1 < shot.t < other.times[-1] - 0.5]
-    blink_t = min(settled or take.accomplice, key=lambda shot: shot.opening).t
+    blink_t, times = _around_a_blink(take.accomplice)
     out_t = blink_t - rng.uniform(0.03, 0.6) if before else -math.inf
     back_t = blink_t + rng.uniform(0.03, 0.4) if after else math.inf
     slide_s = rng.uniform(0.1, 0.6) if slide else 1e-6
@@ -150,7 +150,7 @@ def swapped(before: bool, after: bool, slide: bool, take: Take) -> Iterator[Fram
             return victim(t)
         return other(t) if aside >= 1 else victim(t, (aside * 300, 0)).over(other(t))
 
-    return take.stage.film(scene, [t for t in other.times if abs(t - blink_t) < 1.5])
+    return take.stage.film(scene, times)
 
 
 def second_face(take: Take) -> Iterator[Frame]:
@@ -159,10 +159,16 @@ def second_face(take: Take) -> Iterator[Frame]:
     surface = take.head() if rng.random() < 0.5 else spoofs.flat(take.heads(rng), rng)
     victim = stage.actor(held_still(take.victim), surface, size=rng.uniform(0.9, 1.1))
     other = stage.actor(take.accomplice, take.head())
+    _, times = _around_a_blink(take.accomplice)
     apart_px = rng.choice([-1, 1]) * rng.uniform(70, 100) * stage.camera.fx / stage.distance_mm
-    return stage.film(
-        lambda t: victim(t, (apart_px, 0)).over(other(t, (-apart_px, 0))), other.times
-    )
+    return stage.film(lambda t: victim(t, (apart_px, 0)).over(other(t, (-apart_px, 0))), times)
+
+
+def _around_a_blink(footage: Footage) -> tuple[float, list[float]]:
+    """When the eyes are most nearly shut, and the frame times from before that to after it."""
+    settled = [shot for shot in footage if 1 < shot.t < footage[-1].t - 0.5]
+    blink_t = min(settled or footage, key=lambda shot: shot.opening).t
+    return blink_t, [shot.t for shot in footage if -1.3 < shot.t - blink_t < 1.1]
 
 
 def _bursts(take: Take) -> Callable[[float], float]:

@@ -25,7 +25,6 @@ CROP_FIVE_POINTS = np.array([(96, 120), (160, 120), (128, 157), (102, 194), (154
 MIN_SIDE_PX = 48
 MAX_TURN_DEG = 50
 _MIN_BRIGHTNESS = 20
-_MIN_SHARPNESS = 0.035
 _CLEAR_LEAD = 1.4  # how much more prominent the main face is than the next
 _MAX_CANDIDATES = 6
 _FROM_A_RECORDING = 5
@@ -87,7 +86,7 @@ class Portraits:
         look = Look.of(picture, face)
         if look.brightness < _MIN_BRIGHTNESS:
             raise PhotoError("the face is too dark; use a photo in better light")
-        if look.sharpness < _MIN_SHARPNESS:
+        if look.sharpness < gate.STAY.min_sharpness:
             raise PhotoError("the face is blurred; use a sharper photo")
         return face
 
