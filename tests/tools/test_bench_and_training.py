@@ -29,8 +29,8 @@ def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, studio):
 
 
 def test_the_speed_benchmark_times_one_whole_attempt(networks, visit):
-    (row,) = speed(networks, visit, predictor=None)
-    assert 35 < row["frames"] < 50
+    whole, attempt = speed(networks, [visit], predictor=None)
+    assert 35 < attempt["frames"] < 50 < whole["frames"]
 
 
 def test_the_simulators_noise_is_like_a_real_d435s(facelatch, data):

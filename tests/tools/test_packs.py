@@ -3,10 +3,14 @@ import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import numpy as np
+import onnx
 import pytest
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
+from facelatch.vision.embedder import unit
+from facelatch_tools import samples
 from facelatch_tools.packs.build import cached_pack
 from facelatch_tools.packs.recipe import Source, default_recipe
 from facelatch_tools.packs.sources import Sources
@@ -63,3 +67,16 @@ def test_the_tag_follows_the_embedder_and_nothing_else(pack, model_files, tmp_pa
     contents = recipe.contents
     assert tag(detector=replace(contents.detector, min_score=0.7)) == pack.manifest.embedder_tag
     assert tag(embedder=replace(contents.embedder, channels="bgr")) != pack.manifest.embedder_tag
+
+
+def test_the_8_bit_embedder_agrees_with_the_makers_file(networks, model_files, visit, studio):
+    import onnxruntime  # only once its telemetry is off
+
+    model = onnx.load(model_files / "face_recognition_sface_2021dec_int8bq.onnx")
+    del model.graph.input[1:]  # it lists its weights as inputs, which ONNX Runtime refuses
+    original = onnxruntime.InferenceSession(model.SerializeToString())
+    for picture in samples.collins(), samples.hopper(), visit[0].color // 3:
+        aligned = networks.embedder.align(picture, studio.portraits.main_face(picture).five)
+        pixels = aligned[np.newaxis, :, :, ::-1].transpose(0, 3, 1, 2).astype(np.float32)
+        expected = unit(original.run(None, {"data": pixels})[0][0])
+        assert networks.embedder.embed(aligned) @ expected > 0.998

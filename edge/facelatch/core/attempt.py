@@ -68,7 +68,8 @@ class Attempt:
     @property
     def needs(self) -> Needs:
         if self.state in _GATHERING:
-            return Needs.FACE | Needs.EYES | Needs.DEPTH
+            at_rest = self.state is State.BLINK and self._evidence and self._evidence.at_rest
+            return Needs.FACE | Needs.EYES | Needs.DEPTH | (Needs.GLANCE if at_rest else Needs(0))
         if self.state in (State.UNLOCK, State.DENIED):
             return Needs.FACE
         if self.state is State.IDLE:

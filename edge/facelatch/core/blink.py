@@ -53,6 +53,10 @@ class BlinkWatch:
     def closed(self) -> bool:
         return self._closure is not None
 
+    @property
+    def wide_open(self) -> bool:
+        return self.opening is not None and self.opening >= EACH_CLOSED
+
     def see(self, t: float, eyes: Eyes) -> Blink | None:
         """Take a reading. Return a blink on the frame that completes one."""
         steady = eyes.upset < 1

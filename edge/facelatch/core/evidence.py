@@ -54,6 +54,11 @@ class Evidence:
         span_s = self._readings[-1].t - self._readings[0].t
         return len(self._readings) >= FIRST_VERDICT_FRAMES and span_s >= FIRST_VERDICT_S
 
+    @property
+    def at_rest(self) -> bool:
+        """Whether the eyes are wide open, with no blink under way."""
+        return self._blink is None and self._readings[-1].good and self._watch.wide_open
+
     def recent_depth_fault(self) -> Reason | None:
         now = self._readings[-1].t
         return depth_fault([r.shape for r in self._readings if now - r.t <= DEPTH_WINDOW_S])

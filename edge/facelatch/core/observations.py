@@ -16,6 +16,8 @@ class Needs(Flag):
     """No evidence has been gathered, so a nearer face may take the place of the followed one."""
     EYES = auto()
     DEPTH = auto()
+    GLANCE = auto()
+    """The eyes are at rest. If one is seen not to have moved, a frame may go unreported."""
 
 
 @dataclass(frozen=True)

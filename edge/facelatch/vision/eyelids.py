@@ -20,8 +20,11 @@ class Eyelids:
 
     def openings(self, picture: Picture, landmarks: Landmarks) -> tuple[float, float]:
         """The gap between the lids over the eye's width, for the left eye and the right."""
-        left, right = (_eye(picture, landmarks, corners) for corners in (LEFT_EYE, RIGHT_EYE))
-        return self._opening(left), self._opening(right[:, ::-1])  # it knows only left eyes
+        mirrored = _eye(picture, landmarks, RIGHT_EYE)[:, ::-1]  # the network knows only left eyes
+        return self.left_opening(picture, landmarks), self._opening(mirrored)
+
+    def left_opening(self, picture: Picture, landmarks: Landmarks) -> float:
+        return self._opening(_eye(picture, landmarks, LEFT_EYE))
 
     def _opening(self, eye: Picture) -> float:
         y = self._network(eye)[0].reshape(-1, 3)[:, 1]

@@ -25,7 +25,8 @@ class Network:
     def __call__(self, picture: Picture) -> list[Array]:
         if self._spec.channels == "rgb":
             picture = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
-        pixels = np.multiply(picture, self._spec.scale, dtype=np.float32)
+        pixels = picture.astype(np.float32)
+        pixels *= self._spec.scale
         pixels += self._spec.offset
         outputs = self._run(pixels[np.newaxis])
         if not all(np.isfinite(output).all() for output in outputs):

@@ -1,6 +1,9 @@
 """From a frame to the observation that the core asked for."""
 
 from collections.abc import Callable
+from functools import lru_cache, partial
+
+import numpy as np
 
 from facelatch.core.attempt import MAX_GAP_S
 from facelatch.core.blink import MAX_CLOSED_S
@@ -10,15 +13,18 @@ from facelatch.core.observations import Eyes, Face, Needs, Observation
 from facelatch.frame import Array, Frame, Picture
 from facelatch.store.config import DetectorName
 from facelatch.store.pack import Pack
+from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.eyelids import Eyelids
 from facelatch.vision.fallback import DetectorChain
-from facelatch.vision.mesh import Mesh
+from facelatch.vision.mesh import Landmarks, Mesh
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.shape import ShapeModel
 from facelatch.vision.tracker import Sighting, Tracker
 
 _KEEP_CROPS_S = 2 * WITNESS_S + MAX_CLOSED_S + MAX_GAP_S
+_GLANCE_FOR_S = 0.12  # however still the eye, everything is measured this often
+_UNMOVED = 0.06  # a blink takes an eye down by more than this
 
 
 class Networks:
@@ -26,6 +32,7 @@ class Networks:
 
     def __init__(self, pack: Pack) -> None:
         self.pack = pack
+        self.detector = lru_cache(maxsize=4)(partial(load_detector, pack))
         self.mesh = Mesh(pack)
         self.eyelids = Eyelids(pack)
         self.shape = ShapeModel.from_pack(pack)
@@ -39,9 +46,10 @@ class Observer:
         self, networks: Networks, detector: DetectorName, report: Callable[[Event], None]
     ) -> None:
         self._networks = networks
-        self._tracker = Tracker(DetectorChain(networks.pack, detector, report), networks.mesh)
+        self._tracker = Tracker(DetectorChain(networks.detector, detector, report), networks.mesh)
         self._freshness, self._presence = Freshness(), Presence()
-        self._crops: dict[float, Picture] = {}
+        self._crops: dict[float, tuple[Picture, Array]] = {}
+        self._last_eye: tuple[Sighting, float] | None = None
         self.sighting: Sighting | None = None
         """The face in the last frame."""
 
@@ -51,6 +59,8 @@ class Observer:
             self._crops.clear()  # no attempt is under way, so keep no picture
         if not self._freshness.is_fresh(frame):
             return Observation(frame.t, fresh=False)
+        if Needs.GLANCE in needs and self._eye_is_unmoved(frame):
+            return Observation(frame.t)
         presence = Needs.PRESENCE in needs and self._presence.sense(frame)
         if Needs.FACE not in needs:
             self._tracker.forget()
@@ -61,7 +71,16 @@ class Observer:
 
     def embed(self, t: float) -> Array:
         """Embed the followed face as it was in a recent frame of this attempt."""
-        return self._networks.embedder.embed(self._crops[t])
+        embedder = self._networks.embedder
+        return embedder.embed(embedder.align(*self._crops[t]))
+
+    def _eye_is_unmoved(self, frame: Frame) -> bool:
+        """Look at one eye where it last was, for a fifth of the cost of measuring everything."""
+        if self._last_eye is None or frame.t - self._last_eye[0].t >= _GLANCE_FOR_S:
+            return False
+        sighting, opening = self._last_eye
+        now = self._networks.eyelids.left_opening(frame.color, sighting.landmarks)
+        return abs(now - opening) < _UNMOVED * opening
 
     def measure(self, frame: Frame, sighting: Sighting, needs: Needs) -> Face:
         landmarks, look, networks = sighting.landmarks, sighting.look, self._networks
@@ -72,7 +91,8 @@ class Observer:
         if Needs.EYES in needs:
             eyes = Eyes(*networks.eyelids.openings(frame.color, landmarks), upset)
             self._crops = {t: c for t, c in self._crops.items() if frame.t - t <= _KEEP_CROPS_S}
-            self._crops[frame.t] = networks.embedder.align(frame.color, landmarks.five)
+            self._crops[frame.t] = _round_the_face(frame.color, landmarks)
+            self._last_eye = sighting, eyes.left
         height, width = frame.depth.shape
         return Face(
             sighting.track,
@@ -85,3 +105,11 @@ class Observer:
             eyes,
             shape,
         )
+
+
+def _round_the_face(picture: Picture, landmarks: Landmarks) -> tuple[Picture, Array]:
+    """A copy of the face and its five points. Few are ever matched, so aligning it can wait."""
+    box = landmarks.box
+    corners = box.centre + np.array([[-0.8], [0.8]]) * box.side_px
+    (left, top), (right, bottom) = np.maximum(corners, 0).astype(int)
+    return picture[top:bottom, left:right].copy(), landmarks.five - (left, top)

@@ -21,6 +21,7 @@ X, Y = np.meshgrid(np.arange(-57.5, 60, _CELL_MM), np.arange(-42.5, 105, _CELL_M
 FACE = np.abs(X / 59) ** 2.6 + np.abs((Y - 24) / 80) ** 2.6 < 1
 
 _SAMPLES = 3  # a cell is the mean of this many samples, squared
+_FACE_SAMPLES = FACE.repeat(_SAMPLES, axis=0).repeat(_SAMPLES, axis=1)
 _REACH_MM = 80.0  # what lies further than this from the middle of the face is not the face
 BOWL = np.stack([X**0, X / 50, Y / 50, (X / 50) ** 2, X * Y / 50**2, (Y / 50) ** 2], axis=-1)
 
@@ -50,10 +51,11 @@ class Relief:
 def sample_relief(frame: Frame, five_points: Array) -> Relief | None:
     """Return the face's relief, or None where most of the face has no depth."""
     samples = _sample(frame, five_points)
-    valid = (samples > 0) & FACE.repeat(_SAMPLES, axis=0).repeat(_SAMPLES, axis=1)
-    if not valid.any():
+    valid = (samples > 0) & _FACE_SAMPLES
+    some = np.sort(samples[::_SAMPLES, ::_SAMPLES][valid[::_SAMPLES, ::_SAMPLES]])
+    if not some.size:
         return None
-    distance_mm = float(np.median(samples[valid]))
+    distance_mm = float(some[some.size // 2])
     valid &= np.abs(samples - distance_mm) < _REACH_MM
     share = _cell_means(valid.astype(np.float32))
     seen = share > 0.5

@@ -34,7 +34,7 @@ def to_picture(placement: Array, points: Array) -> Array:
 
 def cut(picture: Picture, placement: Array, size_px: int) -> Picture:
     """Cut out a patch. One that shrinks the picture is cut larger and averaged, to not alias."""
-    over = max(1, min(8, round(math.hypot(*placement[:, 0]))))
+    over = max(1, min(8, int(math.hypot(*placement[:, 0]))))
     fine = placement[:, :2] / over
     patch = cv2.warpAffine(
         picture,

@@ -13,7 +13,7 @@ def watch(event, arguments):
         print(os.environ.get("ORT_DISABLE_TELEMETRY"))
 
 sys.addaudithook(watch)
-Networks(Pack.open(Path(sys.argv[1])))
+Networks(Pack.open(Path(sys.argv[1]))).detector("yunet")
 """
 
 

@@ -16,7 +16,7 @@ from facelatch_tools.simulator.stage import Stage
 
 @pytest.fixture
 def tracker(networks):
-    return Tracker(DetectorChain(networks.pack, "yunet", print), networks.mesh)
+    return Tracker(DetectorChain(networks.detector, "yunet", print), networks.mesh)
 
 
 def tracks(tracker, frames):
@@ -24,7 +24,7 @@ def tracks(tracker, frames):
 
 
 def test_a_face_is_detected_once_and_then_followed(networks, visit):
-    chain, detected = DetectorChain(networks.pack, "yunet", print), []
+    chain, detected = DetectorChain(networks.detector, "yunet", print), []
     tracker = Tracker(lambda frame: detected.append(frame.t) or chain(frame), networks.mesh)
     assert set(tracks(tracker, visit)) == {1}
     assert detected == [0]
@@ -97,3 +97,11 @@ def test_presence_is_nearness_or_movement(visit):
     far = replace(visit[0], depth=np.full_like(visit[0].depth, 3000))
     moved = replace(far, color=np.roll(far.color, 60, axis=1))
     assert [presence.sense(f) for f in (far, far, visit[0], far, moved)] == [1, 0, 1, 0, 1]
+
+
+def test_a_still_eye_is_only_glanced_at_and_a_closing_one_is_measured(networks, visit):
+    observer = Observer(networks, "yunet", print)
+    needs = Needs.FACE | Needs.EYES | Needs.GLANCE
+    measured = [frame.t for frame in visit if observer.observe(frame, needs).face]
+    assert 6 <= sum(t < 1 for t in measured) <= 10
+    assert {frame.t for frame in visit if 1.09 < frame.t < 1.15} <= set(measured)

@@ -1,5 +1,6 @@
 """`facelatch bench`."""
 
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 from typing import get_args
@@ -7,7 +8,8 @@ from typing import get_args
 import click
 
 from facelatch.cli.output import json_option
-from facelatch.devices.sources import open_recording
+from facelatch.devices.sources import is_recording, open_recording
+from facelatch.frame import Frame
 from facelatch.store.config import Config, DetectorName, VisionConfig
 from facelatch.vision.observer import Networks
 from facelatch_tools.bench import liveness as attempts
@@ -142,10 +144,19 @@ def detectors(folder: Path, as_json: bool) -> None:
 
 
 @bench.command(epilog="Example: facelatch bench speed front-door")
-@click.argument("recording", type=_EXISTING)
+@click.argument("source", type=_EXISTING)
 @click.option("--dlib", type=_EXISTING, help="dlib's 68-point predictor, to compare with dlib.")
 @json_option
-def speed(recording: Path, dlib: Path | None, as_json: bool) -> None:
-    """CPU time a frame, over a RECORDING of someone who blinks."""
-    frames = list(islice(open_recording(recording), _MAX_TIMED_FRAMES))
-    print_table(measure_speed(Networks(default_pack()), frames, dlib), as_json=as_json)
+def speed(source: Path, dlib: Path | None, as_json: bool) -> None:
+    """CPU time a frame.
+
+    SOURCE is a recording of a blink, or a folder of clips, of which every fourth is played.
+    """
+    networks = Networks(default_pack())
+    if is_recording(source) or not source.is_dir():
+        visits: Iterable[Iterable[Frame]] = [open_recording(source)]
+    else:
+        cast = Cast(networks, source, load_heads(None))
+        visits = (cast.enlarged(clip, "live", 0) for clip in list(cast.people)[::4])
+    timed = (list(islice(visit, _MAX_TIMED_FRAMES)) for visit in visits)
+    print_table(measure_speed(networks, timed, dlib), as_json=as_json)

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from facelatch.store.pack import MANIFEST, Manifest, Pack
+from facelatch_tools.packs.convolutions import read_convolutions
 from facelatch_tools.packs.recipe import Recipe, Step, default_recipe
 from facelatch_tools.packs.sources import Sources
 
@@ -31,16 +32,17 @@ def cached_pack(recipe: Recipe, sources: Sources) -> Pack:
 
 def _build(recipe: Recipe, sources: Sources, folder: Path) -> None:
     folder.mkdir()
-    hashes = {}
+    hashes, origins = {}, {}
     for name, source in recipe.sources.items():
         data = sources.read(recipe, name)
         for step in source.steps:
             data = _STEPS[step](data)
-        (folder / name).write_bytes(data)
-        hashes[name] = hashlib.sha256(data).hexdigest()
+        file = source.becomes or name
+        (folder / file).write_bytes(data)
+        hashes[file], origins[file] = hashlib.sha256(data).hexdigest(), source.sha256
     embedder = recipe.contents.embedder
     # The same weights with other preprocessing give other embeddings, so the tag covers both.
-    tag = f"{recipe.name}-{_digest((recipe.sources[embedder.file].sha256, embedder))}"
+    tag = f"{recipe.name}-{_digest((origins[embedder.file], embedder))}"
     manifest = Manifest(1, recipe.name, tag, recipe.contents, hashes)
     (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
 
@@ -49,13 +51,11 @@ def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]
 
 
-def _hide_weight_inputs(data: bytes) -> bytes:
-    """SFace lists its weights as inputs too, which ONNX Runtime refuses."""
-    import onnx
+def _to_litert(data: bytes) -> bytes:
+    """SFace's file stores 8-bit weights but computes in floats, which is several times slower."""
+    from facelatch_tools.packs.litert import write_litert
 
-    model = onnx.load_from_string(data)
-    del model.graph.input[1:]
-    return bytes(model.SerializeToString())
+    return write_litert(*read_convolutions(data))
 
 
 def _free_picture_size(data: bytes) -> bytes:
@@ -89,7 +89,7 @@ def _mend_cascade_tag(data: bytes) -> bytes:
 
 
 _STEPS: dict[Step, Callable[[bytes], bytes]] = {
-    "hide-weight-inputs": _hide_weight_inputs,
+    "to-litert": _to_litert,
     "free-picture-size": _free_picture_size,
     "unblock-single-scales": _unblock_single_scales,
     "mend-cascade-tag": _mend_cascade_tag,

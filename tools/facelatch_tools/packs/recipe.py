@@ -7,9 +7,7 @@ import msgspec
 
 from facelatch.store.pack import Contents, FileName, Strict
 
-Step = Literal[
-    "hide-weight-inputs", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"
-]
+Step = Literal["to-litert", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"]
 
 
 class Archive(Strict, frozen=True):
@@ -30,6 +28,8 @@ class Source(Strict, frozen=True):
     url: str | None = None
     test_archive: str | None = None
     steps: tuple[Step, ...] = ()
+    becomes: FileName | None = None
+    """Its name in the pack, if the steps change its format."""
 
 
 class Recipe(Strict, frozen=True):
