@@ -18,13 +18,19 @@ def has_depth(shape: Shape) -> bool:
 
 
 def depth_fault(shapes: Sequence[Shape]) -> Reason | None:
-    """Judge some readings together. Noise averages out over them, and a wrong shape does not."""
+    """Judge some readings together. One bad frame in four is forgiven, but no more.
+
+    An average would let noise carry a good mask over the line now and then.
+    """
     usable = [shape for shape in shapes if has_depth(shape)]
     if len(usable) <= len(shapes) / 2:
         return Reason.NO_DEPTH
     if not EYE_GAP_MM[0] <= fmean(shape.eye_gap_mm for shape in usable) <= EYE_GAP_MM[1]:
         return Reason.WRONG_SIZE
-    scores = [fmean(shape.scores[region] for shape in usable) for region in usable[0].scores]
-    if not scores or not all(score > MIN_SCORE for score in scores):
+    like_a_face = sum(
+        bool(shape.scores) and all(score > MIN_SCORE for score in shape.scores.values())
+        for shape in usable
+    )
+    if len(usable) - like_a_face > len(usable) // 4:
         return Reason.WRONG_SHAPE
     return None
