@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from hypothesis import settings
+from nacl.pwhash import argon2id
 
 from facelatch.cli.main import main
 from facelatch.devices.recording import write_recording
@@ -21,11 +22,30 @@ from facelatch_tools.simulator.footage import Studio
 from facelatch_tools.simulator.heads import sculpted_head
 from facelatch_tools.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.simulator.stage import Stage
+from office import Office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--real-pins", metavar="OUT:IN", help="two BCM pins joined by a jumper wire")
+    parser.addoption("--soak-frames", type=int, default=6000)
+
+
+@pytest.fixture(autouse=True)
+def quick_passphrases(monkeypatch):
+    """A site stores its own Argon2 cost, so tests can ask for less than a second each time."""
+    monkeypatch.setattr(argon2id, "OPSLIMIT_MODERATE", argon2id.OPSLIMIT_MIN)
+    monkeypatch.setattr(argon2id, "MEMLIMIT_MODERATE", argon2id.MEMLIMIT_MIN)
+
+
+@pytest.fixture
+def office(pack, networks, visit, tmp_path):
+    with Office(tmp_path, pack, networks, visit) as office:
+        yield office
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from facelatch.devices.realsense import D435
+
 if os.environ.get("CI"):
     import pyrealsense2 as rs
 else:
@@ -37,10 +39,12 @@ class SoftwareD435:
         self._depth.register_extrinsics_to(self._color, extrinsics)
         self.device.create_matcher(rs.matchers.default)
 
-    def plug_in(self):
-        context = rs.context()
+    def plug_in(self, warm_up):
+        """The library does not list a software device, so the search for one is skipped."""
+        context, d435 = rs.context(), D435(warm_up)
         self.device.add_to(context)
-        return context
+        d435._find = lambda _: (context, self.device)
+        return d435
 
     def push(self, number, depth, color):
         for sensor, profile, pixels in (

@@ -17,8 +17,8 @@ STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9)
 
 
 class Timeline:
-    def __init__(self, fps=30):
-        self.attempt, self.t, self.fps = Attempt(BAR), 0.0, fps
+    def __init__(self, fps=30, barred=lambda _: None):
+        self.attempt, self.t, self.fps = Attempt(BAR, barred), 0.0, fps
         self.events, self._matches = [], {}
 
     def frame(self, face, match=MEMBER, *, fresh=True, unlocked=False):

@@ -1,25 +1,12 @@
-"""The relay's pin from start-up to shutdown, under the real loop and the real models."""
+"""The relay's pin from start-up to shutdown, in replays on the real models."""
 
-import hashlib
-import json
-import shutil
-import signal
-import subprocess
-import sys
-import time
-from dataclasses import replace
-
-import msgspec
 import pytest
-from gpiozero.pins.mock import MockFactory
 
-from facelatch import loop
-from facelatch.devices.relay import Relay
-from facelatch.store.config import Config, DoorConfig, VisionConfig
-from facelatch.store.pack import Pack
-from facelatch.store.unit import provision
+from facelatch.running.replay import Replay
+from facelatch.store.config import Config, VisionConfig
 from facelatch.vision.network import Network
 from facelatch.vision.observer import Networks
+from office import variant
 
 LOCKED_THROUGHOUT = [False]
 OPENED_ONCE = [False, True, False]
@@ -31,7 +18,7 @@ def history(pins):
 
 
 def replay(frames, networks, roster, config=DEFAULTS):
-    door = loop.Replay(networks, roster, config)
+    door = Replay(networks, roster, config)
     return [event.row() for event in door.play(frames)], history(door.pins)
 
 
@@ -68,23 +55,15 @@ def test_a_fallback_detector_is_as_strict(detector, visit, film, hopper, network
         assert (of_kind(rows, "denied", "reason"), levels) == ([reason], LOCKED_THROUGHOUT)
 
 
-def with_unloadable(pack, folder, names):
-    """A pack that is intact, but holds models that this machine's runtime cannot load."""
-    shutil.copytree(pack.folder, folder)
-    hashes = dict(pack.manifest.sha256)
-    for name in names:
-        (folder / name).write_bytes(b"junk")
-        hashes[name] = hashlib.sha256(b"junk").hexdigest()
-    return Networks(Pack(folder, msgspec.structs.replace(pack.manifest, sha256=hashes)))
-
-
 @pytest.mark.parametrize(
     ("broken", "takeovers", "expected"),
     [(1, ["hog"], OPENED_ONCE), (2, ["hog", "lbp"], OPENED_ONCE), (3, ["hog", "lbp"], [False])],
 )
-def test_the_next_detector_takes_over(broken, takeovers, expected, pack, tmp_path, visit, roster):
+def test_the_next_detector_takes_over(broken, takeovers, expected, pack, visit, roster):
     files = pack.contents.detector.file, pack.contents.hog_file, pack.contents.lbp_file
-    rows, levels = replay(visit, with_unloadable(pack, tmp_path / "pack", files[:broken]), roster)
+    rows, levels = replay(
+        visit, Networks(variant(pack, dict.fromkeys(files[:broken], b"junk"))), roster
+    )
     assert (of_kind(rows, "detector", "detector"), levels) == (takeovers, expected)
 
 
@@ -98,65 +77,3 @@ def test_a_model_that_fails_mid_attempt_denies(model, visit, networks, roster, m
 
     rows, levels = replay(frames(), networks, roster)
     assert (of_kind(rows, "denied", "reason"), levels) == (["fault"], LOCKED_THROUGHOUT)
-
-
-class Live:
-    """The real-time loop, with a camera that does `afterwards` once the door is open."""
-
-    def __init__(self, networks, roster):
-        self.pins, self.rows, self._parts = MockFactory(), [], (networks, roster)
-
-    def run(self, visit, afterwards, unlock_s=1, late_s=0):
-        def camera():
-            start = time.monotonic() - late_s
-            for frame in visit:
-                time.sleep(max(0, start + frame.t - time.monotonic()))
-                yield replace(frame, t=start + frame.t)
-                if self.pins.pin(17).state:
-                    afterwards()
-                    return
-
-        config = Config(door=DoorConfig(unlock_s))
-        with Relay(17, self.pins) as relay:
-            loop.run(camera(), *self._parts, config, relay, lambda e: self.rows.append(e.row()))
-
-
-def test_the_lease_runs_out_while_the_camera_hangs(visit, networks, roster):
-    door, while_hung = Live(networks, roster), []
-
-    def hang():
-        give_up_t = time.monotonic() + 20
-        while door.pins.pin(17).state and time.monotonic() < give_up_t:
-            time.sleep(0.01)
-        while_hung.extend(history(door.pins))
-
-    door.run(visit, hang)
-    assert while_hung == history(door.pins) == OPENED_ONCE
-    assert of_kind(door.rows, "relay", "unlocked") == [True, False]
-
-
-def test_a_crash_during_an_unlock_drops_the_relay(visit, networks, roster):
-    door = Live(networks, roster)
-    with pytest.raises(ZeroDivisionError):
-        door.run(visit, lambda: 1 / 0, unlock_s=30)
-    assert history(door.pins) == OPENED_ONCE
-
-
-def test_stale_frames_open_nothing(visit, networks, roster):
-    door = Live(networks, roster)
-    door.run(visit, print, late_s=10)
-    assert of_kind(door.rows, "denied", "reason") == ["fault"]
-    assert history(door.pins) == LOCKED_THROUGHOUT
-
-
-def test_sigterm_during_an_unlock_locks_and_exits_cleanly(recording, pack, roster, tmp_path):
-    provision(tmp_path, pack, roster)
-    command = ["-m", "facelatch", "run", "--state", tmp_path, "--recording", recording, "--json"]
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as door:
-        levels = []
-        for row in map(json.loads, door.stdout):
-            if row["event"] == "relay":
-                levels.append(row["unlocked"])
-                if row["unlocked"]:
-                    door.send_signal(signal.SIGTERM)
-    assert (levels, door.returncode) == ([True, False], 0)

@@ -67,13 +67,10 @@ def test_replay_goes_on_past_a_broken_recording_and_changes_nothing(facelatch, s
     assert (site / "site.db").read_bytes() == before
 
 
-def test_a_provisioned_unit_has_no_picture_and_obeys_its_config(facelatch, site, recording):
-    for _ in range(2):
-        assert facelatch("provision", "--site", site, "--state", "unit").status == 0
-    unit = site.parent / "unit"
-    assert (unit / "roster.bin").stat().st_size < 1000
-    (unit / "config.toml").write_text("[door]\nunlock_s = 2\n")
-    rows = facelatch("replay", recording, "--state", unit, "--json").rows
+def test_a_units_replay_obeys_its_config(facelatch, office, recording):
+    office.deliver()
+    office.storage.config_file.write_text("[door]\nunlock_s = 2\n")
+    rows = facelatch("replay", recording, "--state", office.storage.folder, "--json").rows
     opened_t, shut_t = (row["t"] for row in rows if row["event"] == "relay")
     assert shut_t - opened_t == pytest.approx(2, abs=0.002)
 
@@ -116,7 +113,7 @@ def test_simulated_recordings_play(facelatch, site, photos):
 
 
 def test_record_and_enroll_take_frames_from_the_camera(facelatch, visit, monkeypatch, tmp_path):
-    monkeypatch.setattr(record, "camera_frames", lambda: (frame for frame in visit))
+    monkeypatch.setattr(record.D435, "frames", lambda _: (frame for frame in visit))
     assert facelatch("record", "out", "--seconds", "1").status == 0
     assert list(Recording(tmp_path / "out"))[-1].t == pytest.approx(1, abs=0.07)
     facelatch("init", "--site", "site")

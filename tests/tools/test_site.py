@@ -12,7 +12,7 @@ PASSPHRASE = "correct horse"
 
 def sealed_records(site):
     with closing(sqlite3.connect(site / "site.db")) as db:
-        return [row[0] for row in db.execute("SELECT sealed FROM records")]
+        return [row[0] for row in db.execute("SELECT sealed FROM records WHERE kind != 'settings'")]
 
 
 def test_nothing_about_a_person_is_readable_or_open_to_others(site):
@@ -20,7 +20,7 @@ def test_nothing_about_a_person_is_readable_or_open_to_others(site):
         (person,) = opened.people()
         (crop,) = opened.crops(person)
     (file,) = site.iterdir()
-    for secret in b"Collins", person.template[:16], crop[1000:1016], b"JFIF":
+    for secret in b"Collins", *person.templates.values(), crop[1000:1016], b"JFIF":
         assert secret not in file.read_bytes()
     assert file.stat().st_mode & 0o077 == site.stat().st_mode & 0o077 == 0
 
@@ -65,3 +65,23 @@ def test_two_administrators_see_each_others_changes(site):
         assert one.find("Collins")
         other.remove("Collins")
         assert one.find("Collins") is None
+
+
+def test_a_changed_passphrase_shuts_out_the_old_one_and_its_key(site, facelatch, monkeypatch):
+    before = sealed_records(site)
+    with Site(site, PASSPHRASE) as already_open:
+        monkeypatch.setenv("FACELATCH_NEW_PASSPHRASE", "battery staple")
+        assert facelatch("passphrase", "--site", site).status == 0
+        with pytest.raises(FacelatchError, match="has just been changed"):
+            already_open.remove("Collins")
+    assert not set(before) & set(sealed_records(site))
+    assert "not this site's passphrase" in facelatch("people", "--site", site).complaint
+    with Site(site, "battery staple") as opened:
+        assert len(opened.crops(opened.named("Collins"))) == 1
+
+
+def test_the_passphrase_is_stretched_as_the_docs_say(tmp_path, monkeypatch):
+    monkeypatch.undo()
+    Site.create(tmp_path, PASSPHRASE)
+    with closing(sqlite3.connect(tmp_path / "site.db")) as db:
+        assert db.execute("SELECT passes, memory FROM keyslot").fetchall() == [(3, 256 * 2**20)]

@@ -25,6 +25,12 @@ REASONS = {
     Reason.AMBIGUOUS: "the face is too like more than one person",
     Reason.FACE_CHANGED: "the face changed during the attempt",
     Reason.FAULT: "a check could not be run",
+    Reason.SUSPENDED: "they are suspended",
+    Reason.NOT_STARTED: "it is before their start date",
+    Reason.EXPIRED: "it is after their end date",
+    Reason.OUTSIDE_HOURS: "it is outside their hours",
+    Reason.HOLIDAY: "it is a holiday",
+    Reason.NO_CLOCK: "they have a time rule, and the door does not know the time",
 }
 
 
@@ -37,13 +43,24 @@ def describe(event: Event) -> str:
         case events.Grant():
             return f"GRANTED to {event.person} (score {event.score:.2f})"
         case events.Denial():
-            return f"DENIED: {REASONS[event.reason]}"
+            whom = f" to {event.person}" if event.person else ""
+            return f"DENIED{whom}: {REASONS[event.reason]}"
         case events.RelayChange():
             return "relay on: unlocked" if event.unlocked else "relay off: locked"
         case events.DetectorChange():
             return f"detector is now {event.detector}, as {event.cause}"
         case events.Fault():
             return f"fault: {event.cause}"
+        case events.InputChange():
+            return f"{event.input.replace('_', ' ')}: {'on' if event.active else 'off'}"
+        case events.AlarmChange():
+            return f"{'ALARM' if event.active else 'alarm over'}: {event.alarm.replace('_', ' ')}"
+        case events.PauseChange():
+            return "recognition paused, after five failures" if event.active else "pause over"
+        case events.ClockChange():
+            return f"the clock jumped by {event.jump_s:+.0f} s"
+        case events.HealthChange():
+            return f"{event.part}: {event.trouble or 'well'}"
     raise NotImplementedError(event)
 
 

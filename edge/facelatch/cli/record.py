@@ -8,7 +8,7 @@ import click
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, note, result
-from facelatch.devices.realsense import camera_frames
+from facelatch.devices.realsense import D435
 from facelatch.devices.recording import write_recording
 from facelatch.frame import Frame
 
@@ -24,7 +24,7 @@ def record(out: Path, seconds: float, as_json: bool) -> None:
 
 
 def camera_for(seconds: float) -> Iterator[Frame]:
-    with closing(camera_frames()) as frames:
+    with closing(D435().frames()) as frames:
         first = next(frames)
         note(f"Recording for {seconds:g} s.")
         yield first

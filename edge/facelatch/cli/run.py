@@ -1,25 +1,21 @@
-"""`facelatch run`."""
+"""`facelatch run`, `lock` and `status`."""
 
 import signal
 import sys
-import time
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
-from gpiozero.pins.mock import MockFactory
+from filelock import FileLock, Timeout
 
-from facelatch import loop
 from facelatch.cli.events import print_event
-from facelatch.cli.options import PATH, state_option
-from facelatch.cli.output import json_option, note
-from facelatch.devices.realsense import camera_frames
-from facelatch.devices.relay import Relay, on_a_board
-from facelatch.devices.sources import open_recording
-from facelatch.frame import Frame
-from facelatch.store.unit import Unit
-from facelatch.vision.observer import Networks
+from facelatch.cli.options import PATH, open_storage, state_option
+from facelatch.cli.output import json_option, note, result
+from facelatch.devices import status_socket
+from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.wiring import Wiring
+from facelatch.errors import FacelatchError
+from facelatch.store.config import PinsConfig
 
 
 @click.command(epilog="Example: facelatch run --state /var/lib/facelatch")
@@ -27,33 +23,64 @@ from facelatch.vision.observer import Networks
 @click.option("--recording", type=PATH, help="Play this in real time, on mock pins.")
 @json_option
 def run(state: Path, recording: Path | None, as_json: bool) -> None:
-    """Run the door: watch the camera and drive the relay."""
-    # Python's own response to these signals would skip the clean-up that drops the relay.
-    for number in signal.valid_signals() & {signal.SIGTERM, getattr(signal, "SIGHUP", None)}:
-        signal.signal(number, lambda *_: sys.exit(0))
-    unit = Unit.open(state)
-    # A recording must never open a real door.
-    real_pins = on_a_board() and recording is None
-    with Relay(unit.config.door.relay_pin, None if real_pins else MockFactory()) as relay:
-        networks = Networks(unit.pack)
-        frames = _paced(open_recording(recording)) if recording else camera_frames()
-        name = str(recording) if recording else None
-        if not real_pins and not as_json:
-            note("The relay is a mock pin.")
-        loop.run(
-            frames,
-            networks,
-            unit.roster,
-            unit.config,
-            relay,
-            lambda event: print_event(event, name, as_json=as_json),
-        )
+    """Run the door: watch the camera and the inputs, and drive the relay."""
+    from facelatch.devices.camera import Playback
+    from facelatch.devices.realsense import D435
+    from facelatch.devices.sources import open_recording
+    from facelatch.running.service import Service
+
+    if not state.is_dir():
+        raise FacelatchError(f"{state} holds no roster. Run `facelatch unit pair` first.")
+    storage = open_storage(state)
+    config = storage.config()
+    board = None if recording else this_board()  # a recording must never open a real door
+    camera = Playback(open_recording(recording)) if recording else D435()
+    if board is None and not as_json:
+        note("The pins are mock pins.")
+    show = partial(print_event, recording=str(recording) if recording else None, as_json=as_json)
+    try:
+        only_one = FileLock(state / "running", mode=0o600).acquire(timeout=0)
+    except Timeout as error:
+        raise FacelatchError(f"A door is already running on {state}. Stop it first.") from error
+    with only_one, Wiring(config.pins, pins_of(board)) as wiring:
+        service = Service(storage, config, wiring, camera, show)
+        # Python's own response to most of these would skip the clean-up that drops the relay.
+        for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT:
+            signal.signal(number, lambda *_: service.stop())
+        service.run()
 
 
-def _paced(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Give frames when a camera would, on the monotonic clock."""
-    offset_s = None
-    for frame in frames:
-        offset_s = time.monotonic() - frame.t if offset_s is None else offset_s
-        time.sleep(max(0, frame.t + offset_s - time.monotonic()))
-        yield replace(frame, t=frame.t + offset_s)
+@click.command(epilog="Example: facelatch lock --state /var/lib/facelatch")
+@state_option
+@json_option
+def lock(state: Path, as_json: bool) -> None:
+    """Drop the relay. systemd runs this after the door stops, however it stopped."""
+    relay = open_storage(state).config().pins.relay
+    with Wiring(PinsConfig(relay), pins_of(this_board())) as wiring:
+        unlocked = wiring.is_on("relay")
+    result({"unlocked": unlocked}, f"The relay is {'ON' if unlocked else 'off'}.", as_json=as_json)
+    if unlocked:
+        sys.exit(1)
+
+
+@click.command(epilog="Example: facelatch status")
+@state_option
+@json_option
+def status(state: Path, as_json: bool) -> None:
+    """Show how a running door is. The exit status is 1 if it is not running, or has a trouble."""
+    health = status_socket.ask(state, status_socket.STATUS)
+    if health is None:
+        raise FacelatchError(f"No door answers for {state}. Start it, or try again with sudo.")
+    parts = [
+        "Unlocked" if health["unlocked"] else "Locked",
+        health["state"] and f"in the state {health['state']}",
+        health["paused"] and "PAUSED",
+        *(f"ALARM {alarm}" for alarm in health["alarms"]),
+        health["pack"] and f"{health['people']} enrolled, pack {health['pack']}",
+    ]
+    result(health, f"{', '.join(filter(None, parts))}.", as_json=as_json)
+    if not as_json:
+        for part, trouble in health["troubles"].items():
+            result({}, f"{part}: {trouble}", as_json=False)
+    if health["troubles"]:
+        sys.exit(1)

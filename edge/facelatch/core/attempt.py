@@ -8,7 +8,7 @@ is kept in one `Evidence`, which belongs to one track and is dropped on any step
 So nothing carries over from another face, or from an attempt that failed.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from facelatch.core import gate
 from facelatch.core.events import (
@@ -57,9 +57,10 @@ _GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
 
 
 class Attempt:
-    def __init__(self, bar: Bar) -> None:
+    def __init__(self, bar: Bar, barred: Callable[[str], Reason | None]) -> None:
+        """`barred` says why a person may not come in now, if they may not."""
         self.state = State.IDLE
-        self._bar = bar
+        self._bar, self._barred = bar, barred
         self._evidence: Evidence | None = None
         self._events: list[Event] = []
         self._t = self._since_t = self._face_t = self._presence_t = float("-inf")
@@ -126,6 +127,8 @@ class Attempt:
         name = self._bar.agreed_name(open_eyed, mid_blink)
         if isinstance(name, Reason):
             self._deny(name)
+        elif reason := self._barred(name):
+            self._deny(reason, name)
         else:
             self._go(Cause.PASS)
             self._events.append(Grant(self._t, name, round(min(m.score for m in open_eyed), 3)))
@@ -180,9 +183,9 @@ class Attempt:
             self._prompt = Prompt(self._t, hint)
             self._events.append(self._prompt)
 
-    def _deny(self, reason: Reason) -> None:
+    def _deny(self, reason: Reason, person: str | None = None) -> None:
         self._go(Cause.FAIL)
-        self._events.append(Denial(self._t, reason))
+        self._events.append(Denial(self._t, reason, person))
 
     def _go(self, cause: Cause) -> None:
         self.state = TRANSITIONS[self.state][cause]

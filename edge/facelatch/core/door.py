@@ -1,23 +1,111 @@
-"""Whether the door should be released. An unlock is a lease, which runs out by itself."""
+"""The door: when it is released, and when that is cause for alarm.
+
+Four things release it. A grant and a press of the exit button each give a lease, which runs out by
+itself. The fire input and an open period release it for as long as they last.
+"""
+
+from dataclasses import dataclass
+
+from facelatch.core.events import Alarm, AlarmChange, Event, InputChange
+
+DEBOUNCE_S = 0.05
+# A door that was pushed as the lock let go, or as it caught again, was not forced.
+_OPENING_GRACE_S = 1.0
+
+
+@dataclass(frozen=True)
+class Timing:
+    unlock_s: float
+    long_unlock_s: float
+    held_open_s: float
+
+
+@dataclass(frozen=True)
+class Inputs:
+    exit_button: bool = False
+    door_open: bool = False
+    fire: bool = False
+    tamper: bool = False
+
+
+class _Debounced:
+    def __init__(self, level: bool) -> None:
+        self.level = level
+        self._differs_since: float | None = None
+
+    def changes(self, now: float, reading: bool) -> bool:
+        if reading == self.level:
+            self._differs_since = None
+        elif self._differs_since is None:
+            self._differs_since = now
+        elif now - self._differs_since >= DEBOUNCE_S:
+            self.level, self._differs_since = reading, None
+            return True
+        return False
 
 
 class Door:
-    def __init__(self, unlock_s: float) -> None:
-        self._unlock_s = unlock_s
+    def __init__(self, timing: Timing, at_start: Inputs) -> None:
+        """An exit button that starts down is stuck, and a door that starts open was not forced."""
+        self._timing = timing
+        known = Inputs(exit_button=at_start.exit_button, door_open=at_start.door_open)
+        self._inputs = {name: _Debounced(level) for name, level in vars(known).items()}
         self._lease: tuple[float, float] | None = None
-
-    def grant(self, now: float) -> None:
-        self._lease = now, now + self._unlock_s
-
-    def revoke(self) -> None:
-        self._lease = None
+        self._open_period = False
+        self._released_t = float("-inf")
+        self._open_since_t: float | None = None
+        self.alarms: frozenset[Alarm] = frozenset()
 
     @property
     def relock_t(self) -> float | None:
+        """When the lease runs out, if there is one."""
         return self._lease[1] if self._lease else None
 
-    def released(self, now: float) -> bool:
-        """A lease that has ended is forgotten, so no later reading of a clock can revive it."""
+    @property
+    def released(self) -> bool:
+        """As of the last `update`."""
+        return self._lease is not None or self._held_released
+
+    @property
+    def _held_released(self) -> bool:
+        return self._open_period or self._inputs["fire"].level
+
+    def grant(self, now: float, *, long: bool = False) -> None:
+        until = now + (self._timing.long_unlock_s if long else self._timing.unlock_s)
+        self._lease = now, max(until, self.relock_t or until)
+
+    def update(self, now: float, inputs: Inputs, *, open_period: bool = False) -> list[Event]:
+        # A lease that has ended is forgotten, so that no later reading of a clock can revive it.
         if self._lease and not self._lease[0] <= now < self._lease[1]:
             self._lease = None
-        return self._lease is not None
+        edges = {
+            name: reading
+            for name, reading in vars(inputs).items()
+            if self._inputs[name].changes(now, reading)
+        }
+        if open_period != self._open_period:
+            edges["open_period"] = self._open_period = open_period
+        if edges.get("door_open") is False:
+            self._lease = None  # they are through, so nobody may follow
+        if edges.get("exit_button"):
+            self.grant(now)
+        if self.released or inputs.exit_button:  # the button acts on the lock in hardware too
+            self._released_t = now
+        events: list[Event] = [InputChange(now, name, active) for name, active in edges.items()]
+        return events + self._update_alarms(now, just_opened=edges.get("door_open", False))
+
+    def _update_alarms(self, now: float, *, just_opened: bool) -> list[Event]:
+        is_open = self._inputs["door_open"].level
+        if not is_open or self._held_released:
+            self._open_since_t = None
+        elif self._open_since_t is None:
+            self._open_since_t = now
+        open_s = 0 if self._open_since_t is None else now - self._open_since_t
+        forced = just_opened and now - self._released_t > _OPENING_GRACE_S
+        holds = {
+            Alarm.FORCED_OPEN: is_open and (forced or Alarm.FORCED_OPEN in self.alarms),
+            Alarm.HELD_OPEN: open_s >= self._timing.held_open_s,
+            Alarm.TAMPER: self._inputs["tamper"].level,
+        }
+        before, self.alarms = self.alarms, frozenset(alarm for alarm in holds if holds[alarm])
+        return [AlarmChange(now, a, holds[a]) for a in Alarm if holds[a] != (a in before)]

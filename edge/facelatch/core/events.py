@@ -44,6 +44,18 @@ class Reason(Word):
     AMBIGUOUS = "ambiguous"
     FACE_CHANGED = "face_changed"
     FAULT = "fault"
+    SUSPENDED = "suspended"
+    NOT_STARTED = "not_started"
+    EXPIRED = "expired"
+    OUTSIDE_HOURS = "outside_hours"
+    HOLIDAY = "holiday"
+    NO_CLOCK = "no_clock"
+
+
+class Alarm(Word):
+    FORCED_OPEN = "forced_open"
+    HELD_OPEN = "held_open"
+    TAMPER = "tamper"
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,8 @@ class Grant(Event):
 class Denial(Event):
     name = "denied"
     reason: Reason
+    person: str | None = None
+    """Who it was, if they were recognised but may not come in."""
 
 
 @dataclass(frozen=True)
@@ -97,3 +111,37 @@ class DetectorChange(Event):
 class Fault(Event):
     name = "fault"
     cause: str
+
+
+@dataclass(frozen=True)
+class InputChange(Event):
+    name = "input"
+    input: str
+    active: bool
+
+
+@dataclass(frozen=True)
+class AlarmChange(Event):
+    name = "alarm"
+    alarm: Alarm
+    active: bool
+
+
+@dataclass(frozen=True)
+class PauseChange(Event):
+    name = "pause"
+    active: bool
+
+
+@dataclass(frozen=True)
+class ClockChange(Event):
+    name = "clock"
+    jump_s: float
+
+
+@dataclass(frozen=True)
+class HealthChange(Event):
+    name = "health"
+    part: str
+    trouble: str | None
+    """None once the part is well again."""

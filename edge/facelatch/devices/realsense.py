@@ -2,12 +2,15 @@
 
 import time
 from collections.abc import Generator, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
+from facelatch.devices.camera import Region
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame, Intrinsics, Picture
 
@@ -22,45 +25,69 @@ _USB2_DEPTH_SIZE = (640, 480)  # USB 2 cannot carry 848 by 480 at this rate
 _POLL_MS = 200
 
 
-def camera_frames() -> Generator[Frame, None, None]:
-    """Stream from the first camera."""
-    context = _library().context()
-    # With no camera, `start` would hold the GIL for 15 s, and so stop the thread that relocks.
-    devices = context.query_devices()
-    if not len(devices):
-        raise FacelatchError("No RealSense camera was found. Plug a D435 into a USB 3 port.")
-    yield from device_frames(context, devices[0])
+class D435:
+    """The first camera that is plugged in. Frame times are on the monotonic clock."""
 
+    def __init__(self, warm_up: int = WARM_UP_FRAMES) -> None:
+        self._warm_up = warm_up
+        self._device: Any = None
+        self.caveat: str | None = None
 
-def device_frames(
-    context: Any, device: Any, warm_up: int = WARM_UP_FRAMES
-) -> Generator[Frame, None, None]:
-    """Frame times are on the monotonic clock."""
-    rs = _library()
-    usb = rs.camera_info.usb_type_descriptor
-    on_usb2 = device.supports(usb) and device.get_info(usb).startswith("2")
-    config = rs.config()
-    depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
-    config.enable_stream(rs.stream.depth, *depth_size, rs.format.z16, _FPS)
-    config.enable_stream(rs.stream.color, *_COLOR_SIZE, rs.format.bgr8, _FPS)
-    try:
-        pipeline = rs.pipeline(context)
-        pipeline.set_device(device)
-        pipeline.start(config)
+    def frames(self) -> Generator[Frame, None, None]:
+        rs = _library()
         try:
-            pairs, last_t = _Pairs(rs), time.monotonic()
-            while time.monotonic() - last_t < STALL_S:
-                arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
-                if arrived and pairs.is_new(frames):
-                    last_t = time.monotonic()
-                    if (warm_up := warm_up - 1) < 0:
-                        yield pairs.aligned(frames, last_t)
-                        last_t = time.monotonic()
-        finally:
-            pipeline.stop()
-    except RuntimeError as error:
-        raise FacelatchError(f"The camera failed ({error}). Plug it in again.") from error
-    raise FacelatchError(f"The camera sent nothing new for {STALL_S:g} s. Check its cable.")
+            context, self._device = self._find(rs)
+            usb = rs.camera_info.usb_type_descriptor
+            on_usb2 = self._device.supports(usb) and self._device.get_info(usb).startswith("2")
+            self.caveat = "It is on USB 2, so depth is coarser. Use USB 3." if on_usb2 else None
+            config = rs.config()
+            depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
+            config.enable_stream(rs.stream.depth, *depth_size, rs.format.z16, _FPS)
+            config.enable_stream(rs.stream.color, *_COLOR_SIZE, rs.format.bgr8, _FPS)
+            pipeline = rs.pipeline(context)
+            pipeline.set_device(self._device)
+            pipeline.start(config)
+            try:
+                yield from islice(_newest_frames(pipeline, _Pairs(rs)), self._warm_up, None)
+            finally:
+                pipeline.stop()
+        except RuntimeError as error:
+            raise FacelatchError(f"The camera failed ({error}). Plug it in again.") from error
+        raise FacelatchError(f"The camera sent nothing new for {STALL_S:g} s. Check its cable.")
+
+    def reset(self) -> None:
+        """Restart the camera's own firmware. It then leaves the bus, and must be found again."""
+        device, self._device = self._device, None
+        if device is not None:
+            with suppress(RuntimeError):
+                device.hardware_reset()
+
+    def expose_for(self, region: Region | None) -> None:
+        """Meter on part of the picture, or all of it. The camera refuses this now and then."""
+        rs, (width, height) = _library(), _COLOR_SIZE
+        left, top, right, bottom = region or (0, 0, width, height)
+        wanted = rs.region_of_interest()
+        wanted.min_x, wanted.max_x = max(left, 0), min(right, width - 1)
+        wanted.min_y, wanted.max_y = max(top, 0), min(bottom, height - 1)
+        with suppress(RuntimeError):
+            self._device.first_color_sensor().as_roi_sensor().set_region_of_interest(wanted)
+
+    def _find(self, rs: Any) -> tuple[Any, Any]:
+        # With no camera, `start` would hold the GIL for 15 s, and so stop the thread that relocks.
+        context = rs.context()
+        if not len(devices := context.query_devices()):
+            raise FacelatchError("No RealSense camera was found. Plug a D435 into a USB 3 port.")
+        return context, devices[0]
+
+
+def _newest_frames(pipeline: Any, pairs: "_Pairs") -> Iterator[Frame]:
+    """End on a stall. The pipeline keeps only its latest set, so a slow reader skips ahead."""
+    last_t = time.monotonic()
+    while time.monotonic() - last_t < STALL_S:
+        arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
+        if arrived and pairs.is_new(frames):
+            yield pairs.aligned(frames, time.monotonic())
+            last_t = time.monotonic()
 
 
 def file_frames(path: Path) -> Iterator[Frame]:

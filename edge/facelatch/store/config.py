@@ -1,14 +1,22 @@
 """A unit's config file. No setting in it can skip or loosen a check on the face."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
+from facelatch.core.access import Span
+from facelatch.core.door import Timing
+from facelatch.core.hours import parse_hours
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import Strict
 
+T = TypeVar("T")
 DetectorName = Literal["yunet", "hog", "lbp"]
+Level = Literal["high", "low"]
+_Bcm = Annotated[int, msgspec.Meta(ge=4, le=27)]  # 2 and 3 are the real-time clock's
+# From power-on, a Pi pulls BCM 0 to 8 up and the rest down. 14 and 15 are its serial port.
+_QUIET_AT_BOOT = {"high": {*range(9, 14), *range(16, 28)}, "low": {*range(4, 9)}}
 
 
 class VisionConfig(Strict, frozen=True):
@@ -17,19 +25,76 @@ class VisionConfig(Strict, frozen=True):
 
 class DoorConfig(Strict, frozen=True):
     unlock_s: Annotated[float, msgspec.Meta(ge=1, le=30)] = 5.0
-    # BCM 0 to 8 are pulled up at power-on and 14 goes high during boot: each would open the door.
-    relay_pin: Literal[9, 10, 11, 12, 13, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27] = 17
+    long_unlock_s: Annotated[float, msgspec.Meta(ge=1, le=60)] = 15.0
+    held_open_s: Annotated[float, msgspec.Meta(ge=5, le=3600)] = 30.0
+    lock: Literal["fail-secure", "fail-safe"] = "fail-secure"
+    open_periods: str = ""
+
+    def __post_init__(self) -> None:
+        try:
+            self.open_spans()
+        except ValueError as error:
+            raise ValueError(f"open_periods: {error}") from error
+
+    def open_spans(self) -> tuple[Span, ...]:
+        return parse_hours(self.open_periods) if self.open_periods else ()
+
+    def timing(self) -> Timing:
+        return Timing(self.unlock_s, max(self.unlock_s, self.long_unlock_s), self.held_open_s)
+
+
+class OutputPin(Strict, frozen=True):
+    pin: _Bcm
+    active: Level = "high"
+
+
+class InputPin(Strict, frozen=True):
+    pin: _Bcm
+    active: Level
+    """It has no default: the wrong one on the fire input would open the door."""
+    pull: Literal["up", "down", "none"] = "up"
+
+
+class PinsConfig(Strict, frozen=True):
+    relay: OutputPin = OutputPin(17)
+    retrigger: OutputPin | None = None
+    green: OutputPin | None = None
+    red: OutputPin | None = None
+    buzzer: OutputPin | None = None
+    exit_button: InputPin | None = None
+    door_open: InputPin | None = None
+    fire: InputPin | None = None
+    tamper: InputPin | None = None
+
+    def __post_init__(self) -> None:
+        if self.relay.pin not in _QUIET_AT_BOOT[self.relay.active]:
+            raise ValueError(
+                f"relay: pin {self.relay.pin} is {self.relay.active} during boot, which would open "
+                "the door"
+            )
+        owners: dict[int, str] = {}
+        for name, wire in self.wired().items():
+            if (owner := owners.setdefault(wire.pin, name)) != name:
+                raise ValueError(f"{owner} and {name} are both on pin {wire.pin}")
+
+    def wired(self) -> dict[str, OutputPin | InputPin]:
+        return {name: wire for name, wire in msgspec.structs.asdict(self).items() if wire}
 
 
 class Config(Strict, frozen=True):
     vision: VisionConfig = VisionConfig()
     door: DoorConfig = DoorConfig()
+    pins: PinsConfig = PinsConfig()
 
 
 def read_config(path: Path) -> Config:
+    return read_toml(path, Config, "docs/config.md")
+
+
+def read_toml(path: Path, kind: type[T], manual: str) -> T:
     try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Config)
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=kind)
     except UnicodeDecodeError as error:
         raise FacelatchError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from error
-    except msgspec.DecodeError as error:
-        raise FacelatchError(f"{path}: {error}. See docs/config.md for the settings.") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise FacelatchError(f"{path}: {error}. See {manual}.") from error

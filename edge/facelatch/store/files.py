@@ -1,15 +1,27 @@
-"""Writes that a power cut cannot leave half done."""
+"""Reads that a hostile folder cannot lead astray, and writes that are never left half done."""
 
 import os
+import stat
 from pathlib import Path
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Replace a file, readable by its owner alone. Afterwards it is all old or all new."""
+def read_plain(path: Path, max_bytes: int) -> bytes:
+    """Read an ordinary file: no link, device or pipe, and nothing huge."""
+    found = path.lstat()
+    if not stat.S_ISREG(found.st_mode):
+        raise OSError(f"{path.name} is not an ordinary file")
+    if found.st_size > max_bytes:
+        raise OSError(f"{path.name} is over {max_bytes:,} bytes")
+    with path.open("rb") as file:
+        return file.read(found.st_size)
+
+
+def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """Replace a file. Whatever happens, afterwards it is all old or all new."""
     draft = path.with_name(f".{path.name}.new")
     draft.unlink(missing_ok=True)  # "x" below then refuses to write through a planted link
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())

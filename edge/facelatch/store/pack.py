@@ -5,6 +5,7 @@ model can change while the code does not.
 """
 
 import hashlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,10 +13,13 @@ from typing import Annotated, Literal
 import msgspec
 
 from facelatch.errors import FacelatchError
+from facelatch.store.files import read_plain, write_whole
 
 MANIFEST = "pack.json"
+MAX_FILE_BYTES = 200_000_000
 
 FileName = Annotated[str, msgspec.Meta(pattern=r"^\w[\w.-]*\Z")]
+Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Fraction = Annotated[float, msgspec.Meta(gt=0, lt=1)]
 
 
@@ -68,45 +72,77 @@ class Contents(Strict, frozen=True):
 
 class Manifest(Strict, frozen=True):
     format: Literal[1]
-    name: str
+    name: FileName
     embedder_tag: str
     contents: Contents
-    sha256: dict[FileName, str]
+    sha256: dict[FileName, Sha256]
+    self_test: dict[str, list[float]]
+    """What each model gave for a test pattern when the pack was built."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}-{hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]}"
 
 
 @dataclass(frozen=True)
 class Pack:
-    folder: Path
     manifest: Manifest
+    fetch: Callable[[str], bytes]
+    """Gets a file by its name, from wherever the pack is kept."""
 
     @classmethod
     def open(cls, folder: Path) -> "Pack":
-        """Open a pack, once every file in it has matched its hash."""
+        """Open a pack as the builder left it, once every file has matched its hash."""
         try:
-            manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+            manifest = msgspec.json.decode(read_plain(folder / MANIFEST, 10**6), type=Manifest)
         except (OSError, msgspec.DecodeError) as error:
-            raise _damaged(folder, str(error)) from error
-        pack = cls(folder, manifest)
-        for name in manifest.sha256:
-            pack.read(name)
-        return pack
+            raise FacelatchError(
+                f"{folder} is not a whole pack ({error}). Build it again."
+            ) from error
+        return cls(manifest, lambda name: read_plain(folder / name, MAX_FILE_BYTES)).verified()
+
+    @classmethod
+    def among(cls, folder: Path, manifest: Manifest) -> "Pack":
+        """A pack whose files are named by their hashes, so that several packs can share them."""
+        return cls(
+            manifest, lambda name: read_plain(folder / manifest.sha256[name], MAX_FILE_BYTES)
+        )
 
     @property
     def contents(self) -> Contents:
         return self.manifest.contents
 
+    def verified(self) -> "Pack":
+        for name in self.manifest.sha256:
+            self.read(name)
+        return self
+
     def read(self, name: str) -> bytes:
         """Return a file's bytes. Only bytes that match the manifest ever reach a runtime."""
         try:
-            data = (self.folder / name).read_bytes()
-        except OSError as error:
-            raise _damaged(self.folder, f"{name}: {error.strerror}") from error
-        if hashlib.sha256(data).hexdigest() != self.manifest.sha256.get(name):
-            raise _damaged(self.folder, f"{name} does not match its hash")
+            data = self.fetch(name)
+            if hashlib.sha256(data).hexdigest() != self.manifest.sha256[name]:
+                raise OSError("it does not match its hash")
+        except (OSError, KeyError) as error:
+            raise FacelatchError(
+                f"The pack {self.manifest.id} is damaged ({name}: {error}). Get a fresh copy."
+            ) from error
         return data
 
+    def copy_among(self, folder: Path, mode: int = 0o600) -> None:
+        """Write the files that `among` reads, unless they are there and whole."""
+        folder.mkdir(exist_ok=True)
+        there = Pack.among(folder, self.manifest)
+        for name, sha256 in self.manifest.sha256.items():
+            try:
+                there.read(name)
+            except FacelatchError:
+                write_whole(folder / sha256, self.read(name), mode)
 
-def _damaged(folder: Path, cause: str) -> FacelatchError:
-    return FacelatchError(
-        f"The model pack in {folder} is damaged ({cause}). Delete the folder and make it again."
-    )
+
+def keep_only(folder: Path, manifests: Iterable[Manifest]) -> None:
+    """Delete the pack files in a folder that none of these packs needs."""
+    needed = {sha256 for manifest in manifests for sha256 in manifest.sha256.values()}
+    for path in folder.glob("[0-9a-f]" * 64):
+        if path.name not in needed:
+            path.unlink()

@@ -1,21 +1,12 @@
-"""Who may come in: one template a person, and never a picture."""
+"""Who may come in, and when: one template a person, and never a picture."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, tzinfo
 
-import msgspec
-import numpy as np
-
-from facelatch.errors import FacelatchError
+from facelatch.core.access import Rules
+from facelatch.core.events import Reason
 from facelatch.frame import Array
-from facelatch.store.pack import Strict
-
-
-class _Stored(Strict, frozen=True):
-    format: Literal[1]
-    embedder_tag: str
-    names: list[str]
-    templates: bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +16,17 @@ class Roster:
     names: list[str]
     templates: Array
     """A unit vector for each name."""
+    rules: Mapping[str, Rules] = field(default_factory=dict)
+    timezone: tzinfo | None = None
+    holidays: frozenset[date] = frozenset()
 
-    def encode(self) -> bytes:
-        templates = self.templates.astype("<f4").tobytes()
-        return msgspec.msgpack.encode(_Stored(1, self.embedder_tag, self.names, templates))
+    def rules_for(self, name: str) -> Rules:
+        return self.rules.get(name, Rules())
 
-    @classmethod
-    def decode(cls, data: bytes) -> "Roster":
-        try:
-            stored = msgspec.msgpack.decode(data, type=_Stored)
-            shape = (len(stored.names), -1 if stored.names else 0)
-            templates = np.frombuffer(stored.templates, "<f4").reshape(shape)
-            if not np.allclose(np.linalg.norm(templates, axis=1), 1, atol=1e-4):
-                raise ValueError("a template is not a unit vector")
-        except (msgspec.DecodeError, ValueError) as error:
-            raise FacelatchError(
-                f"The roster is damaged ({error}). Run `facelatch provision` again."
-            ) from error
-        return cls(stored.embedder_tag, stored.names, templates)
+    def wall_time(self, unix_s: float | None) -> datetime | None:
+        if unix_s is None or self.timezone is None:
+            return None
+        return datetime.fromtimestamp(unix_s, self.timezone)
+
+    def bar(self, name: str, unix_s: float | None) -> Reason | None:
+        return self.rules_for(name).bar(self.wall_time(unix_s), self.holidays)

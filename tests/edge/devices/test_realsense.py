@@ -31,7 +31,7 @@ def assert_aligned(frame):
 def test_live_depth_is_aligned_to_colour_on_either_usb(usb):
     camera = SoftwareD435(usb)
     with (
-        closing(realsense.device_frames(camera.plug_in(), camera.device, warm_up=5)) as source,
+        closing(camera.plug_in(warm_up=5).frames()) as source,
         camera.streaming(lambda number: box_scene(camera, number)),
     ):
         frames = list(islice(source, 40))  # more than the library has buffers for
@@ -48,17 +48,28 @@ def test_a_stalled_stream_does_not_pass_for_a_live_one(monkeypatch):
         depth, color = box_scene(camera, number % 256)
         return None if len(frames) >= 3 else depth, color
 
-    source = realsense.device_frames(camera.plug_in(), camera.device, warm_up=0)
+    source = camera.plug_in(warm_up=0).frames()
     with camera.streaming(depth_stalls), pytest.raises(FacelatchError, match="nothing new"):
         frames.extend(islice(source, 30))
     assert 3 <= len(frames) < 10
+
+
+def test_usb_2_is_reported_and_what_the_device_cannot_do_is_passed_over():
+    camera = SoftwareD435("2.1")
+    d435 = camera.plug_in(warm_up=0)
+    with closing(d435.frames()) as source, camera.streaming(lambda n: box_scene(camera, n)):
+        next(source)
+        d435.expose_for((-5, 100, 300, 900))
+        assert next(source).depth.any()
+    d435.reset()
+    assert "USB 2" in d435.caveat
 
 
 def test_no_camera_is_said_plainly():
     if len(rs.context().query_devices()):
         pytest.skip("a camera is plugged in")
     with pytest.raises(FacelatchError, match="No RealSense camera"):
-        next(realsense.camera_frames())
+        next(realsense.D435().frames())
 
 
 def test_a_db3_file_plays_once_with_no_repeats(tmp_path):

@@ -1,43 +1,28 @@
 import shutil
 
-import numpy as np
 import pytest
 
 from facelatch.errors import FacelatchError
 from facelatch.store.config import read_config
 from facelatch.store.pack import Pack
-from facelatch.store.roster import Roster
+from office import write_pack
 
 
 @pytest.mark.parametrize("name", ["hog_face.npy", "face_landmark.tflite", "pack.json"])
 def test_a_damaged_pack_does_not_open(pack, tmp_path, name):
-    copy = shutil.copytree(pack.folder, tmp_path / "pack")
+    copy = write_pack(pack, tmp_path / "pack")
     (copy / name).write_bytes((copy / name).read_bytes()[:-1])
-    with pytest.raises(FacelatchError, match="damaged"):
+    with pytest.raises(FacelatchError, match=r"damaged|not a whole pack"):
         Pack.open(copy)
 
 
 def test_a_manifest_cannot_point_outside_its_pack(pack, tmp_path):
-    copy = shutil.copytree(pack.folder, tmp_path / "pack")
+    copy = write_pack(pack, tmp_path / "pack")
     shutil.copy(copy / "hog_face.npy", tmp_path)
     manifest = copy / "pack.json"
     manifest.write_text(manifest.read_text().replace("hog_face", "../hog_face"))
-    with pytest.raises(FacelatchError, match="damaged"):
+    with pytest.raises(FacelatchError, match=r"damaged|not a whole pack"):
         Pack.open(copy)
-
-
-@pytest.mark.parametrize("people", [0, 3])
-def test_a_roster_reads_back(people):
-    roster = Roster("tag", ["李", "Zoë", "Ali"][:people], np.eye(people, 4))
-    read = Roster.decode(roster.encode())
-    assert (read.embedder_tag, read.names) == ("tag", roster.names)
-    assert read.templates.tolist() == roster.templates.tolist()
-
-
-@pytest.mark.parametrize("template", [[9, 9], [np.nan, 0]])
-def test_a_template_that_would_match_everyone_is_damage(template):
-    with pytest.raises(FacelatchError, match="damaged"):
-        Roster.decode(Roster("tag", ["a"], np.array([template])).encode())
 
 
 def test_a_config_from_notepad_is_read(tmp_path):
@@ -53,7 +38,11 @@ def test_a_config_from_notepad_is_read(tmp_path):
         (b"[vision]\nskip_liveness = true", "skip_liveness"),
         (b"[door]\nunlock_s = 3600", "unlock_s"),
         (b"[door]\nunlock_s = nan", "unlock_s"),
-        (b"[door]\nrelay_pin = 4", "relay_pin"),
+        (b"[pins]\nrelay = { pin = 4 }", "pin 4 is high during boot"),
+        (b'[pins]\nrelay = { pin = 17, active = "low" }', "pin 17 is low during boot"),
+        (b"[pins]\ngreen = { pin = 17 }", "relay and green"),
+        (b"[pins]\nfire = { pin = 6 }", "active"),
+        (b'[door]\nopen_periods = "Mon-Fri 9-5"', "open_periods"),
         (b"[door]\nunlock_s = 2,5", "line 2"),
         ("[door]".encode("utf-16"), "UTF-8"),
     ],

@@ -1,5 +1,6 @@
 """Whole attempts at a simulated door, made from real clips and simulated depth."""
 
+import time
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ import numpy as np
 
 from facelatch.core.events import Denial, Grant, State, StateChange
 from facelatch.frame import Array, Frame
-from facelatch.loop import Replay, Step
+from facelatch.running.loop import Step
+from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
@@ -47,7 +49,7 @@ def play(
     one_attempt: bool = False,
 ) -> Outcome:
     """Play until the door opens, or with `one_attempt` until it first decides."""
-    outcome, replay = Outcome(), Replay(networks, roster, config)
+    outcome, replay = Outcome(), Replay(networks, roster, config, time.time())
 
     def watch(step: Step) -> None:
         sighting = replay.loop.observer.sighting

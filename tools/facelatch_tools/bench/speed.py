@@ -10,7 +10,8 @@ import numpy as np
 from facelatch.core.events import Grant
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
-from facelatch.loop import Replay, Step
+from facelatch.running.loop import Step
+from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit

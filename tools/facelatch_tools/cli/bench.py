@@ -19,10 +19,11 @@ from facelatch_tools.bench.detectors import detectors as measure_detectors
 from facelatch_tools.bench.noise import noise as measure_noise
 from facelatch_tools.bench.recognition import recognition as measure_recognition
 from facelatch_tools.bench.speed import speed as measure_speed
+from facelatch_tools.bench.sticks import sticks as measure_sticks
 from facelatch_tools.bench.tables import print_table
-from facelatch_tools.cli.replay import load_unit, unit_option
+from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
-from facelatch_tools.cli.site import site_option
+from facelatch_tools.cli.site import site_option, unit_option
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.simulator.scenarios import ATTACKS
 
@@ -160,3 +161,11 @@ def speed(source: Path, dlib: Path | None, as_json: bool) -> None:
         visits = (cast.enlarged(clip, "live", 0) for clip in list(cast.people)[::4])
     timed = (list(islice(visit, _MAX_TIMED_FRAMES)) for visit in visits)
     print_table(measure_speed(networks, timed, dlib), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench sticks --people 1000 --people 10000")
+@click.option("--people", type=click.IntRange(1, 100_000), multiple=True, default=(1000, 10_000))
+@json_option
+def sticks(people: tuple[int, ...], as_json: bool) -> None:
+    """The time and memory to write and to sync a stick."""
+    print_table(measure_sticks(default_pack(), people), as_json=as_json)

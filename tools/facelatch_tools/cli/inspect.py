@@ -14,8 +14,8 @@ from facelatch.store.roster import Roster
 from facelatch.store.unit import Unit
 from facelatch.vision.matcher import bar_for
 from facelatch.vision.observer import Networks
-from facelatch_tools.cli.replay import load_unit, site_was_given, unit_option
-from facelatch_tools.cli.site import site_option
+from facelatch_tools.cli.replay import load_unit
+from facelatch_tools.cli.site import site_option, site_was_given, unit_option
 from facelatch_tools.inspection import Measures, inspect_stills, inspect_stream
 from facelatch_tools.packs.build import default_pack
 

@@ -1,16 +1,25 @@
 """`facelatch models`."""
 
+from pathlib import Path
+
 import click
 
+from facelatch.cli.options import PATH, open_storage
 from facelatch.cli.output import json_option, result
-from facelatch_tools.packs.build import cached_pack
-from facelatch_tools.packs.recipe import default_recipe
+from facelatch.errors import FacelatchError
+from facelatch.store.config import read_toml
+from facelatch.store.pack import Manifest, Pack
+from facelatch.upkeep.packs import roll_back
+from facelatch.vision.selftest import self_test
+from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
+from facelatch_tools.packs.build import build_pack, cached_folder, cached_pack
+from facelatch_tools.packs.recipe import Recipe, default_recipe
 from facelatch_tools.packs.sources import Sources
 
 
 @click.group(epilog="Example: facelatch models fetch")
 def models() -> None:
-    """Get the models."""
+    """Get, build and switch model packs."""
 
 
 @models.command(epilog="Example: FACELATCH_MODELS=~/Downloads facelatch models fetch")
@@ -20,9 +29,79 @@ def fetch(as_json: bool) -> None:
 
     Other commands do this when they first need to. Run it ahead of time to work offline.
     """
-    recipe = default_recipe()
-    pack = cached_pack(recipe, Sources.usual())
+    recipe, sources = default_recipe(), Sources.usual()
+    cached_pack(recipe, sources)
     for name, source in recipe.sources.items():
         row = {"file": name, "sha256": source.sha256, "licence": source.licence}
         result(row, f"{name}: {source.credit} ({source.licence})", as_json=as_json)
-    result({"pack": str(pack.folder)}, f"The pack is in {pack.folder}", as_json=as_json)
+    folder = cached_folder(recipe, sources)
+    result({"pack": str(folder)}, f"The pack is in {folder}", as_json=as_json)
+
+
+@models.command(epilog="Example: facelatch models build new-pack --recipe stricter.toml")
+@click.argument("out", type=PATH)
+@click.option("--recipe", type=PATH, help="[default: this Facelatch's own]")
+@json_option
+def build(out: Path, recipe: Path | None, as_json: bool) -> None:
+    """Build a pack in the new folder OUT."""
+    chosen = read_toml(recipe, Recipe, "docs/models.md") if recipe else default_recipe()
+    _print_pack(build_pack(chosen, Sources.usual(), out).manifest, "built", as_json)
+
+
+@models.command(epilog="Example: facelatch models verify new-pack")
+@click.argument("pack", type=PATH)
+@json_option
+def verify(pack: Path, as_json: bool) -> None:
+    """Check a pack's hashes, and run its self-test here."""
+    self_test(opened := Pack.open(pack))
+    _print_pack(opened.manifest, "sound", as_json)
+
+
+@models.command(epilog="Example: facelatch models use new-pack --site office")
+@click.argument("pack", type=PATH)
+@site_option
+@json_option
+def use(pack: Path, site_folder: Path, as_json: bool) -> None:
+    """Make PACK the site's. The next stick carries it, with everyone embedded for it."""
+    self_test(opened := Pack.open(pack))
+    with open_site(site_folder) as site:
+        site.use_pack(opened)
+    _print_pack(opened.manifest, "current", as_json)
+
+
+@models.command("list", epilog="Example: facelatch models list --state /var/lib/facelatch")
+@site_option
+@unit_option
+@json_option
+def list_(site_folder: Path, state: Path | None, as_json: bool) -> None:
+    """Show the pack in use, and the one before it."""
+    if state := chosen_state(site_folder, state):
+        holdings = open_storage(state).required_holdings()
+        current, previous = holdings.pack, holdings.previous_pack
+    else:
+        with open_site(site_folder) as site:
+            current, previous = site.pack().manifest, site.settings.previous_pack
+    _print_pack(current, "current", as_json)
+    if previous:
+        _print_pack(previous, "previous", as_json)
+
+
+@models.command(epilog="Example: facelatch models rollback --state /var/lib/facelatch")
+@site_option
+@unit_option
+@json_option
+def rollback(site_folder: Path, state: Path | None, as_json: bool) -> None:
+    """Swap the pack for the one before it. The list of people stays as it is."""
+    if state := chosen_state(site_folder, state):
+        manifest = roll_back(open_storage(state), "It was rolled back on request.")
+    else:
+        with open_site(site_folder) as site:
+            if (previous := site.settings.previous_pack) is None:
+                raise FacelatchError("The site has had only one pack. There is none to go back to.")
+            site.use_pack(site.stored_pack(manifest := previous))
+    _print_pack(manifest, "current", as_json)
+
+
+def _print_pack(manifest: Manifest, status: str, as_json: bool) -> None:
+    row = {"pack": manifest.id, "embedder": manifest.embedder_tag, "status": status}
+    result(row, f"{manifest.id}: {status}", as_json=as_json)

@@ -11,12 +11,13 @@ from facelatch.cli.record import camera_for
 from facelatch.core.events import Reason
 from facelatch.errors import FacelatchError
 from facelatch.vision.matcher import Matcher
+from facelatch_tools.cli.details import print_details
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.packs.build import default_pack
+from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.enrolment import Enrolment, Photo, find_sources
 from facelatch_tools.site.photos import PhotoError, read_photo, visible_entries
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.site import Person
+from facelatch_tools.site.records import Person
 
 _CAMERA_S = 4.0
 
@@ -37,7 +38,7 @@ def enroll(
     if not paths and not camera:
         raise click.UsageError("Give some photos, or --camera.")
     with open_site(site_folder) as site:
-        enrolment = Enrolment(site, default_pack())
+        enrolment = Enrolment(site, site.pack())
         photos = enrolment.read(progress(list(find_sources(paths)), "Reading"), _skipped)
         if camera:
             crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
@@ -56,7 +57,7 @@ def import_(root: Path, site_folder: Path, as_json: bool) -> None:
     """
     entries, enrolled = list(visible_entries(root)), 0
     with open_site(site_folder) as site:
-        enrolment = Enrolment(site, default_pack())
+        enrolment = Enrolment(site, site.pack())
         for entry in progress(entries, "Enrolling"):
             if not entry.is_dir():
                 _skipped(entry, "it is not in a person's folder")
@@ -77,11 +78,10 @@ def import_(root: Path, site_folder: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def people(site_folder: Path, as_json: bool) -> None:
-    """List who is enrolled."""
+    """List who is enrolled, and their details."""
     with open_site(site_folder) as site:
         everyone = sorted(site.people(), key=lambda person: person.name.casefold())
-    for person in everyone:
-        _print_person(person, "", as_json)
+        print_details(site, everyone, as_json)
     if not everyone and not as_json:
         note("Nobody is enrolled. Add someone with `facelatch enroll`.")
 
@@ -93,9 +93,10 @@ def people(site_folder: Path, as_json: bool) -> None:
 def remove(name: str, site_folder: Path, as_json: bool) -> None:
     """Erase NAME, with their crops and template, from the site."""
     with open_site(site_folder) as site:
-        person = site.remove(name)
-    text = f"Removed {person.name}. Each door lets them in until it is provisioned again."
-    result({"person": person.name}, text, as_json=as_json)
+        name, waiting = site.named(name).name, Doors(site).remove_person(name)
+    warning = f" They can still get in at {', '.join(waiting)}: write a stick and sync it."
+    text = f"Removed {name}.{warning if waiting else ''}"
+    result({"person": name, "still_admitted_at": waiting}, text, as_json=as_json)
 
 
 @click.command(epilog="Example: facelatch identify visitor.jpg --site home")
@@ -108,7 +109,7 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
     The exit status is 1 if no photo could be read.
     """
     with open_site(site_folder) as site:
-        pack = default_pack()
+        pack = site.pack()
         portraits = Portraits(pack)
         matcher = Matcher(pack, site.roster(portraits))
     read_any = False

@@ -1,4 +1,4 @@
-"""`facelatch init` and `provision`, and how every command opens a site."""
+"""`facelatch init`, `backup`, `restore` and `passphrase`, and how every command opens a site."""
 
 import os
 import sys
@@ -6,13 +6,12 @@ from pathlib import Path
 
 import click
 import platformdirs
+from click.core import ParameterSource
 
-from facelatch.cli.options import PATH, state_option
+from facelatch.cli.options import PATH, usual_state
 from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
-from facelatch.store import unit
-from facelatch_tools.packs.build import default_pack
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site import backup as backups
 from facelatch_tools.site.site import Site
 
 site_option = click.option(
@@ -24,6 +23,22 @@ site_option = click.option(
     help="The administrator's workspace.",
 )
 
+unit_option = click.option("--state", type=PATH, help="A unit's storage, in place of a site.")
+
+
+def site_was_given() -> bool:
+    source = click.get_current_context().get_parameter_source("site_folder")
+    return source is not ParameterSource.DEFAULT
+
+
+def chosen_state(site_folder: Path, state: Path | None) -> Path | None:
+    """For a command that takes either. Given neither, on a machine with no site, it is the unit."""
+    if state and site_was_given():
+        raise click.UsageError("Give --site or --state, not both.")
+    if state or site_was_given() or Site.exists(site_folder):
+        return state
+    return usual_state() if usual_state().exists() else None
+
 
 def open_site(folder: Path) -> Site:
     if not Site.exists(folder):
@@ -31,12 +46,13 @@ def open_site(folder: Path) -> Site:
     return Site(folder, _passphrase(new=False))
 
 
-def _passphrase(*, new: bool) -> str:
-    if passphrase := os.environ.get("FACELATCH_PASSPHRASE"):
-        return passphrase
+def _passphrase(*, new: bool, variable: str = "FACELATCH_PASSPHRASE") -> str:
+    if given := os.environ.get(variable):
+        return given
     if not sys.stdin.isatty():
-        raise FacelatchError("A site needs its passphrase. Set FACELATCH_PASSPHRASE.")
-    return str(click.prompt("Site passphrase", hide_input=True, confirmation_prompt=new, err=True))
+        raise FacelatchError(f"A passphrase is needed. Set {variable}.")
+    prompt = "New passphrase" if new else "Passphrase"
+    return str(click.prompt(prompt, hide_input=True, confirmation_prompt=new, err=True))
 
 
 @click.command(epilog="Example: facelatch init --site home")
@@ -49,15 +65,33 @@ def init(site_folder: Path, as_json: bool) -> None:
     result({"site": str(site_folder)}, text, as_json=as_json)
 
 
-@click.command(epilog="Example: facelatch provision --site home --state /var/lib/facelatch")
+@click.command(epilog="Example: facelatch backup office-2027-03.backup --site office")
+@click.argument("file", type=PATH)
 @site_option
-@state_option
 @json_option
-def provision(site_folder: Path, state: Path, as_json: bool) -> None:
-    """Give a unit the site's templates and the model pack. Restart `run` afterwards."""
+def backup(file: Path, site_folder: Path, as_json: bool) -> None:
+    """Copy the site to FILE, which opens with today's passphrase."""
     with open_site(site_folder) as site:
-        pack = default_pack()
-        roster = site.roster(Portraits(pack))
-    unit.provision(state, pack, roster)
-    text = f"The roster in {state} now has {len(roster.names)} enrolled."
-    result({"state": str(state), "people": len(roster.names)}, text, as_json=as_json)
+        backups.back_up(site, file)
+    result({"file": str(file)}, f"Wrote {file}.", as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch restore office-2027-03.backup --site office")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@site_option
+@json_option
+def restore(file: Path, site_folder: Path, as_json: bool) -> None:
+    """Make a site, in a new folder, from a backup."""
+    backups.restore(file, site_folder, _passphrase(new=False))
+    text = "Restored. Write a stick, sync every door and read it, to learn what has changed since."
+    result({"site": str(site_folder)}, text, as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch passphrase --site office")
+@site_option
+@json_option
+def passphrase(site_folder: Path, as_json: bool) -> None:
+    """Change the site's passphrase. FACELATCH_NEW_PASSPHRASE gives the new one without a prompt."""
+    with open_site(site_folder) as site:
+        site.vault.change_passphrase(_passphrase(new=True, variable="FACELATCH_NEW_PASSPHRASE"))
+    result({"site": str(site_folder)}, "Changed. Backups keep the old one.", as_json=as_json)

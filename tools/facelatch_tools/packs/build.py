@@ -1,13 +1,18 @@
 """Builds a pack from a recipe."""
 
 import hashlib
+import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock
+from msgspec.structs import replace
 
+from facelatch.errors import FacelatchError
 from facelatch.store.pack import MANIFEST, Manifest, Pack
+from facelatch.vision.selftest import responses
 from facelatch_tools.packs.convolutions import read_convolutions
 from facelatch_tools.packs.recipe import Recipe, Step, default_recipe
 from facelatch_tools.packs.sources import Sources
@@ -19,32 +24,43 @@ def default_pack(*, for_testing: bool = False) -> Pack:
 
 def cached_pack(recipe: Recipe, sources: Sources) -> Pack:
     """Return the recipe's pack, building it if this is the first time."""
-    folder = sources.cache / "packs" / f"{recipe.name}-{_digest(recipe)}"
-    if not folder.exists():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-            built = Path(scratch) / "pack"
-            _build(recipe, sources, built)
-            if not folder.exists():  # another command may have built it meanwhile
-                built.rename(folder)
-    return Pack.open(folder)
+    folder = cached_folder(recipe, sources)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.parent / "lock"):
+        if folder.exists():
+            try:
+                return Pack.open(folder)
+            except FacelatchError:
+                shutil.rmtree(folder)  # only a cache
+        return build_pack(recipe, sources, folder)
 
 
-def _build(recipe: Recipe, sources: Sources, folder: Path) -> None:
-    folder.mkdir()
-    hashes, origins = {}, {}
+def cached_folder(recipe: Recipe, sources: Sources) -> Path:
+    return sources.cache / "packs" / f"{recipe.name}-{_digest(recipe)}"
+
+
+def build_pack(recipe: Recipe, sources: Sources, folder: Path) -> Pack:
+    if folder.exists():
+        raise FacelatchError(f"{folder} already exists. Choose a new folder.")
+    files, origins = {}, {}
     for name, source in recipe.sources.items():
         data = sources.read(recipe, name)
         for step in source.steps:
             data = _STEPS[step](data)
-        file = source.becomes or name
-        (folder / file).write_bytes(data)
-        hashes[file], origins[file] = hashlib.sha256(data).hexdigest(), source.sha256
+        files[source.becomes or name], origins[source.becomes or name] = data, source.sha256
     embedder = recipe.contents.embedder
     # The same weights with other preprocessing give other embeddings, so the tag covers both.
-    tag = f"{recipe.name}-{_digest((origins[embedder.file], embedder))}"
-    manifest = Manifest(1, recipe.name, tag, recipe.contents, hashes)
-    (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+    tag = _digest((origins.get(embedder.file), embedder))
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    manifest = Manifest(1, recipe.name, tag, recipe.contents, hashes, {})
+    manifest = replace(manifest, self_test=responses(Pack(manifest, files.__getitem__)))
+    files[MANIFEST] = msgspec.json.encode(manifest)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        (draft := Path(scratch) / "pack").mkdir()
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
+        draft.rename(folder)
+    return Pack.open(folder)
 
 
 def _digest(value: object) -> str:

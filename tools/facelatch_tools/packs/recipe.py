@@ -3,8 +3,7 @@
 from importlib import resources
 from typing import Literal
 
-import msgspec
-
+from facelatch.store.config import read_toml
 from facelatch.store.pack import Contents, FileName, Strict
 
 Step = Literal["to-litert", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"]
@@ -33,12 +32,12 @@ class Source(Strict, frozen=True):
 
 
 class Recipe(Strict, frozen=True):
-    name: str
+    name: FileName
     archives: dict[str, Archive]
     sources: dict[FileName, Source]
     contents: Contents
 
 
 def default_recipe() -> Recipe:
-    text = resources.files("facelatch_models").joinpath("default.toml").read_bytes()
-    return msgspec.toml.decode(text, type=Recipe)
+    with resources.as_file(resources.files("facelatch_models") / "default.toml") as path:
+        return read_toml(path, Recipe, "docs/models.md")

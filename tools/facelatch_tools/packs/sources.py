@@ -46,6 +46,8 @@ class Sources:
         for folder in (self.folder, self.cache):
             if folder and (folder / name).is_file():
                 return _checked((folder / name).read_bytes(), source.sha256, str(folder / name))
+        if not (source.url or source.archive in recipe.archives):
+            raise FacelatchError(f"{name} was not found. Put it in the FACELATCH_MODELS folder.")
         self.cache.mkdir(parents=True, exist_ok=True)
         self._download(recipe, name, source)
         return _checked((self.cache / name).read_bytes(), source.sha256, str(self.cache / name))

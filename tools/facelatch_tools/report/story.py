@@ -1,5 +1,6 @@
 """One recording's whole account: the door's events, every measure, and the telling frames."""
 
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -9,7 +10,8 @@ import numpy as np
 from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChange
 from facelatch.core.observations import Match
 from facelatch.frame import Array, Frame, Picture
-from facelatch.loop import Replay, Step
+from facelatch.running.loop import Step
+from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision import relief, warp
@@ -59,7 +61,7 @@ def tell(
         if step.matches:
             captions[list(step.matches)[-1]] = "eyes shut"
 
-    for event in Replay(networks, roster, config).play(frames(), watch):
+    for event in Replay(networks, roster, config, time.time()).play(frames(), watch):
         hear(event)
         story.events.append(event)
         match event:

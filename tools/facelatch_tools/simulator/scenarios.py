@@ -58,7 +58,7 @@ def no_depth(take: Take) -> Iterator[Frame]:
 def frozen(take: Take) -> Iterator[Frame]:
     """Just past the gate, the whole stream sticks, or the depth does while the colour plays on."""
     frames, whole = live(take), take.stage.rng.random() < 0.5
-    *early, last = islice(frames, take.stage.rng.integers(3, 6))
+    *early, last = islice(frames, int(take.stage.rng.integers(3, 6)))
     yield from (*early, last)
     for frame in frames:
         yield replace(last, t=frame.t) if whole else replace(frame, depth=last.depth)

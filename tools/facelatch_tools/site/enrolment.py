@@ -14,7 +14,8 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import bar_for
 from facelatch_tools.site.photos import read_photo, visible_entries
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.site import Person, Site, clean_name
+from facelatch_tools.site.records import Person, clean_name
+from facelatch_tools.site.site import Site
 
 MAX_PHOTOS = 500
 _MAX_NESTING = 8

@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 import cv2
 import numpy as np
@@ -44,11 +45,15 @@ def read_photo(path: Path) -> Picture:
         raise PhotoError("there is no such file; check the name")
     if path.stat().st_size > MAX_BYTES:
         raise PhotoError(f"it is over {MAX_BYTES // 10**6} MB; save a smaller copy")
+    return decode_photo(path)
+
+
+def decode_photo(file: Path | IO[bytes]) -> Picture:
     too_large = f"it is over {MAX_PIXELS // 10**6} megapixels; save a smaller copy"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of odd metadata, and of Pillow's own size limit
-            with Image.open(path, formats=_FORMATS) as image:
+            with Image.open(file, formats=_FORMATS) as image:
                 if image.width * image.height > MAX_PIXELS:
                     raise PhotoError(too_large)
                 image.draft(None, (_WORKING_PX, _WORKING_PX))

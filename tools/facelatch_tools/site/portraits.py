@@ -69,6 +69,16 @@ class Portraits:
             raise refusal
         return crops
 
+    def advice(self, picture: Picture) -> str | None:
+        """What someone at a camera should change before their photo is taken, if anything."""
+        try:
+            face = self._fit_to_enrol(picture)
+        except PhotoError as error:
+            return str(error).partition(";")[0].removeprefix("it has ").capitalize()
+        if face.short_side_px < gate.ENTER.min_side_px:
+            return "Come closer"
+        return "Face the camera" if max(map(abs, face.pose_deg)) > gate.ENTER.max_turn_deg else None
+
     def embed(self, crop: bytes) -> Array:
         picture = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
         assert picture is not None

@@ -1,48 +1,25 @@
-"""A site: its people, their crops, and the templates made from those."""
+"""A site: its people, their crops, and the pack that makes templates of those."""
 
-import unicodedata
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
+from facelatch.store.envelopes import Keys
+from facelatch.store.pack import Manifest, Pack
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
+from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.records import Person, Removal, Settings, clean_name, name_key
 from facelatch_tools.site.vault import Vault
 
 SITE_FILE = "site.db"
-MIN_PASSPHRASE = 8
-MAX_NAME = 200
-
-
-class Person(msgspec.Struct, frozen=True):
-    id: str
-    name: str
-    photos: int
-    embedder_tag: str
-    template: bytes
-
-    @property
-    def vector(self) -> Array:
-        return np.frombuffer(self.template, "<f4")
-
-
-def clean_name(name: str) -> str:
-    """macOS keeps a folder name's accents apart from their letters; a keyboard joins them."""
-    name = " ".join(unicodedata.normalize("NFC", name).split())
-    if not 0 < len(name) <= MAX_NAME or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
-        raise FacelatchError(
-            f"A name is 1 to {MAX_NAME} characters of UTF-8 text, with no control codes. Retype it."
-        )
-    return name
-
-
-def _key(name: str) -> str:
-    return clean_name(name).casefold()
 
 
 class Site:
@@ -51,20 +28,21 @@ class Site:
         return (folder / SITE_FILE).exists()
 
     @staticmethod
-    def create(folder: Path, passphrase: str) -> None:
-        if len(passphrase) < MIN_PASSPHRASE:
-            raise FacelatchError(
-                f"The passphrase is under {MIN_PASSPHRASE} characters. Use several random words."
-            )
+    def claim(folder: Path) -> Path:
+        """Ready a folder for a new site, and return where its file goes."""
         if Site.exists(folder):
             raise FacelatchError(f"{folder} is already a site. Choose another folder.")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        Vault.create(folder / SITE_FILE, passphrase)
+        return folder / SITE_FILE
+
+    @staticmethod
+    def create(folder: Path, passphrase: str) -> None:
+        Vault.create(Site.claim(folder), passphrase, {"settings": Settings(Keys.generate())})
 
     def __init__(self, folder: Path, passphrase: str) -> None:
         self.vault = Vault(folder / SITE_FILE, passphrase)
         self._people: dict[str, Person] = {}
-        self._revision: int | None = None
+        self._revision: object = None
 
     def __enter__(self) -> "Site":
         return self
@@ -72,57 +50,86 @@ class Site:
     def __exit__(self, *_: object) -> None:
         self.vault.close()
 
+    @property
+    def settings(self) -> Settings:
+        return self.vault.load("settings", "settings", Settings)
+
+    def configure(self, **changes: Any) -> None:
+        with self.vault.transaction():
+            self.vault.store("settings", "settings", replace(self.settings, **changes))
+
+    def pack(self) -> Pack:
+        manifest = self.settings.pack
+        return self.stored_pack(manifest) if manifest else default_pack()
+
+    def stored_pack(self, manifest: Manifest) -> Pack:
+        return Pack(manifest, lambda name: self.vault.get("model", manifest.sha256[name]))
+
+    def use_pack(self, pack: Pack) -> None:
+        """The site keeps its pack, so that a backup is whole and an upgrade changes nothing."""
+        with self.vault.transaction():
+            current = self.settings.pack
+            if current == pack.manifest:
+                return
+            for name, sha256 in pack.manifest.sha256.items():
+                self.vault.put("model", sha256, pack.read(name))
+            self.configure(pack=pack.manifest, previous_pack=current)
+            needed = {h for kept in (pack.manifest, current) if kept for h in kept.sha256.values()}
+            for sha256 in set(self.vault.ids("model")) - needed:
+                self.vault.erase(sha256)
+
     def people(self) -> list[Person]:
         return list(self._by_name().values())
 
     def find(self, name: str) -> Person | None:
-        """Case and spacing do not tell two names apart."""
-        return self._by_name().get(_key(name))
+        return self._by_name().get(name_key(name))
 
-    def crops(self, person: Person) -> list[bytes]:
-        return msgspec.msgpack.decode(self.vault.get("crops", person.id), type=list[bytes])
-
-    def save(self, name: str, crops: list[bytes], embeddings: Array, embedder_tag: str) -> Person:
-        """Add a person, or replace their photos. Call it within a transaction."""
-        known = self.find(name)
-        person = Person(
-            known.id if known else uuid.uuid4().hex,
-            known.name if known else clean_name(name),
-            len(crops),
-            embedder_tag,
-            unit(embeddings.sum(axis=0)).astype("<f4").tobytes(),
-        )
-        self.vault.put("crops", person.id, msgspec.msgpack.encode(crops))
-        self.vault.put("person", person.id, msgspec.msgpack.encode(person))
-        self._people[_key(name)] = person
+    def named(self, name: str) -> Person:
+        if (person := self.find(name)) is None:
+            raise FacelatchError(f"Nobody is enrolled as {name}. See `facelatch people`.")
         return person
 
-    def remove(self, name: str) -> Person:
+    def crops(self, person: Person) -> list[bytes]:
+        return self.vault.load("crops", person.id, list[bytes])
+
+    def save(self, name: str, crops: list[bytes], embeddings: Array, embedder_tag: str) -> Person:
+        """Add a person, or replace their photos."""
         with self.vault.transaction():
-            person = self.find(name)
-            if person is None:
-                raise FacelatchError(f"Nobody is enrolled as {name}. See `facelatch people`.")
+            person = self.find(name) or Person(uuid.uuid4().hex, clean_name(name), 0, {})
+            self.vault.store("crops", person.id, crops)
+            templates = {embedder_tag: _template(embeddings)}
+            return self.update(replace(person, photos=len(crops), templates=templates))
+
+    def update(self, person: Person) -> Person:
+        """Call it in the transaction in which the person was read."""
+        self.vault.store("person", person.id, person)
+        self._by_name()[name_key(person.name)] = person
+        return person
+
+    def remove(self, name: str, *, keep_name: bool = False) -> Person:
+        with self.vault.transaction():
+            person = self.named(name)
             self.vault.erase(person.id)
-        return self._people.pop(_key(name))
+            removal = Removal(person.id, person.name if keep_name else None)
+            self.vault.store("removal", person.id, removal)
+            return self._people.pop(name_key(name))
+
+    def template(self, person: Person, portraits: Portraits) -> bytes:
+        stored = person.templates.get(portraits.embedder.tag)
+        return stored or _template([portraits.embed(crop) for crop in self.crops(person)])
 
     def roster(self, portraits: Portraits) -> Roster:
-        """Everyone's template for this embedder, made afresh from their crops where need be.
-
-        It stores nothing, so that a replay changes nothing.
-        """
-        tag = portraits.embedder.tag
+        """Everyone, with no rules. It stores nothing, so that a replay changes nothing."""
         people = self.people()
-        templates = [
-            person.vector
-            if person.embedder_tag == tag
-            else unit(np.sum([portraits.embed(crop) for crop in self.crops(person)], axis=0))
-            for person in people
-        ]
-        return Roster(tag, [person.name for person in people], np.array(templates, np.float32))
+        templates = [np.frombuffer(self.template(person, portraits), "<f4") for person in people]
+        return Roster(portraits.embedder.tag, [p.name for p in people], np.array(templates))
 
     def _by_name(self) -> dict[str, Person]:
         if self._revision != (revision := self.vault.revision):
-            records = (self.vault.get("person", id_) for id_ in self.vault.ids("person"))
-            people = (msgspec.msgpack.decode(record, type=Person) for record in records)
-            self._people, self._revision = {_key(p.name): p for p in people}, revision
+            people = self.vault.every("person", Person)
+            self._people, self._revision = {name_key(p.name): p for p in people}, revision
         return self._people
+
+
+def _template(embeddings: Iterable[Array]) -> bytes:
+    return unit(np.sum(list(embeddings), axis=0)).astype("<f4").tobytes()

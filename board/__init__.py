@@ -1,0 +1,1 @@
+"""Board profiles, udev rules, the wiring diagram and the installer."""

@@ -1,0 +1,77 @@
+"""`facelatch doctor`."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from facelatch.cli.options import open_storage, state_option
+from facelatch.cli.output import json_option, note, result
+from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.realsense import D435
+from facelatch.devices.wiring import Wiring
+from facelatch.errors import FacelatchError
+from facelatch.store.config import InputPin, PinsConfig
+from facelatch.upkeep.checks import Checks, Finding
+
+WAIT_S = 20.0
+SHOW_S = 2.0
+
+
+@click.command(epilog="Example: sudo facelatch doctor")
+@click.option("--walk", is_flag=True, help="Try each input and output. Stop the door first.")
+@state_option
+@json_option
+def doctor(walk: bool, state: Path, as_json: bool) -> None:
+    """Check an installation, and say how to cure each fault. The exit status is 1 on any."""
+    storage = open_storage(state)
+    if not walk:
+        _print(Checks(storage, D435()).findings(), as_json)
+        return
+    if not sys.stdin.isatty():
+        raise FacelatchError("--walk asks questions. Run it on a terminal.")
+    pins = storage.config().pins
+    with Wiring(pins, pins_of(this_board())) as wiring:
+        _print(walk_through(pins, wiring), as_json)
+
+
+def walk_through(pins: PinsConfig, wiring: Wiring) -> Iterator[Finding]:
+    for name, wire in pins.wired().items():
+        cure = f"Check the wire to pin {wire.pin}, and its `active` level in the config."
+        if isinstance(wire, InputPin):
+            note(f"Leave {name} at rest, then work it, and then let it go.")
+            ok = all(_becomes(wiring, name, level) for level in (False, True, False))
+        elif name == "relay":
+            # Only a face, the exit button, fire or an open period may energise it: never a test.
+            ok = click.confirm("The relay is off. Is the door locked?", default=None, err=True)
+            cure = "Move the lock to the relay's other contact, or correct its `active` level."
+        elif name == "retrigger":
+            continue
+        else:
+            wiring.set(name, on=True)
+            time.sleep(SHOW_S)
+            wiring.set(name, on=False)
+            ok = click.confirm(f"Did {name} come on, and go off?", default=None, err=True)
+        yield Finding(name, ok, "It works." if ok else cure)
+
+
+def _becomes(wiring: Wiring, name: str, level: bool) -> bool:
+    give_up_t = time.monotonic() + WAIT_S
+    while getattr(wiring.read(), name) != level:
+        if time.monotonic() > give_up_t:
+            return False
+        time.sleep(0.02)
+    return True
+
+
+def _print(findings: Iterable[Finding], as_json: bool) -> None:
+    all_ok = True
+    for finding in findings:
+        text = f"{'ok   ' if finding.ok else 'FAULT'} {finding.check:12} {finding.detail}"
+        result(asdict(finding), text, as_json=as_json)
+        all_ok &= finding.ok
+    if not all_ok:
+        sys.exit(1)

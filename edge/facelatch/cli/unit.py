@@ -1,0 +1,62 @@
+"""`facelatch unit`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from facelatch.cli.options import PATH, open_storage, state_option
+from facelatch.cli.output import json_option, result
+from facelatch.devices import status_socket
+from facelatch.errors import FacelatchError
+from facelatch.upkeep import pairing
+from facelatch.upkeep.sync import sync as sync_stick
+
+
+@click.group(epilog="Example: facelatch unit sync /media/stick")
+def unit() -> None:
+    """Look after a door's own storage. None of this needs the site's passphrase."""
+
+
+@unit.command(epilog="Example: facelatch unit pair /media/stick --code ABCD-EFGH-...")
+@click.argument("stick", type=PATH)
+@click.option("--code", required=True, help="The code that `doors add` showed.")
+@state_option
+@json_option
+def pair(stick: Path, code: str, state: Path, as_json: bool) -> None:
+    """Trust the site that wrote STICK, and no other."""
+    name = pairing.pair(open_storage(state), stick, code).door_name
+    result({"door": name}, f"Paired as {name}. Now run `facelatch unit sync`.", as_json=as_json)
+
+
+@unit.command(epilog="Example: facelatch unit sync /media/stick")
+@click.argument("stick", type=PATH)
+@state_option
+@json_option
+def sync(stick: Path, state: Path, as_json: bool) -> None:
+    """Apply STICK, and leave a receipt and the log on it. A running door picks up the change."""
+    outcome = status_socket.SYNC_FAILED
+    try:
+        synced = sync_stick(open_storage(state), stick)
+        update, pack = synced.holdings.update, synced.holdings.pack.id
+        row = {"changed": synced.changed, "people": len(update.members), "pack": pack}
+        verb = "Applied" if synced.changed else "Already had"
+        text = f"{verb} roster {update.counter}: {len(update.members)} enrolled, pack {pack}."
+        result({**row, "roster": update.counter}, text, as_json=as_json)
+        if synced.problem:
+            raise FacelatchError(synced.problem)
+        outcome = status_socket.SYNCED
+    finally:
+        status_socket.ask(state, outcome)  # a running door shows it on its lights
+
+
+@unit.command(epilog="Example: facelatch unit reset --yes")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+@state_option
+@json_option
+def reset(yes: bool, state: Path, as_json: bool) -> None:
+    """Forget the site and its people. The log, the config and the list of removals stay."""
+    if not yes and sys.stdin.isatty():
+        click.confirm("Nobody will get in by face until it is paired again. Reset?", abort=True)
+    pairing.reset(open_storage(state))
+    result({"reset": True}, "The unit is no longer paired.", as_json=as_json)

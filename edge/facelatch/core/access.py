@@ -1,0 +1,60 @@
+"""Whether a person who has been recognised may come in now.
+
+Times are what a clock on the door's wall would show, so hours follow daylight saving.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+
+from facelatch.core.events import Reason
+
+DAY_MIN = 24 * 60
+
+
+@dataclass(frozen=True)
+class Span:
+    """Part of a week. One that runs past midnight belongs to the day on which it starts."""
+
+    weekday: int
+    """0 is Monday."""
+    start_min: int
+    length_min: int
+
+    def began_on(self, now: datetime) -> date | None:
+        """The day on which the span began, if it is running now."""
+        days_ago = (now.weekday() - self.weekday) % 7
+        minute = days_ago * DAY_MIN + now.hour * 60 + now.minute
+        running = self.start_min <= minute < self.start_min + self.length_min
+        return now.date() - timedelta(days_ago) if running else None
+
+
+def hours_bar(spans: Iterable[Span], now: datetime, holidays: Collection[date]) -> Reason | None:
+    days = [day for span in spans if (day := span.began_on(now))]
+    if not days:
+        return Reason.OUTSIDE_HOURS
+    return Reason.HOLIDAY if all(day in holidays for day in days) else None
+
+
+@dataclass(frozen=True)
+class Rules:
+    hours: tuple[Span, ...] | None = None
+    """None is all hours, holidays included."""
+    start: date | None = None
+    end: date | None = None
+    """The last day on which they may come in."""
+    suspended: bool = False
+    long_unlock: bool = False
+
+    def bar(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
+        """Why they may not come in, if they may not. `now` is None when the time is not known."""
+        if self.suspended:
+            return Reason.SUSPENDED
+        if now is None:
+            timeless = self.hours is None and self.start is None and self.end is None
+            return None if timeless else Reason.NO_CLOCK
+        if self.start and now.date() < self.start:
+            return Reason.NOT_STARTED
+        if self.end and now.date() > self.end:
+            return Reason.EXPIRED
+        return None if self.hours is None else hours_bar(self.hours, now, holidays)

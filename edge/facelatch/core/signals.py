@@ -1,0 +1,79 @@
+"""What the lights and the buzzer tell the person at the door.
+
+A denial for depth comes within a second, and one for identity only after a blink, so showing each
+at once would tell an attacker which check had failed. Instead the prompt to blink goes on, and any
+denial is shown a multiple of four seconds after the gate.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import Enum
+
+from facelatch.core.events import Denial, Event, Grant, Hint, Prompt, State, StateChange
+
+VERDICT_EVERY_S = 4.0
+_STEP_S = 0.125
+_SHOW_S = 1.5
+
+
+class Cue(Enum):
+    """Patterns for the green light, the red light and the buzzer. A character lasts 1/8 s."""
+
+    DARK = ".", ".", "."
+    COME_CLOSER = "##......", ".", "."
+    ADJUST = "##......", "....##..", "."
+    BLINK = "#.", ".", "."
+    OPEN = "#", ".", "."
+    GRANTED = "#", ".", "#..........."
+    DENIED = ".", "#", "#.#.#......."
+    PAUSED = ".", "####....", "."
+    ALARM = ".", "#.", "##.."
+    OUT_OF_SERVICE = ".", "#" + "." * 23, "."
+    SYNCED = "###.", ".", "###." * 2 + "." * 32
+    SYNC_FAILED = ".", "###.", "#" * 8 + "." * 32
+
+
+@dataclass(frozen=True)
+class Lights:
+    green: bool = False
+    red: bool = False
+    buzzer: bool = False
+
+
+class Signals:
+    def __init__(self) -> None:
+        self._guidance = Cue.DARK
+        self._gate_t = 0.0
+        self._denial_t: float | None = None
+        self._flash: tuple[Cue, float, float] | None = None
+
+    def flash(self, now: float, cue: Cue, for_s: float = _SHOW_S) -> None:
+        self._flash = cue, now, now + for_s
+
+    def hear(self, now: float, event: Event) -> None:
+        match event:
+            case Prompt(hint=hint) if hint is not Hint.BLINK:
+                self._guidance = Cue.COME_CLOSER if hint is Hint.CLOSER else Cue.ADJUST
+            case StateChange(state=State.DEPTH):
+                self._guidance, self._gate_t = Cue.BLINK, now
+            case StateChange(state=State.IDLE | State.DETECT | State.DENIED | State.UNLOCK):
+                self._guidance = Cue.DARK
+            case Denial() if self._denial_t is None:
+                waits = math.floor((now - self._gate_t) / VERDICT_EVERY_S) + 1
+                self._denial_t = self._gate_t + waits * VERDICT_EVERY_S
+            case Grant():
+                self._denial_t = None
+                self.flash(now, Cue.GRANTED)
+
+    def lights(self, now: float, standing: Cue | None) -> Lights:
+        """`standing` is the door's own condition, if it has one to show."""
+        if self._denial_t is not None and now >= self._denial_t:
+            self.flash(self._denial_t, Cue.DENIED)
+            self._denial_t = None
+        cue, since_t = standing or self._guidance, 0.0
+        if self._flash and now < self._flash[2]:
+            cue, since_t, _ = self._flash
+        elif self._denial_t is not None and standing not in (Cue.ALARM, Cue.OPEN):
+            cue = Cue.BLINK
+        step = int((now - since_t) / _STEP_S)
+        return Lights(*(pattern[step % len(pattern)] == "#" for pattern in cue.value))

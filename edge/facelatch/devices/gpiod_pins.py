@@ -1,0 +1,92 @@
+"""gpiozero pins on the kernel's GPIO character devices.
+
+gpiozero's own drivers serve only the Pi, and make a pin an output before they set its level, which
+pulses an active-low relay. Here a line is requested with its level, in one call.
+"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gpiod
+from gpiod.line import Bias, Direction, Value
+from gpiozero import Factory, Pin, PinInvalidPin
+
+from facelatch.errors import FacelatchError
+
+_DEVICES = Path("/dev")
+_BIAS = {"up": Bias.PULL_UP, "down": Bias.PULL_DOWN, "floating": Bias.DISABLED}
+
+
+class _Info(NamedTuple):
+    name: int
+
+
+class GpiodFactory(Factory):  # type: ignore[misc]
+    def __init__(self, chip_label: str, lines: Mapping[int, int] | None) -> None:
+        super().__init__()
+        self._chip, self._lines = _chip_labelled(chip_label), lines
+
+    def pin(self, name: int) -> "GpiodPin":
+        if self._lines is not None and name not in self._lines:
+            raise PinInvalidPin(f"this board has no pin {name}")
+        return GpiodPin(self._chip, name, self._lines[name] if self._lines else name)
+
+    def reserve_pins(self, *_: object) -> None:
+        """The kernel itself refuses a line that is in use."""
+
+    def release_pins(self, *_: object) -> None:
+        """Closing the pin does."""
+
+
+class GpiodPin(Pin):  # type: ignore[misc]
+    """The line is not touched until both its direction and its level or pull are known."""
+
+    def __init__(self, chip: Path, name: int, line: int) -> None:
+        self._chip, self._name, self._line = chip, name, line
+        self._request: Any = None
+        self._pull: str | None = None
+
+    def output_with_state(self, state: bool) -> None:
+        self._claim(gpiod.LineSettings(direction=Direction.OUTPUT, output_value=Value(int(state))))
+
+    def close(self) -> None:
+        if self._request is not None:
+            self._request.release()
+            self._request = None
+
+    def _claim(self, settings: gpiod.LineSettings) -> None:
+        self._request = gpiod.request_lines(
+            str(self._chip), config={self._line: settings}, consumer="facelatch"
+        )
+
+    def _get_info(self) -> _Info:
+        return _Info(self._name)
+
+    def _set_function(self, value: str) -> None:
+        """gpiozero sets an input's pull next, and that claims it."""
+
+    def _get_pull(self) -> str | None:
+        return self._pull
+
+    def _set_pull(self, value: str) -> None:
+        self._claim(gpiod.LineSettings(direction=Direction.INPUT, bias=_BIAS[value]))
+        self._pull = value
+
+    def _get_state(self) -> bool:
+        return bool(self._request.get_value(self._line) == Value.ACTIVE)
+
+    def _set_state(self, value: bool) -> None:
+        self._request.set_value(self._line, Value(int(value)))
+
+
+def _chip_labelled(label: str) -> Path:
+    """Chips' numbers change between kernels, and their labels do not."""
+    for path in sorted(_DEVICES.glob("gpiochip*")):
+        try:
+            with gpiod.Chip(str(path)) as chip:
+                if chip.get_info().label == label:
+                    return path
+        except OSError:
+            continue
+    raise FacelatchError(f"No GPIO chip labelled {label} can be opened. Check the udev rules.")

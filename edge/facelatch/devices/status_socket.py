@@ -1,0 +1,69 @@
+"""How commands talk to a running door: a local socket with no file, so the disk stays idle."""
+
+import hashlib
+import json
+import os
+import socket
+import struct
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+STATUS, SYNCED, SYNC_FAILED = "status", "synced", "sync-failed"
+_TIMEOUT_S = 2
+
+
+@contextmanager
+def serving(state: Path, answer: Callable[[str], dict[str, Any]]) -> Iterator[None]:
+    """The door runs just as well if the socket cannot be had."""
+    with socket.socket(socket.AF_UNIX) as server:
+        with suppress(OSError):
+            server.bind(_address(state))
+            server.listen()
+            threading.Thread(target=_serve, args=(server, answer), daemon=True).start()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                server.shutdown(socket.SHUT_RDWR)
+
+
+def ask(state: Path, request: str) -> dict[str, Any] | None:
+    """Return the door's answer, or None if no door is running."""
+    if sys.platform != "linux":
+        return None
+    with suppress(OSError, ValueError), socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(_TIMEOUT_S)
+        client.connect(_address(state))
+        if _peer_uid(client) in (0, os.geteuid(), state.stat().st_uid):
+            client.sendall(request.encode())
+            with client.makefile("rb") as reply:
+                return dict(json.load(reply))
+    return None
+
+
+def _serve(server: socket.socket, answer: Callable[[str], dict[str, Any]]) -> None:
+    while True:
+        try:
+            client, _ = server.accept()
+        except OSError:
+            return
+        with client, suppress(OSError):
+            client.settimeout(_TIMEOUT_S)
+            if _peer_uid(client) in (0, os.geteuid()):
+                client.sendall(
+                    json.dumps(answer(client.recv(64).decode(errors="replace"))).encode()
+                )
+
+
+def _address(state: Path) -> str:
+    return f"\0facelatch-{hashlib.sha256(os.fsencode(state.resolve())).hexdigest()[:32]}"
+
+
+def _peer_uid(connection: socket.socket) -> int:
+    """Such a socket has no permissions, so each end checks who the other is."""
+    credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    return int(struct.unpack("3i", credentials)[1])

@@ -1,0 +1,1 @@
+"""The parts that `run`, `replay`, `demo` and the tests all drive."""

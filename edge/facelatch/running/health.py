@@ -1,0 +1,15 @@
+"""What is wrong with a running door. Each change is reported once."""
+
+from facelatch.core.events import HealthChange
+from facelatch.running.controller import Clock, Report
+
+
+class Health:
+    def __init__(self, clock: Clock, report: Report) -> None:
+        self._clock, self._report = clock, report
+        self.troubles: dict[str, str | None] = {}
+
+    def set(self, part: str, trouble: str | None) -> None:
+        if self.troubles.get(part) != trouble:
+            self.troubles[part] = trouble
+            self._report(HealthChange(self._clock(), part, trouble))

@@ -1,0 +1,71 @@
+"""One turn of the door's loop: from a frame, through vision and the attempt, to the controller."""
+
+from dataclasses import dataclass, field
+
+from facelatch.core.attempt import Attempt
+from facelatch.core.events import Event, Fault, StateChange
+from facelatch.core.observations import Match, Observation
+from facelatch.frame import Frame
+from facelatch.running.controller import Controller
+from facelatch.store.config import Config
+from facelatch.store.roster import Roster
+from facelatch.vision.matcher import Matcher
+from facelatch.vision.observer import Networks, Observer
+
+MAX_FRAME_AGE_S = 3.0  # a decision that took longer is about someone who may have gone
+_SAME_FAULT_EVERY_S = 60.0
+
+
+@dataclass
+class Step:
+    """For those who show or explain what happened."""
+
+    frame: Frame
+    seen: Observation
+    events: list[Event] = field(default_factory=list)
+    matches: dict[float, Match] = field(default_factory=dict)
+    """By the time of the frame that was matched. The last is from the middle of the blink."""
+    fault: str | None = None
+
+
+class Loop:
+    def __init__(
+        self, networks: Networks, roster: Roster, config: Config, controller: Controller
+    ) -> None:
+        self._matcher, self._controller = Matcher(networks.pack, roster), controller
+        self._reported_fault = Fault(0, "")
+        self.attempt = Attempt(
+            self._matcher.bar, lambda name: roster.bar(name, controller.trusted_time())
+        )
+        self.observer = Observer(networks, config.vision.detector, lambda e: controller.hear([e]))
+        controller.roster = roster
+        controller.hear([StateChange(controller.clock(), self.attempt.state)])
+
+    def step(self, frame: Frame) -> Step:
+        self._controller.tick()
+        step = Step(frame, Observation(frame.t))
+        if self._controller.pause.active:
+            return step
+        try:
+            self._look(step)
+        except Exception as error:  # noqa: BLE001  Whatever broke, the answer is no.
+            step.fault, last = f"{type(error).__name__}: {error}", self._reported_fault
+            if step.fault != last.cause or frame.t - last.t > _SAME_FAULT_EVERY_S:
+                self._reported_fault = Fault(frame.t, step.fault)
+                step.events.append(self._reported_fault)
+            step.events += self.attempt.fail()
+        if step.events:
+            self._controller.hear(step.events)
+        return step
+
+    def _look(self, step: Step) -> None:
+        attempt, controller = self.attempt, self._controller
+        step.seen = self.observer.observe(step.frame, attempt.needs)
+        step.events += attempt.observe(step.seen, unlocked=controller.door.relock_t is not None)
+        if witnesses := attempt.witnesses:
+            times = (*witnesses.open_eyed, witnesses.mid_blink)
+            matches = self._matcher.match([self.observer.embed(t) for t in times])
+            step.matches = dict(zip(times, matches, strict=True))
+            if not controller.clock() - step.frame.t <= MAX_FRAME_AGE_S:
+                raise TimeoutError("the frame was stale by the time it was matched")
+            step.events += attempt.recognize(matches[:-1], matches[-1])

@@ -1,0 +1,114 @@
+"""The running door: one process, and three threads that cannot hold each other up.
+
+The caller's thread reads the inputs and drives the pins, a hundred times a second. The `Watcher`
+works the camera and the models, and the `Scribe` the disk. Either may hang; the relay still drops
+on time, and the exit button and the fire input still work.
+"""
+
+import threading
+import time
+from importlib.metadata import version
+from typing import Any
+
+from facelatch.core.signals import Cue
+from facelatch.devices import service_manager, status_socket
+from facelatch.devices.camera import Camera
+from facelatch.devices.clock import WallClock
+from facelatch.devices.wiring import Wiring
+from facelatch.errors import FacelatchError
+from facelatch.running.controller import Clock, Controller, Report
+from facelatch.running.health import Health
+from facelatch.running.scribe import Scribe, stored_failures
+from facelatch.running.watcher import Watcher
+from facelatch.store.config import Config
+from facelatch.store.unit import Storage
+
+HUNG_S = 60.0  # longer than the camera's back-off, or than loading a pack on a slow board
+_TICK_S = 0.01
+_FEED_EVERY_S = 1.0
+_SHOW_SYNC_S = 5.0
+_LAST_WORDS_S = 3.0
+
+
+class Service:
+    def __init__(
+        self,
+        storage: Storage,
+        config: Config,
+        wiring: Wiring,
+        camera: Camera,
+        show: Report,
+        clock: Clock = time.monotonic,
+    ) -> None:
+        self._state, wall = storage.folder, WallClock(storage.folder)
+        self._scribe = Scribe(self._state, wall, show)
+        report, failures = self._scribe.report, stored_failures(self._state)
+        self._health = Health(clock, report)
+        self._controller = Controller(config.door, wiring, clock, wall.now, report, failures)
+        self._watcher = Watcher(storage, config, camera, self._controller, self._health)
+        self._stopping = self._played_out = False
+
+    def stop(self) -> None:
+        """Safe in a signal handler."""
+        self._stopping = True
+
+    def run(self) -> None:
+        done = threading.Event()
+        watcher = threading.Thread(target=self._watch, args=[done], daemon=True)
+        scribe = threading.Thread(
+            target=self._scribe.run, args=(self._controller, self._health, done), daemon=True
+        )
+        self._scribe.log("started", f"Facelatch {version('facelatch')}")
+        try:
+            scribe.start()
+            watcher.start()
+            with status_socket.serving(self._state, self._answer):
+                service_manager.notify("READY=1")
+                self._keep_door(watcher, scribe)
+        finally:
+            self._controller.shut()
+            service_manager.notify("STOPPING=1")
+            self._scribe.log("stopped", "")
+            done.set()
+            scribe.join(_LAST_WORDS_S)
+            watcher.join(_LAST_WORDS_S)
+
+    def _watch(self, done: threading.Event) -> None:
+        self._watcher.run(done)
+        self._played_out = True
+
+    def _keep_door(self, watcher: threading.Thread, scribe: threading.Thread) -> None:
+        fed_t = float("-inf")
+        while not self._stopping:
+            self._controller.tick()
+            watching = watcher.is_alive()
+            if self._played_out and self._controller.door.relock_t is None:
+                return
+            if not (scribe.is_alive() and (watching or self._played_out)):
+                raise FacelatchError("Part of the door has crashed. Start it again.")
+            if (now := time.monotonic()) - fed_t >= _FEED_EVERY_S and not self._hung():
+                service_manager.notify("WATCHDOG=1")
+                fed_t = now
+            time.sleep(_TICK_S)
+
+    def _hung(self) -> bool:
+        return time.monotonic() - self._watcher.alive_t > HUNG_S
+
+    def _answer(self, request: str) -> dict[str, Any]:
+        controller, loop = self._controller, self._watcher.loop
+        cues = {status_socket.SYNCED: Cue.SYNCED, status_socket.SYNC_FAILED: Cue.SYNC_FAILED}
+        if request in cues:
+            controller.show(cues[request], _SHOW_SYNC_S)
+        troubles = {part: why for part, why in self._health.troubles.copy().items() if why}
+        if self._hung():
+            troubles["vision"] = "The camera or a model has hung. Restart the door."
+        roster = controller.roster
+        return {
+            "unlocked": controller.door.released,
+            "state": loop.attempt.state if loop else None,
+            "paused": controller.pause.active,
+            "alarms": sorted(controller.door.alarms),
+            "people": len(roster.names) if roster else 0,
+            "pack": self._watcher.pack_id,
+            "troubles": troubles,
+        }

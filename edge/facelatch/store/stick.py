@@ -1,0 +1,74 @@
+"""One site's folder on a stick, which is any folder and is never trusted.
+
+Every name is made here from a key or a hash, so nothing read from a stick can become a path. The
+names are lower-case ASCII, which suits FAT.
+"""
+
+from enum import Enum
+from pathlib import Path
+
+from facelatch.errors import FacelatchError
+from facelatch.store.files import read_plain, write_whole
+from facelatch.store.pack import Manifest, Pack, keep_only
+
+_FOLDER = "facelatch"
+_READABLE = 0o644  # it is all sealed, and its reader is another user on another machine
+_MAX_SITES = 100
+
+
+class Kind(Enum):
+    """A door's files, and the most bytes that each may have."""
+
+    PAIRING = 10_000
+    ROSTER = 200_000_000  # over 100,000 people
+    RECEIPT = 100_000_000
+
+
+class Stick:
+    def __init__(self, root: Path, site_id: str) -> None:
+        if not root.is_dir():
+            raise FacelatchError(f"{root} is not a folder. Give the folder where the stick shows.")
+        self._folder = root / _FOLDER / site_id
+        self._models = self._folder / "models"
+        for folder in self._folder.parent, self._folder, self._models:
+            if folder.is_symlink() or folder.is_file():
+                raise FacelatchError(f"{folder} is not an ordinary folder. Delete it.")
+
+    @classmethod
+    def inviting(cls, root: Path, door_id: str) -> "Stick | None":
+        """Find the site that has left a pairing file for this door."""
+        for path in sorted((root / _FOLDER).glob("[0-9a-f]" * 16))[:_MAX_SITES]:
+            if (path / _name(door_id, Kind.PAIRING)).exists():
+                return cls(root, path.name)
+        return None
+
+    def read(self, door_id: str, kind: Kind) -> bytes | None:
+        try:
+            return read_plain(self._folder / _name(door_id, kind), kind.value)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise FacelatchError(f"The stick is bad ({error}). Write it again.") from error
+
+    def write(self, door_id: str, kind: Kind, data: bytes | None) -> None:
+        """With None, delete the file."""
+        path = self._folder / _name(door_id, kind)
+        if data is None:
+            path.unlink(missing_ok=True)
+        else:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_whole(path, data, _READABLE)
+
+    def pack(self, manifest: Manifest) -> Pack:
+        return Pack.among(self._models, manifest)
+
+    def add_pack(self, pack: Pack) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        pack.copy_among(self._models, _READABLE)
+
+    def drop_other_packs(self, manifest: Manifest) -> None:
+        keep_only(self._models, [manifest])
+
+
+def _name(door_id: str, kind: Kind) -> str:
+    return f"{door_id}.{kind.name.lower()}"

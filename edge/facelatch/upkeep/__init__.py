@@ -1,0 +1,1 @@
+"""Changes to a unit: pairing, syncing a stick, and switching packs."""

@@ -1,0 +1,142 @@
+"""The checks behind `doctor`. Each returns what it found, or raises with the cure."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from facelatch.devices import status_socket
+from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.camera import Camera
+from facelatch.devices.clock import WallClock
+from facelatch.devices.wiring import Wiring
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame
+from facelatch.store.audit import LOG_FILE, AuditLog
+from facelatch.store.unit import Storage
+from facelatch.vision.selftest import self_test
+
+_MIN_FREE_MB = 300  # a full log, and room for a second pack
+_FRAMES = 30
+_MIN_FPS = 14
+_MIN_DEPTH_SHARE = 0.3
+_CONTACTS = {"fail-secure": "normally open", "fail-safe": "normally closed"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    detail: str
+
+
+class Checks:
+    def __init__(self, storage: Storage, camera: Camera) -> None:
+        self._storage, self._camera = storage, camera
+        self._frames: list[Frame] = []
+        # A running door holds the camera and the pins, so it is asked about them.
+        self._door: dict[str, Any] | None = status_socket.ask(storage.folder, status_socket.STATUS)
+
+    def findings(self) -> Iterator[Finding]:
+        checks: list[Callable[[], str]] = [self.permissions, self.config, self.models, self.camera]
+        for check in (*checks, self.usb, self.depth, self.pins, self.clock, self.disk, self.log):
+            try:
+                yield Finding(check.__name__, True, check())
+            except (FacelatchError, OSError) as error:
+                yield Finding(check.__name__, False, str(error))
+
+    def permissions(self) -> str:
+        folder = self._storage.folder
+        if not folder.is_dir():
+            raise FacelatchError(f"{folder} does not exist. Run the installer, or give --state.")
+        if folder.stat().st_mode & 0o077:
+            raise FacelatchError(f"Other users can open {folder}. Run chmod 700 on it.")
+        for path in folder, *folder.rglob("*"):
+            if not os.access(path, os.R_OK | os.W_OK):
+                raise FacelatchError(f"The door cannot use {path}. Give it to the folder's owner.")
+        return "The storage is private, and the door can use it."
+
+    def config(self) -> str:
+        lock = self._storage.config().door.lock
+        return f"The lock is {lock}, so it belongs on the relay's {_CONTACTS[lock]} contact."
+
+    def models(self) -> str:
+        unit = self._storage.unit()
+        self_test(unit.pack)
+        return f"{unit.pack.manifest.id} passes its self-test. {len(unit.roster.names)} enrolled."
+
+    def camera(self) -> str:
+        if self._door:
+            return self._as_the_door_says("camera")
+        with closing(self._camera.frames()) as frames:
+            self._frames = list(islice(frames, _FRAMES))
+        fps = (len(self._frames) - 1) / (self._frames[-1].t - self._frames[0].t)
+        if fps < _MIN_FPS:
+            raise FacelatchError(f"{fps:.0f} frames a second would miss blinks. Add light.")
+        return f"{fps:.0f} frames a second."
+
+    def usb(self) -> str:
+        if self._door:
+            return self._as_the_door_says("camera", "usb")
+        self._require_frames()
+        if self._camera.caveat:
+            raise FacelatchError(self._camera.caveat)
+        return "USB 3."
+
+    def depth(self) -> str:
+        if self._door:
+            return "Not checked while the door runs. Stop it to check."
+        self._require_frames()
+        first, last = self._frames[0].depth, self._frames[-1].depth
+        share = np.count_nonzero(last) / last.size
+        if share < _MIN_DEPTH_SHARE or np.array_equal(first, last):
+            raise FacelatchError("Depth is missing or stuck. Clean the lenses; remove any film.")
+        return f"{share:.0%} of the picture has depth."
+
+    def pins(self) -> str:
+        if (board := this_board()) is None:
+            raise FacelatchError("This is no board, so the pins are mock pins. Run it on the unit.")
+        if self._door:
+            return f"The running door holds the {board.name}'s pins."
+        with Wiring(self._storage.config().pins, pins_of(board)) as wiring:
+            inputs = wiring.read()
+        for name in "exit_button", "fire", "tamper":
+            if getattr(inputs, name):
+                raise FacelatchError(f"{name} is on at rest. Check its wire and `active` level.")
+        return f"Every pin on the {board.name} can be claimed, and no input is on."
+
+    def clock(self) -> str:
+        wall = WallClock(self._storage.folder)
+        if wall.doubt:
+            raise FacelatchError(f"People with time rules are refused. {wall.doubt}")
+        return f"Trusted: {wall.source}."
+
+    def disk(self) -> str:
+        free_mb = shutil.disk_usage(self._storage.folder).free // 10**6
+        if free_mb < _MIN_FREE_MB:
+            raise FacelatchError(f"Only {free_mb} MB is free. Free at least {_MIN_FREE_MB} MB.")
+        return f"{free_mb:,} MB free."
+
+    def log(self) -> str:
+        if not (self._storage.folder / LOG_FILE).exists():
+            return "Nothing is logged yet."
+        with AuditLog(self._storage.folder) as log:
+            if tampering := log.tampering():
+                raise FacelatchError(f"It has been tampered with: {tampering}. Inspect the unit.")
+        return "Its chain is whole."
+
+    def _as_the_door_says(self, *parts: str) -> str:
+        assert self._door
+        for part in parts:
+            if trouble := self._door["troubles"].get(part):
+                raise FacelatchError(trouble)
+        return "The running door reports no trouble."
+
+    def _require_frames(self) -> None:
+        if not self._frames:
+            raise FacelatchError("Not checked. Put the camera right first.")

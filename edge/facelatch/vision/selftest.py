@@ -1,0 +1,85 @@
+"""Checks that a pack computes on this machine what it computed where it was built.
+
+The input is a fixed pattern, so that a pack need carry no picture of anyone.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from facelatch.errors import FacelatchError
+from facelatch.frame import Array, Picture
+from facelatch.store.pack import Manifest, Pack
+from facelatch.vision import relief
+from facelatch.vision.detectors import load_detector
+from facelatch.vision.network import Network
+from facelatch.vision.shape import ShapeModel
+
+# CPUs round differently, and 8-bit layers magnify that. A broken model is off by far more.
+_TOLERANCE = 0.15
+_TIMEOUT_S = 300
+
+
+def responses(pack: Pack) -> dict[str, list[float]]:
+    contents = pack.contents
+    try:
+        for name in "hog", "lbp":
+            load_detector(pack, name)(_pattern(128))
+        depth_mm = 500 + _pattern(32)[: relief.X.shape[0], : relief.X.shape[1], 0] / 10
+        outputs: dict[str, Array] = {
+            "detector": Network(pack, contents.detector)(_pattern(64))[-1],
+            "mesh": Network(pack, contents.mesh)(_pattern(192))[0],
+            "eyelids": Network(pack, contents.eyelids)(_pattern(64))[0],
+            "embedder": Network(pack, contents.embedder)(_pattern(contents.embedder.size_px))[0],
+            "depth": np.array([*ShapeModel.from_pack(pack).scores(depth_mm[np.newaxis]).values()]),
+        }
+    except Exception as error:  # the runtimes' errors share no narrower root
+        raise _failed(pack.manifest, f"{type(error).__name__}: {error}") from error
+    return {
+        name: out.ravel()[:128].astype(float).round(3).tolist() for name, out in outputs.items()
+    }
+
+
+def self_test(pack: Pack) -> None:
+    for name, got in responses(pack).items():
+        expected = pack.manifest.self_test.get(name, [])
+        off = np.linalg.norm(np.subtract(got, expected)) if len(got) == len(expected) else np.inf
+        if not off <= _TOLERANCE * np.linalg.norm(expected):
+            raise _failed(pack.manifest, f"its {name} gives other results here")
+
+
+def self_test_apart(folder: Path, manifest: Manifest) -> None:
+    """Test in a process of its own, as a model that this CPU cannot run may crash the runtime."""
+    command = [sys.executable, "-I", "-m", __name__, str(folder)]
+    try:
+        ran = subprocess.run(
+            command, input=msgspec.json.encode(manifest), capture_output=True, timeout=_TIMEOUT_S
+        )
+    except subprocess.TimeoutExpired as error:
+        raise _failed(manifest, "it hung") from error
+    if ran.returncode:
+        said = ran.stdout.decode(errors="replace").strip()
+        raise FacelatchError(said) if said else _failed(manifest, "it crashed the runtime")
+
+
+def _pattern(side_px: int) -> Picture:
+    rows, columns, channels = np.indices((side_px, side_px, 3))
+    waves = np.sin(rows / 5 + channels) * np.cos(columns / 7) + np.sin(rows * columns / 300)
+    picture: Picture = (128 + 60 * waves).astype(np.uint8)
+    return picture
+
+
+def _failed(manifest: Manifest, cause: str) -> FacelatchError:
+    return FacelatchError(f"The pack {manifest.id} failed its self-test ({cause}). Use another.")
+
+
+if __name__ == "__main__":
+    try:
+        given = msgspec.json.decode(sys.stdin.buffer.read(), type=Manifest)
+        self_test(Pack.among(Path(sys.argv[1]), given))
+    except FacelatchError as failure:
+        print(failure)
+        sys.exit(1)

@@ -1,0 +1,81 @@
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facelatch.core.access import Rules, Span
+from facelatch.core.hours import format_hours, parse_hours
+from facelatch.store.roster import Roster
+from timeline import Timeline
+
+NIGHTS = Rules(hours=parse_hours("Sun 22:00-06:00"))
+MARCH = Rules(start=date(2027, 3, 1), end=date(2027, 3, 31))
+
+
+@pytest.mark.parametrize(
+    ("rules", "now", "reason"),
+    [
+        (Rules(), "2027-01-01 03:00", None),
+        (Rules(), None, None),
+        (Rules(suspended=True), None, "suspended"),
+        (NIGHTS, None, "no_clock"),
+        (Rules(end=date(2099, 1, 1)), None, "no_clock"),
+        (NIGHTS, "2027-01-10 21:59", "outside_hours"),
+        (NIGHTS, "2027-01-10 22:00", None),
+        (NIGHTS, "2027-01-11 05:59", None),
+        (NIGHTS, "2027-01-11 06:00", "outside_hours"),
+        (NIGHTS, "2027-01-10 05:00", "outside_hours"),
+        (NIGHTS, "2027-01-04 05:00", "holiday"),
+        (MARCH, "2027-02-28 23:59", "not_started"),
+        (MARCH, "2027-03-01 00:00", None),
+        (MARCH, "2027-03-31 23:59", None),
+        (MARCH, "2027-04-01 00:00", "expired"),
+    ],
+)
+def test_rules(rules, now, reason):
+    holidays = {date(2027, 1, 1), date(2027, 1, 3), date(2027, 1, 11)}
+    assert rules.bar(now and datetime.fromisoformat(now), holidays) == reason
+
+
+@pytest.mark.parametrize(("saturday", "hours"), [("03-20", 8), ("03-27", 7), ("10-30", 9)])
+def test_a_night_shift_follows_the_wall_clock_when_it_changes(saturday, hours):
+    rules = {"nurse": Rules(hours=parse_hours("Sat 22:00-06:00"))}
+    roster = Roster("", [], None, rules, ZoneInfo("Europe/Berlin"))
+    noon_s = datetime.fromisoformat(f"2027-{saturday} 12:00+00:00").timestamp()
+    assert sum(roster.bar("nurse", noon_s + h * 3600) is None for h in range(24)) == hours
+
+
+def test_someone_barred_is_denied_by_name_and_never_unlocks():
+    story = Timeline(barred=lambda _: "suspended").look().blink().look()
+    assert (story.decisions, story.events[-1].person) == (["suspended"], "member")
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("mon - fri 8:00 \u2013 18:00", "Mon-Fri 08:00-18:00"),
+        ("Weekdays 9am-5pm", "Mon-Fri 09:00-17:00"),
+        ("Monday, Wednesday 8.30-12.00, 13-17", "Mon,Wed 08:30-12:00; Mon,Wed 13:00-17:00"),
+        ("Fri-Mon 22:00-06:00", "Mon,Fri,Sat,Sun 22:00-06:00"),
+        ("00:00-24:00", "Mon-Sun 00:00-24:00"),
+    ],
+)
+def test_hours_are_read_as_people_write_them(text, meant):
+    assert format_hours(parse_hours(text)) == meant
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "Mon", "Mon 9-5", "Mon 9:00-5:00", "Mon 1-5pm", "T 08:00-09:00", "Mon 25:00-26:00"],
+)
+def test_unclear_hours_are_refused(text):
+    with pytest.raises(ValueError, match=r"not|unclear"):
+        parse_hours(text)
+
+
+@given(st.sets(st.builds(Span, st.integers(0, 6), st.integers(0, 1439), st.integers(1, 1439))))
+def test_written_hours_read_back(spans):
+    spans |= {Span(0, 0, 1440)}
+    assert set(parse_hours(format_hours(sorted(spans, key=lambda span: span.weekday)))) == spans

@@ -1,0 +1,196 @@
+"""Whatever is on the stick, and whenever the power goes, the door is whole."""
+
+import os
+import resource
+import shutil
+import sys
+from contextlib import suppress
+from itertools import count
+
+import msgspec
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from nacl.public import PublicKey, SealedBox
+
+from facelatch.errors import FacelatchError
+from facelatch.store import envelopes
+from facelatch.store.pack import Pack
+from facelatch.upkeep import sync
+from facelatch.vision.selftest import self_test
+from office import with_new_embedder
+
+OLD, NEW = ("sface", ["Collins"]), ("new", ["Hopper"])
+
+
+@pytest.fixture
+def pending(office, monkeypatch):
+    """A door on the old state, and a stick with the new."""
+    # The same test in this process: a new process for each of dozens of syncs would take minutes.
+    monkeypatch.setattr(sync, "self_test_apart", lambda f, m: self_test(Pack.among(f, m)))
+    office.doors.add("Back", "UTC")
+    office.deliver()
+    office.doors.remove_person("Collins")
+    office.enrol("Hopper")
+    office.site.use_pack(with_new_embedder(office.pack))
+    office.write()
+    office.roster_file = next(office.stick.rglob(f"{office.storage.identity().door_id}.roster"))
+    return office
+
+
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def link(path):
+    path.symlink_to(path.rename(path.parents[2] / "elsewhere"))
+
+
+def pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+def another_doors(path):
+    shutil.copy(next(other for other in path.parent.glob("*.roster") if other != path), path)
+
+
+DAMAGE = {
+    "flipped": flip,
+    "truncated": lambda path: os.truncate(path, path.stat().st_size - 1),
+    "empty": lambda path: os.truncate(path, 0),
+    "huge": lambda path: os.truncate(path, 10**11),
+    "missing": os.unlink,
+    "a link": link,
+    "a pipe": pipe,
+    "in a linked folder": lambda path: link(path.parent),
+}
+
+
+def test_each_kind_of_damage_is_refused_with_no_change(pending):
+    model = max(pending.stick.glob("*/*/models/*"), key=lambda path: path.stat().st_size)
+    cases = [(file, damage) for file in (pending.roster_file, model) for damage in DAMAGE.values()]
+    before = pending.storage.holdings_file.read_bytes()
+    for file, damage in [*cases, (pending.roster_file, another_doors)]:
+        copy = shutil.copytree(pending.stick, pending.folder / "trial" / "stick")
+        damage(copy / file.relative_to(pending.stick))
+        with pytest.raises(FacelatchError):
+            pending.sync(copy)
+        assert pending.storage.holdings_file.read_bytes() == before
+        shutil.rmtree(copy.parent)
+    pending.sync()
+    assert pending.on_the_door() == NEW
+
+
+def test_a_link_in_the_receipts_place_is_replaced_and_not_followed(pending):
+    victim = pending.folder / "victim"
+    victim.write_text("mine")
+    receipt = pending.roster_file.with_suffix(".receipt")
+    receipt.unlink()
+    for planted in receipt, receipt.with_name(f".{receipt.name}.new"):
+        planted.symlink_to(victim)
+    pending.sync()
+    assert (victim.read_text(), pending.read()) == ("mine", [])
+
+
+def test_even_the_site_cannot_name_a_path(pending):
+    identity, site = pending.storage.identity(), pending.site.settings.keys
+    keys = [identity.own, identity.first]
+    update = envelopes.open_update(pending.roster_file.read_bytes(), identity.site, keys)
+    pack = msgspec.structs.replace(update.pack, sha256={"model": "../../identity.bin"})
+    tricky = msgspec.structs.replace(update, pack=pack)
+    pending.roster_file.write_bytes(envelopes.seal_update(tricky, site, identity.own.public))
+    with pytest.raises(FacelatchError, match="not in a format"):
+        pending.sync()
+
+
+def in_a_child(work):
+    if (child := os.fork()) == 0:
+        try:
+            work()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_killed_at_each_write_the_door_is_all_old_or_all_new(pending):
+    saved, seen = shutil.copytree(pending.storage.folder, pending.folder / "saved"), []
+
+    def sync_until(fatal):
+        writes = count()
+
+        def watch(event, arguments):
+            writing = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+            changing = writing or event in ("os.rename", "os.remove", "sqlite3.connect")
+            if changing and next(writes) == fatal:
+                os.kill(os.getpid(), 9)
+
+        sys.addaudithook(watch)
+        pending.sync()
+
+    while in_a_child(lambda: sync_until(len(seen))) == -9:
+        seen.append(pending.on_the_door())
+        pending.sync()
+        assert pending.on_the_door() == NEW
+        shutil.rmtree(pending.storage.folder)
+        shutil.copytree(saved, pending.storage.folder)
+    assert seen == [OLD] * seen.count(OLD) + [NEW] * seen.count(NEW)
+    assert min(seen.count(OLD), seen.count(NEW)) >= 5
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize(("room", "expected"), [(0, OLD), (10_000, OLD), (60_000, NEW)])
+def test_with_a_full_disk_the_door_is_all_old_or_all_new(pending, room, expected):
+    def sync_with_little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+        pending.sync()
+
+    in_a_child(sync_with_little_room)
+    assert pending.on_the_door() == expected
+
+
+nonsense = st.recursive(
+    st.none() | st.integers(-(2**63), 2**63) | st.binary() | st.text() | st.floats(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["format", "pack"]), inner),
+    max_leaves=8,
+)
+edits = st.lists(st.tuples(st.integers(0, 10**6), st.integers(1, 255)), min_size=1, max_size=4)
+
+
+def test_fuzzed_files_are_refused_or_read_and_never_crash(pending):
+    """Both as a stranger could write them, and correctly sealed, which reaches the parsers."""
+    identity, site = pending.storage.identity(), pending.site.settings.keys
+    keys, signed = [identity.own, identity.first], pending.roster_file.read_bytes()
+    plain = msgspec.msgpack.encode(envelopes.open_update(signed, identity.site, keys))
+    receipt = pending.roster_file.with_suffix(".receipt").read_bytes()
+
+    def edited(data, changes):
+        data = bytearray(data)
+        for place, bits in {p % len(data): b for p, b in changes}.items():
+            data[place] ^= bits
+        return bytes(data)
+
+    def sealed(keys, data):
+        return SealedBox(PublicKey(keys.public)).encrypt(data)
+
+    @settings(max_examples=400, suppress_health_check=list(HealthCheck))
+    @given(edits, st.binary() | nonsense.map(msgspec.msgpack.encode))
+    def fuzz(changes, junk):
+        authentic_junk = site.signing.sign(sealed(identity.own.public, junk))
+        for data in edited(signed, changes), junk, authentic_junk:
+            with pytest.raises(envelopes.ForgeryError):
+                envelopes.open_update(data, identity.site, keys)
+        for data in edited(receipt, changes), junk, sealed(site.public, junk):
+            with pytest.raises(envelopes.ForgeryError):
+                envelopes.open_receipt(data, site, identity.first.public)
+        with pytest.raises(envelopes.ForgeryError):
+            envelopes.open_invitation(junk, identity.first)
+        authentic = site.signing.sign(sealed(identity.own.public, edited(plain, changes)))
+        with suppress(envelopes.ForgeryError):
+            assert envelopes.open_update(authentic, identity.site, keys).format == 1
+
+    fuzz()

@@ -1,0 +1,268 @@
+"""Timelines of visits, pin changes and faults, against the loop that `facelatch run` runs."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from facelatch.devices import clock
+from facelatch.running import scribe, service, watcher
+from facelatch.store.audit import LogError
+from facelatch.vision.observer import Observer
+from facelatch_tools.site.details import Details
+from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, Rig, until
+
+
+@pytest.fixture
+def door(office, visit, monkeypatch):
+    monkeypatch.setattr(watcher, "BACKOFF_S", [0.05])
+    monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
+    office.deliver()
+    rig = Rig(office, visit, monkeypatch.setattr)
+    yield rig
+    rig.stop()
+
+
+def lose_the_time(monkeypatch):
+    monkeypatch.setattr(clock.WallClock, "_source", lambda _: None)
+
+
+def test_a_member_walks_in_and_the_door_relocks_behind_her(door):
+    door.start("unlock_s = 30").member_comes()
+    door.relay_has_been(0, 1)
+    until(lambda: len(door.chip.history(RETRIGGER)) > 3)
+    door.chip.drive(CONTACT, 1)
+    door.reports("input", input="door_open", active=True)
+    door.chip.drive(CONTACT, 0)
+    door.relay_has_been(0, 1, 0)
+    door.stop()
+    expected = ["started", "granted", "relay", "input", "input", "relay", "stopped"]
+    assert door.logged()[2:] == expected
+    assert (1 in door.chip.history(GREEN), door.chip.history(RED)) == (True, [0])
+    assert door.chip.history(RETRIGGER)[-1] == 0
+    left, top, right, bottom = door.camera.exposures[0]
+    assert 200 < left < 320 < right < 440 > bottom > 240 > top
+
+
+@pytest.mark.parametrize(("pin", "active", "rest"), [(17, "high", 0), (4, "low", 1)])
+def test_start_up_and_shutdown_make_no_pulse(door, pin, active, rest):
+    for run in 1, 2:
+        door.start(pins=f'[pins]\nrelay = {{ pin = {pin}, active = "{active}" }}')
+        door.reports("state", times=run, state="detect")
+        door.stop()
+    assert door.chip.history(pin) == [rest]
+
+
+def test_the_relay_drops_and_the_exit_works_while_the_camera_hangs(door):
+    door.start().member_comes(then=door.unstick.wait)
+    door.relay_has_been(0, 1, 0)
+    door.presses_exit()
+    door.relay_has_been(0, 1, 0, 1, 0)
+    opened, shut = [row["t"] for row in door.rows if row["event"] == "relay"][:2]
+    assert shut - opened == pytest.approx(1, abs=0.5)
+
+
+def test_the_relay_drops_while_vision_raises(door, monkeypatch):
+    door.start().member_comes(then=lambda: monkeypatch.setattr(Observer, "observe", None))
+    door.relay_has_been(0, 1, 0)
+    door.reports("health", part="vision")
+    assert len([row for row in door.rows if row["event"] == "fault"]) == 1
+
+
+def test_a_member_gets_in_while_the_disk_blocks_and_no_event_is_lost(door, monkeypatch):
+    record = scribe.record
+    monkeypatch.setattr(scribe, "record", lambda *given: door.unstick.wait() and record(*given))
+    door.start().member_comes()
+    door.relay_has_been(0, 1, 0)
+    assert "granted" not in door.logged()
+    door.stop()
+    assert door.logged()[2:] == ["started", "granted", "relay", "relay", "stopped"]
+
+
+def test_a_full_disk_or_a_damaged_log_locks_nobody_out(door, monkeypatch):
+    def full(*_):
+        raise LogError("database or disk is full")
+
+    (door.storage.folder / "log.db").write_bytes(b"rot" * 2000)
+    with monkeypatch.context() as patch:
+        patch.setattr(scribe, "record", full)
+        door.start().member_comes()
+        door.relay_has_been(0, 1, 0)
+    door.reports("health", part="log", trouble=None)
+    assert "granted" in door.logged()
+
+
+@pytest.mark.parametrize("damaged", ["roster.bin", "models/*"])
+def test_damage_lets_nobody_in_by_face_and_says_so(door, facelatch, damaged):
+    next(door.storage.folder.glob(damaged)).write_bytes(b"rot")
+    door.start().member_comes()
+    assert "Nobody can get in by face" in door.reports("health", part="roster")["trouble"]
+    status = facelatch("status", "--state", door.storage.folder)
+    assert (status.status, "is damaged" in status.out) == (1, True)
+    time.sleep(2)
+    door.relay_has_been(0)
+    door.presses_exit()
+
+
+def test_a_camera_that_is_absent_unplugged_or_frozen_is_reset_and_recovers(door, visit):
+    door.camera.plugged_in = False
+    door.start().reports("health", part="camera", trouble="No camera.")
+    door.chip.drive(FIRE, 0)
+    door.relay_has_been(0, 1)
+    door.chip.drive(FIRE, 1)
+    door.camera.plugged_in = True
+    door.reports("health", part="camera", trouble=None)
+    resets = door.camera.resets
+    door.plays([replace(visit[0], t=n / 30) for n in range(120)])
+    door.reports("health", times=2, part="camera", trouble=None)
+    assert door.camera.resets == resets + 1
+    door.member_comes()
+    door.relay_has_been(0, 1, 0, 1, 0)
+
+
+def test_stale_frames_open_nothing(door, visit):
+    door.camera.script.put(lambda: (replace(f, t=time.monotonic() - 10 + f.t) for f in visit))
+    door.start().reports("denied", reason="fault")
+    door.relay_has_been(0)
+
+
+def test_the_fifth_failure_pauses_faces_across_a_restart_but_not_the_exit(door, film):
+    (door.storage.folder / "failures").write_text("4")
+    door.start().plays(list(film("flat"))[:12])
+    door.reports("pause", active=True)
+    door.stop()
+    door.start().member_comes()
+    time.sleep(3)
+    door.relay_has_been(0)
+    door.presses_exit()
+
+
+def test_a_running_door_picks_up_a_removal_and_shows_the_sync(door, facelatch):
+    door.start().reports("state", state="detect")
+    door.office.doors.remove_person("Collins")
+    door.office.write()
+    state = "--state", door.storage.folder
+    assert facelatch("unit", "sync", door.office.stick, *state).status == 0
+    until(lambda: 1 in door.chip.history(GREEN))
+    until(lambda: facelatch("status", *state, "--json").rows[0]["people"] == 0)
+    door.member_comes()
+    door.reports("denied", reason="unknown")
+    door.relay_has_been(0)
+
+
+def test_an_open_period_needs_the_time(door, monkeypatch):
+    door.start('open_periods = "00:00-24:00"').relay_has_been(0, 1)
+    lose_the_time(monkeypatch)
+    door.relay_has_been(0, 1, 0)
+    door.member_comes()
+    door.relay_has_been(0, 1, 0, 1)
+
+
+def test_with_no_time_someone_with_an_end_date_is_refused(door, monkeypatch):
+    Details(door.office.site).change("Collins", {"end": "2099-01-01"})
+    door.office.deliver()
+    lose_the_time(monkeypatch)
+    door.start().member_comes()
+    door.reports("denied", reason="no_clock", person="Collins")
+    door.relay_has_been(0)
+
+
+def test_a_clock_jump_is_logged_and_lengthens_no_unlock(door, monkeypatch):
+    door.start().presses_exit()
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() - 3600)
+    door.relay_has_been(0, 1, 0)
+    door.reports("clock", jump_s=-3600)
+
+
+def test_an_idle_door_writes_nothing(door):
+    def files():
+        return {path: path.stat().st_mtime_ns for path in door.storage.folder.rglob("*")}
+
+    door.start().reports("state", times=2, state="idle")
+    before = files()
+    time.sleep(2.5)
+    assert files() == before
+
+
+def test_the_watchdog_is_fed_only_while_the_loop_is_healthy(door, monkeypatch):
+    def heard(seconds):
+        time.sleep(seconds)
+        messages = []
+        with suppress(BlockingIOError):
+            while True:
+                messages.append(systemd.recv(99, socket.MSG_DONTWAIT))
+        return messages
+
+    monkeypatch.setattr(service, "HUNG_S", 0.5)
+    monkeypatch.setattr(service, "_FEED_EVERY_S", 0.3)
+    monkeypatch.setenv("NOTIFY_SOCKET", f"@test-{os.getpid()}")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(f"\0test-{os.getpid()}")
+        door.start().reports("state", state="detect")
+        assert heard(1)[:2] == [b"READY=1", b"WATCHDOG=1"]
+        door.camera.script.put(lambda: door.unstick.wait() and [])
+        heard(1)
+        assert heard(1) == []
+
+
+ON_A_FAKE_BOARD = """
+import sys
+sys.path.insert(0, sys.argv.pop(1))
+from fake_chip import FakeChip
+from facelatch.cli.main import main
+FakeChip(sys.argv.pop(1), setattr)
+main()
+"""
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_however_it_is_stopped_during_an_unlock_the_door_ends_locked(door, how):
+    door.storage.config_file.write_text('[pins]\nfire = { pin = 6, active = "low" }')
+    door.chip.drive(FIRE, 0)
+    program = [sys.executable, "-c", ON_A_FAKE_BOARD, Path(__file__).parents[1], door.chip.folder]
+    state = "--state", door.storage.folder
+    with subprocess.Popen([*program, "run", *state], stdout=subprocess.DEVNULL) as running:
+        door.relay_has_been(0, 1)
+        running.send_signal(how)
+    if how == signal.SIGKILL:
+        assert door.chip.history(RELAY) == [0, 1]
+        subprocess.run([*program, "lock", *state], check=True)
+    else:
+        assert running.returncode == 0
+    assert door.chip.history(RELAY) == [0, 1, 0]
+
+
+def test_a_recording_opens_only_a_mock_door_even_on_a_board(door, recording):
+    door.storage.config_file.write_text("[door]\nunlock_s = 1")
+    program = [sys.executable, "-c", ON_A_FAKE_BOARD, Path(__file__).parents[1], door.chip.folder]
+    command = "run", "--state", door.storage.folder, "--recording", recording, "--json"
+    ran = subprocess.run([*program, *command], capture_output=True, check=True)
+    rows = map(json.loads, ran.stdout.splitlines())
+    assert [row["unlocked"] for row in rows if row["event"] == "relay"] == [True, False]
+    assert door.chip.history(RELAY) == []
+
+
+def test_the_doctor_passes_a_sound_unit_and_names_each_fault(door, facelatch, monkeypatch):
+    monkeypatch.setattr("facelatch.cli.doctor.D435", lambda: door.camera)
+    monkeypatch.setattr("facelatch.upkeep.checks._MIN_FPS", 1)
+
+    def faults():
+        ran = facelatch("doctor", "--state", door.storage.folder, "--json")
+        return ran.status, [row["check"] for row in ran.rows if not row["ok"]]
+
+    assert faults() == (0, [])
+    door.camera.caveat = "USB 2"
+    door.storage.config_file.write_text('[pins]\nfire = { pin = 6, active = "high" }')
+    door.storage.folder.chmod(0o755)
+    next(door.storage.models.iterdir()).unlink()
+    lose_the_time(monkeypatch)
+    assert faults() == (1, ["permissions", "models", "usb", "pins", "clock"])

@@ -1,0 +1,118 @@
+"""The installer and the units. Whatever would change this machine is a stub that keeps a record."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from facelatch.store.config import read_config
+
+ROOT = Path(__file__).parents[1]
+STUBS = "apt-get groupadd useradd usermod chown udevadm systemctl python3 mount umount setpriv id"
+# Run as a Python, it makes a venv of more stubs.
+STUB = """#!/bin/sh
+echo "$(basename "$0") $*" >> "$DESTDIR/calls"
+for last; do :; done
+case "$*" in *"venv "*) mkdir -p "$last/bin"; cp "$0" "$last/bin/pip"; cp "$0" "$last/bin/uv";; esac
+"""
+
+
+class Board:
+    def __init__(self, root, python="3.11", glibc="2.36"):
+        self.root = root
+        answers = {"uname": "echo aarch64", "getconf": f"echo glibc {glibc}", "findmnt": "exit 1"}
+        scripts = {name: f"#!/bin/sh\n{answer}\n" for name, answer in answers.items()}
+        scripts |= dict.fromkeys([*STUBS.split(), f"python{python}"], STUB)
+        (root / "usr/bin").mkdir(parents=True)
+        for name, script in scripts.items():
+            (root / "usr/bin" / name).write_text(script)
+            (root / "usr/bin" / name).chmod(0o755)
+        (root / "boot/firmware").mkdir(parents=True)
+        (root / "boot/firmware/config.txt").write_text("[pi4]\narm_boost=1\n")
+
+    def run(self, script, *arguments):
+        env = {"PATH": f"{self.root}/usr/bin:{os.defpath}", "DESTDIR": str(self.root)}
+        command = [ROOT / "board" / script, *arguments]
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    def files(self):
+        paths = (path for path in self.root.rglob("*") if path.is_file() and path.name != "calls")
+        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths}
+
+
+def test_the_installer_has_a_dry_run_can_run_twice_and_uninstalls(tmp_path):
+    board = Board(tmp_path)
+    bare = board.files()
+    assert "would run: systemctl enable" in board.run("install.sh", "--dry-run").stdout
+    assert board.files() == bare
+    assert board.run("install.sh").returncode == 0
+    (tmp_path / "var/lib/facelatch/config.toml").write_text("mine")
+    installed = board.files()
+    assert installed["boot/firmware/config.txt"].endswith(b"1\n[all]\ninclude facelatch.txt\n")
+    assert board.run("install.sh").returncode == 0
+    assert board.files() == installed
+    assert board.run("install.sh", "--uninstall").returncode == 0
+    assert board.files().keys() - bare.keys() == {"var/lib/facelatch/config.toml"}
+    assert b"facelatch" not in board.files()["boot/firmware/config.txt"]
+
+
+@pytest.mark.parametrize(
+    ("python", "glibc", "own"),
+    [
+        ("3.10", "2.35", 0),
+        ("3.11", "2.36", 1),
+        ("3.12", "2.36", 1),
+        ("3.12", "2.39", 0),
+        ("3.13", "2.41", 1),
+    ],
+)
+def test_the_door_gets_its_own_python_where_there_is_no_wheel(tmp_path, python, glibc, own):
+    assert (
+        Board(tmp_path, python, glibc).run("install.sh", "--dry-run").stdout.count("--python 3.10")
+        == own
+    )
+
+
+def test_a_stick_is_mounted_safely_and_unmounted_even_if_refused(tmp_path):
+    board = Board(tmp_path)
+    (tmp_path / "usr/bin/setpriv").write_text(f"{STUB}exit 1\n")
+    assert board.run("facelatch-stick", "/dev/sdz1").returncode == 1
+    mount, sync, unmount = (tmp_path / "calls").read_text().splitlines()[-3:]
+    assert mount.startswith("mount -t vfat,exfat -o nosuid,nodev,noexec,")
+    assert sync.startswith("setpriv --reuid facelatch")
+    assert unmount == f"umount {mount.split()[-1]}"
+
+
+def test_the_sample_config_is_sound_with_every_pin_wired(tmp_path):
+    lines = (ROOT / "board/config.toml").read_text().splitlines()
+    wired = [line.removeprefix("# ") if "pin =" in line else line for line in lines]
+    (tmp_path / "config.toml").write_text("\n".join(wired))
+    assert len(read_config(tmp_path / "config.toml").pins.wired()) == 9
+
+
+@pytest.fixture
+def analyze():
+    if not shutil.which("systemd-analyze") and not os.environ.get("CI"):
+        pytest.skip("it needs systemd-analyze")
+    return lambda *given: subprocess.run(
+        ["systemd-analyze", *given], capture_output=True, text=True
+    )
+
+
+@pytest.mark.parametrize("name", ["facelatch.service", "facelatch-stick@.service"])
+def test_the_units_verify(analyze, tmp_path, name):
+    text = (ROOT / "systemd" / name).read_text()
+    for program in "/opt/facelatch/venv/bin/facelatch", "/usr/local/bin/facelatch-stick":
+        text = text.replace(program, "/bin/true")  # it must exist
+    (tmp_path / name).write_text(text)
+    ran = analyze("verify", "--recursive-errors=no", tmp_path / name)
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
+def test_the_doors_exposure_is_at_most_2_5(analyze):
+    ran = analyze(
+        "security", "--offline=true", "--threshold=25", ROOT / "systemd/facelatch.service"
+    )
+    assert ran.returncode == 0, ran.stdout

@@ -1,0 +1,59 @@
+"""The time and memory that a stick takes, as a site grows."""
+
+import secrets
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.store.pack import Pack
+from facelatch.store.unit import Storage
+from facelatch.upkeep.pairing import pair
+from facelatch.upkeep.sync import sync
+from facelatch_tools.bench.tables import Row
+from facelatch_tools.site.courier import Courier
+from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.site import Site
+
+
+def sticks(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield _measure(pack, size, Path(scratch))
+
+
+def _measure(pack: Pack, size: int, folder: Path) -> Row:
+    """People with random templates, and a door that already has the pack."""
+    rng, storage, passphrase = (
+        np.random.default_rng(0),
+        Storage(folder / "door"),
+        secrets.token_hex(),
+    )
+    Site.create(folder, passphrase)
+    with Site(folder, passphrase) as site:
+        site.use_pack(pack)
+        with site.vault.transaction():
+            for number in range(size):
+                site.save(str(number), [], rng.normal(size=(1, 128)), pack.manifest.embedder_tag)
+        code = Doors(site).add("Door", "UTC")
+        Courier(site, folder).write()
+        pair(storage, folder, code)
+        sync(storage, folder)
+        steps: dict[str, Callable[[], object]] = {
+            "write": lambda: Courier(site, folder).write(),
+            "sync": lambda: sync(storage, folder),
+        }
+        row: Row = {"people": size}
+        for name, step in steps.items():
+            start_s = time.process_time()
+            step()
+            row[f"{name}_cpu_s"] = time.process_time() - start_s
+        for name, step in steps.items():  # apart, as tracing slows it
+            tracemalloc.start()
+            step()
+            row[f"{name}_peak_mb"] = round(tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+    return row

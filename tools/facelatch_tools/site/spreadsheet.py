@@ -1,0 +1,150 @@
+"""Reads people's details from a CSV or xlsx file."""
+
+import csv
+import difflib
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.details import FIELDS, Details
+from facelatch_tools.site.records import Person, name_key
+from facelatch_tools.site.site import Site
+
+MAX_BYTES = 50_000_000
+MAX_ROWS = 200_000
+_MAX_COLUMNS = 100
+_HEADER_WITHIN = 20
+_COLUMNS = {name: name for name in ("name", *FIELDS)} | {
+    "person": "name",
+    "full_name": "name",
+    "door": "doors",
+    "start_date": "start",
+    "end_date": "end",
+}
+
+Rows = list[list[str]]
+
+
+def import_details(site: Site, path: Path) -> tuple[list[Person], list[str]]:
+    """Apply every row or none. Return who changed, and the columns that were passed over."""
+    rows = _read(path)
+    header = _header_row(rows)
+    if header is None:
+        raise FacelatchError(f"{path} has no row of column titles. It needs one titled Name.")
+    columns, ignored = _columns(path, rows[header])
+    details, changed = Details(site), dict[str, Person]()
+    with site.vault.transaction():
+        for number, row in enumerate(rows[header + 1 :], header + 2):
+            cells = {c: text.strip() for c, text in zip(columns, row, strict=False) if c}
+            if row == rows[header] or not any(text.strip() for text in row):
+                continue
+            try:
+                if any(text.strip() for text in row[len(columns) :]):
+                    raise FacelatchError(
+                        "It has more cells than there are titles. Quote any commas."
+                    )
+                name = cells.pop("name", "")
+                if name_key(name) in changed:
+                    raise FacelatchError(f"{name} is in the sheet twice. Keep one row.")
+                changed[name_key(name)] = details.change(
+                    name, {c: t for c, t in cells.items() if t}
+                )
+            except FacelatchError as error:
+                raise FacelatchError(f"{path}, row {number}: {error} Nothing changed.") from error
+    return list(changed.values()), ignored
+
+
+def _title(text: str) -> str:
+    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
+
+
+def _header_row(rows: Rows) -> int | None:
+    for number, row in enumerate(rows[:_HEADER_WITHIN]):
+        if len(row) > 1 and "name" in (_COLUMNS.get(_title(cell)) for cell in row):
+            return number
+    return None
+
+
+def _columns(path: Path, titles: list[str]) -> tuple[list[str | None], list[str]]:
+    """A near miss is refused: an end date that was silently ignored would leave a door open."""
+    columns = [_COLUMNS.get(_title(title)) for title in titles]
+    ignored = [t for t, column in zip(titles, columns, strict=True) if not column and t.strip()]
+    for title in ignored:
+        if meant := difflib.get_close_matches(_title(title), _COLUMNS, 1, cutoff=0.8):
+            raise FacelatchError(f'{path} has a column "{title}". Is it {meant[0]}? Rename it.')
+    known = [column for column in columns if column]
+    if len(set(known)) != len(known) or len(known) < 2:
+        raise FacelatchError(f"{path} needs a name and some of {', '.join(FIELDS)}, each once.")
+    return columns, ignored
+
+
+def _read(path: Path) -> Rows:
+    if path.stat().st_size > MAX_BYTES:
+        raise _too_large(path)
+    if zipfile.is_zipfile(path):
+        return _limited(path, _xlsx_rows(path))
+    try:
+        text = path.read_bytes().decode("utf-8-sig")
+        # The separator is the one that makes a row of titles.
+        for separator in ",;\t|":
+            reader = csv.reader(
+                io.StringIO(text, newline=""),
+                delimiter=separator,
+                skipinitialspace=True,
+                strict=True,
+            )
+            try:
+                top = list(islice(reader, _HEADER_WITHIN))
+            except csv.Error:
+                continue
+            if _header_row(top) is not None:
+                return top + _limited(path, reader)
+    except UnicodeDecodeError as error:
+        raise FacelatchError(f'{path} is not UTF-8. Save it as "CSV UTF-8" or as xlsx.') from error
+    except csv.Error as error:
+        raise FacelatchError(f"{path} is not sound CSV ({error}). Save it again.") from error
+    return []
+
+
+def _xlsx_rows(path: Path) -> Iterator[list[str]]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file:
+            if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > 4 * MAX_BYTES:
+                raise _too_large(path)
+            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                rows = (
+                    [_cell_text(cell) for cell in row]
+                    for row in sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True)
+                )
+                top = list(islice(rows, _HEADER_WITHIN))
+                if _header_row(top) is not None:
+                    yield from top
+                    yield from rows
+                    return
+    except (OSError, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        raise FacelatchError(f"{path} is not a sound xlsx file. Save it again.") from error
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, datetime):
+        return cell.date().isoformat()
+    return "" if cell is None else str(cell)
+
+
+def _limited(path: Path, rows: Iterable[list[str]]) -> Rows:
+    kept = list(islice(rows, MAX_ROWS + 1))
+    if len(kept) > MAX_ROWS:
+        raise _too_large(path)
+    return kept
+
+
+def _too_large(path: Path) -> FacelatchError:
+    return FacelatchError(f"{path} is over {MAX_BYTES // 10**6} MB or {MAX_ROWS:,} rows. Split it.")

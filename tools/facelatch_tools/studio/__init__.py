@@ -1,0 +1,1 @@
+"""A local web page for an administrator who never uses a terminal."""

@@ -1,0 +1,162 @@
+"""The studio's calls. Each is a thin layer over what the command line uses."""
+
+import getpass
+import string
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import tzlocal
+from flask import Flask, Response, request
+from werkzeug.exceptions import HTTPException
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.log_search import Search
+from facelatch_tools.site.courier import Courier, collected_log
+from facelatch_tools.site.details import FIELDS, Details
+from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.enrolment import Enrolment, Photo
+from facelatch_tools.site.photos import PhotoError, decode_photo
+from facelatch_tools.site.site import Site
+from facelatch_tools.studio.guard import guard
+
+MAX_UPLOAD_BYTES = 500_000_000
+_LOG_ROWS = 200
+
+Reply = dict[str, Any]
+
+
+class Workspace:
+    """The open site. Calls take turns, as neither it nor the models may be shared."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.site: Site | None = None
+        self._turn = threading.Lock()
+        self._enrolment: tuple[object, Enrolment] | None = None
+
+    def unlock(self, passphrase: str) -> None:
+        with self._turn:
+            if not Site.exists(self.folder):
+                Site.create(self.folder, passphrase)
+            self.site = self.site or Site(self.folder, passphrase)
+
+    @contextmanager
+    def opened(self) -> Iterator[Site]:
+        with self._turn:
+            if self.site is None:
+                raise FacelatchError("The site is locked. Reload the page.")
+            yield self.site
+
+    def enrolment(self, site: Site) -> Enrolment:
+        if self._enrolment is None or self._enrolment[0] != site.settings.pack:
+            self._enrolment = site.settings.pack, Enrolment(site, site.pack())
+        return self._enrolment[1]
+
+
+def create_app(workspace: Workspace, token: str) -> Flask:
+    app = Flask(__name__)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD_BYTES
+    guard(app, token)
+
+    @app.errorhandler(FacelatchError)
+    @app.errorhandler(OSError)
+    def refuse(error: Exception) -> tuple[Reply, int]:
+        return {"error": str(error)}, 400
+
+    @app.errorhandler(HTTPException)
+    def refuse_request(error: HTTPException) -> tuple[Reply, int]:
+        return {"error": error.description}, error.code or 500
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/api/site")
+    def overview() -> Reply:
+        if workspace.site is None:
+            return {"locked": True, "exists": Site.exists(workspace.folder)}
+        with workspace.opened() as site:
+            details, people = Details(site), sorted(site.people(), key=lambda p: p.name.casefold())
+            return {
+                "people": [details.show(person) for person in people],
+                "doors": [asdict(status) for status in Doors(site).statuses()],
+                "timezone": tzlocal.get_localzone_name() or "UTC",
+                "sticks": _likely_sticks(),
+            }
+
+    @app.post("/api/unlock")
+    def unlock() -> Reply:
+        if request.form.get("again", request.form["passphrase"]) != request.form["passphrase"]:
+            raise FacelatchError("The two passphrases differ. Type them again.")
+        workspace.unlock(request.form["passphrase"])
+        return {}
+
+    @app.post("/api/enrol")
+    def enrol() -> tuple[Reply, int]:
+        photos, refused = [], []
+        with workspace.opened() as site:
+            enrolment = workspace.enrolment(site)
+            for upload in request.files.getlist("photos"):
+                name = upload.filename or "a photo"
+                try:
+                    photos.append(
+                        Photo(name, enrolment.portraits.crop_to_enrol(decode_photo(upload.stream)))
+                    )
+                except PhotoError as error:
+                    refused.append(f"{name}: {error}")
+            try:
+                person = enrolment.enrol(request.form["name"], photos)
+            except FacelatchError as error:
+                return {"error": str(error), "refused": refused}, 400
+        return {"person": person.name, "photos": person.photos, "refused": refused}, 200
+
+    @app.post("/api/guide")
+    def guide() -> Reply:
+        with workspace.opened() as site:
+            picture = decode_photo(request.files["frame"].stream)
+            return {"advice": workspace.enrolment(site).portraits.advice(picture)}
+
+    @app.post("/api/edit")
+    def edit() -> Reply:
+        with workspace.opened() as site:
+            fields = {field: request.form[field] for field in FIELDS if field in request.form}
+            return {"person": Details(site).change(request.form["name"], fields).name}
+
+    @app.post("/api/remove")
+    def remove() -> Reply:
+        with workspace.opened() as site:
+            return {"waiting": Doors(site).remove_person(request.form["name"])}
+
+    @app.post("/api/doors")
+    def add_door() -> Reply:
+        with workspace.opened() as site:
+            return {"code": Doors(site).add(request.form["name"], request.form["timezone"])}
+
+    @app.post("/api/stick/<any(write, read):action>")
+    def stick(action: str) -> Reply:
+        if not (folder := Path(request.form["folder"].strip())).is_absolute():
+            raise FacelatchError("Choose the stick, or give its whole path.")
+        with workspace.opened() as site:
+            courier = Courier(site, folder)
+            return {"warnings": courier.write()[1] if action == "write" else courier.read()}
+
+    @app.post("/api/log")
+    def log() -> Reply:
+        with workspace.opened() as site:
+            rows = deque(Search(request.form["text"]).rows(collected_log(site)), _LOG_ROWS)
+        return {"rows": list(reversed(rows)), "more": len(rows) == _LOG_ROWS}
+
+    return app
+
+
+def _likely_sticks() -> list[str]:
+    user = getpass.getuser()
+    parents = [Path("/media", user), Path("/run/media", user), Path("/Volumes")]
+    mounts = [path for parent in parents for path in parent.glob("*") if not path.is_symlink()]
+    drives = [Path(f"{letter}:/") for letter in string.ascii_uppercase[3:]]
+    return [str(path) for path in (*mounts, *drives) if path.is_dir()]
