@@ -24,6 +24,7 @@ _SCHEMA = f"""
         number INTEGER PRIMARY KEY, unix_s REAL, time_trusted INTEGER,
         event TEXT, person TEXT, detail TEXT, hash BLOB
     );
+    CREATE INDEX IF NOT EXISTS trusted ON entries (number) WHERE time_trusted;
     -- The marks just before the first entry, and at the last, so that a cut at either end shows.
     CREATE TABLE IF NOT EXISTS ends (name TEXT PRIMARY KEY, number INTEGER, hash BLOB);
     INSERT OR IGNORE INTO ends VALUES ('base', 0, x''), ('head', 0, x'');

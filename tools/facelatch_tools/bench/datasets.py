@@ -44,9 +44,14 @@ def pictures_by_person(folder: Path) -> Iterator[tuple[str, Picture]]:
     for person in people:
         for path in visible_entries(person):
             yield person.name, read_photo(path)
-    for clip, name in ({} if people else clips(folder)).items():
-        by_second = {int(t): picture for t, picture in reversed(list(read_video(clip)))}
-        yield from ((name, by_second[second]) for second in sorted(by_second))
+    each_second = [
+        (second, name, picture)
+        for clip, name in ({} if people else clips(folder)).items()
+        for second, picture in {int(t): p for t, p in reversed(list(read_video(clip)))}.items()
+    ]
+    # The clips take turns, so that a person's first pictures are from different sittings.
+    for _, name, picture in sorted(each_second, key=lambda item: item[0]):
+        yield name, picture
 
 
 @dataclass(frozen=True)

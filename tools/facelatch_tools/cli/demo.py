@@ -55,7 +55,7 @@ def demo(out: Path, as_json: bool) -> None:
         "member": ("The member", "live", member),
         "stranger": ("A stranger", "live", stranger),
         "print": ("A curved print", "curved-upright", held_still(member)),
-        "screen": ("A video on a screen", "tablet", member),
+        "screen": ("A video on a screen", "flat", member),
     }
     stories = {}
     for name, (title, kind, footage) in visits.items():
@@ -82,5 +82,5 @@ def _enrol(pack: Pack) -> Roster:
 
 
 def _film(kind: str, footage: Footage) -> Iterator[Frame]:
-    stage = Stage(np.random.default_rng(0), _DISTANCE_MM)
+    stage = Stage(np.random.default_rng(2), _DISTANCE_MM)
     return SCENARIOS[kind](Take(stage, sculpted_head, footage, footage))

@@ -48,7 +48,8 @@ def import_details(site: Site, path: Path) -> tuple[list[Person], list[str]]:
                     raise FacelatchError(
                         "It has more cells than there are titles. Quote any commas."
                     )
-                name = cells.pop("name", "")
+                if not (name := cells.pop("name", "")):
+                    raise FacelatchError("It has no name. Fill it in, or delete the row.")
                 if name_key(name) in changed:
                     raise FacelatchError(f"{name} is in the sheet twice. Keep one row.")
                 changed[name_key(name)] = details.change(

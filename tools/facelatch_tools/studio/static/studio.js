@@ -146,7 +146,7 @@ $("#enrol").onreset = () => {
   photos = [];
   keep();
 };
-$("#use-camera").onclick = () => attempt($("#enrol .message"), () => takePhotos(keep));
-$("#camera select").onchange = ({ target }) => attempt($("#enrol .message"), () => takePhotos(keep, target.value));
+$("#use-camera").onclick = () => attempt($("#guidance"), () => takePhotos(keep));
+$("#camera select").onchange = ({ target }) => attempt($("#guidance"), () => takePhotos(keep, target.value));
 
 attempt($("#trouble"), refresh);
