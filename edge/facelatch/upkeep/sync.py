@@ -102,7 +102,7 @@ def _apply(storage: Storage, stick: Stick, update: Update, fingerprint: bytes) -
     if new.pack == update.pack:
         new = replace(new, pack_trouble=None)
     storage.commit(new)
-    summary = f"roster {update.counter}, {len(update.members)} people, pack {new.pack.id}"
+    summary = f"roster {update.counter}, {len(update.members)} enrolled, pack {new.pack.id}"
     journal(storage, "updated", f"{summary}. {problem}" if problem else summary)
     return Synced(True, new, problem)
 

@@ -1,0 +1,55 @@
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import pytest
+
+from facelatch.cli import options
+from facelatch.core.events import Hint, Reason
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_readmes_diagram_is_the_real_table():
+    diagram = runpy.run_path(ROOT / "docs/draw_states.py")["diagram"]()
+    assert diagram in (ROOT / "README.md").read_text()
+
+
+def test_every_reason_and_hint_is_explained():
+    page = (ROOT / "docs/commands.md").read_text()
+    assert [word for word in (*Reason, *Hint) if f"`{word}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def commands_in(page):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+    return [[shlex.split(line)[1:] for line in block.splitlines()] for block in blocks]
+
+
+def test_the_guides_commands_work(facelatch, photos, recording, tmp_path, monkeypatch):
+    guide = (ROOT / "docs/administrator.md").read_text()
+    (tmp_path / "staff.csv").write_text(re.search(r"```csv\n(.*?)```", guide, re.DOTALL)[1])
+    (tmp_path / "photos").symlink_to(photos)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("FACELATCH_NEW_PASSPHRASE", "battery staple")
+    monkeypatch.setattr(options, "_INSTALLED_STATE", tmp_path / "not installed")
+    given = {"STATE": options.usual_state()}
+    (set_up, *later), (at_the_door,) = map(commands_in, ("administrator.md", "technician.md"))
+    for command in (command for block in (set_up, at_the_door, *later) for command in block):
+        ran = facelatch(*(given.get(word, word) for word in command))
+        assert ran.status == 0, (command, ran.err)
+        if code := re.search(r"(\w{4}-){5}\w{4}", ran.out):
+            given["CODE"] = code[0]
+    assert facelatch("unit", "sync", "STICK", "--json").rows[0]["people"] == 1
+    rows = facelatch("replay", recording, "--state", given["STATE"], "--json").rows
+    opened_t, shut_t = (row["t"] for row in rows if row["event"] == "relay")
+    assert round(shut_t - opened_t) == 15
