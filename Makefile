@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/facelatch demo
 
 test: .venv/installed-for-tests
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check

@@ -19,7 +19,7 @@ COLOR_OFFSET_MM = 15.0
 
 
 class SoftwareD435:
-    def __init__(self, usb="3.2", offset_mm=COLOR_OFFSET_MM, depth_focal_px=425.0):
+    def __init__(self, usb="3.2", offset_mm=COLOR_OFFSET_MM, depth_focal_px=425.0, roll_rad=0.0):
         self.depth_size = (848, 480) if usb.startswith("3") else (640, 480)
         self.device = rs.software_device()
         self.device.register_info(rs.camera_info.serial_number, "435")
@@ -34,14 +34,15 @@ class SoftwareD435:
             _stream(1, rs.stream.color, rs.format.bgr8, 3, (640, 480), COLOR_FOCAL_PX)
         )
         extrinsics = rs.extrinsics()
-        extrinsics.rotation = np.eye(3).ravel().tolist()
+        cos, sin = np.cos(roll_rad), np.sin(roll_rad)
+        extrinsics.rotation = [cos, sin, 0, -sin, cos, 0, 0, 0, 1]
         extrinsics.translation = [offset_mm / 1000, 0, 0]
         self._depth.register_extrinsics_to(self._color, extrinsics)
         self.device.create_matcher(rs.matchers.default)
 
-    def plug_in(self, warm_up):
+    def plug_in(self, warm_up, lend=False):
         """The library does not list a software device, so the search for one is skipped."""
-        context, d435 = rs.context(), D435(warm_up)
+        context, d435 = rs.context(), D435(warm_up, lend=lend)
         self.device.add_to(context)
         d435._find = lambda _: (context, self.device)
         return d435

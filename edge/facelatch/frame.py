@@ -22,11 +22,26 @@ class Intrinsics:
 
 
 @dataclass(frozen=True, eq=False)
+class Parallax:
+    """Takes a colour pixel (x, y, 1) at a known distance to a depth pixel, up to scale."""
+
+    at_infinity: Array
+    shift_px_mm: Array
+
+    def at(self, distance_mm: float) -> Array:
+        homography: Array = self.at_infinity.copy()
+        homography[:, 2] += self.shift_px_mm / distance_mm
+        return homography
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
-    """A colour picture, and 16-bit depth aligned to it in which 0 means no data."""
+    """A colour picture, and 16-bit depth in which 0 means no data."""
 
     t: float
     color: Picture
     depth: Array
     intrinsics: Intrinsics
     depth_unit_mm: float = 1.0
+    parallax: Parallax | None = None
+    """None if the depth is aligned to the colour. Only a running door's own camera leaves it."""

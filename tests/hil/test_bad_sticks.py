@@ -27,7 +27,11 @@ OLD, NEW = ("sface", ["Collins"]), ("new", ["Hopper"])
 def pending(office, monkeypatch):
     """A door on the old state, and a stick with the new."""
     # The same test in this process: a new process for each of dozens of syncs would take minutes.
-    monkeypatch.setattr(sync, "self_test_apart", lambda f, m: self_test(Pack.among(f, m)))
+    monkeypatch.setattr(
+        sync,
+        "self_test_apart",
+        lambda f, m: self_test(Pack.among(f, m)) or m.contents.embedder.file,
+    )
     office.doors.add("Back", "UTC")
     office.deliver()
     office.doors.remove_person("Collins")

@@ -71,7 +71,7 @@ def test_the_next_detector_takes_over(broken, takeovers, expected, pack, visit, 
 def test_a_model_that_fails_mid_attempt_denies(model, visit, networks, roster, monkeypatch):
     def frames():
         yield from visit[:20]
-        broken, run = getattr(networks, model)._network, Network.__call__
+        broken, run = getattr(networks, model).network, Network.__call__
         monkeypatch.setattr(Network, "__call__", lambda n, p: 1 / 0 if n is broken else run(n, p))
         yield from visit[20:]
 

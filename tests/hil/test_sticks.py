@@ -110,7 +110,7 @@ def test_a_removal_holds_although_the_pack_beside_it_fails(office, flaw):
     office.site.use_pack(
         variant(pack, {pack.contents.eyelids.file: b"junk"}, name="bad")
         if flaw == "does not load"
-        else variant(pack, name="bad", self_test=pack.manifest.self_test | {"embedder": [1] * 128})
+        else variant(pack, name="bad", self_test=pack.manifest.self_test | {"mesh": [1] * 128})
     )
     office.doors.remove_person("Hopper")
     assert "failed its self-test" in office.deliver().problem

@@ -1,4 +1,7 @@
+import time
 from dataclasses import replace
+from functools import partial
+from itertools import count
 
 import cv2
 import numpy as np
@@ -7,7 +10,7 @@ import pytest
 from facelatch.vision.detectors import Hog
 from facelatch.vision.shape import ShapeModel
 from facelatch_tools import samples
-from facelatch_tools.bench.speed import speed
+from facelatch_tools.bench.attempts import dropping
 from facelatch_tools.bench.tables import Rate
 from facelatch_tools.simulator.heads import sculpted_head
 from facelatch_tools.thesis import gradients
@@ -28,9 +31,18 @@ def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, studio):
     assert (found.magnitude_median, found.angle_mean, found.live) == (slope, 0, live)
 
 
-def test_the_speed_benchmark_times_one_whole_attempt(networks, visit):
-    whole, attempt = speed(networks, [visit], predictor=None)
-    assert 35 < attempt["frames"] < 50 < whole["frames"]
+def test_the_speed_benchmark_needs_no_peers_and_no_recording(facelatch):
+    rows = facelatch("bench", "speed", "--json").rows
+    runs = {row["stage"]: row["runs"] for row in rows if "stage" in row}
+    assert runs["detect"] == runs["match"] == 1
+    assert runs["depth"] < runs["whole frame"] / 2
+    assert [row["peak_mb"] < 250 for row in rows if "peak_mb" in row] == [True, True]
+
+
+def test_a_slow_reader_gets_the_newest_frame_whenever_it_is_ready(visit, monkeypatch):
+    monkeypatch.setattr(time, "thread_time", partial(next, count(step=0.011)))
+    frames = (replace(visit[0], t=number / 30) for number in range(11))
+    assert [round(frame.t * 30) for frame in dropping(frames, 10)] == [0, 3, 6, 9, 10]
 
 
 def test_the_simulators_noise_is_like_a_real_d435s(facelatch, data):

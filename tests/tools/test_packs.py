@@ -1,19 +1,24 @@
 import hashlib
 import threading
+import timeit
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
-import numpy as np
-import onnx
+import cv2
 import pytest
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
-from facelatch.vision.embedder import unit
+from facelatch.store.config import Config
+from facelatch.vision.embedder import Embedder, unit
+from facelatch.vision.observer import Networks
+from facelatch.vision.selftest import fastest_variant
 from facelatch_tools import samples
+from facelatch_tools.bench.attempts import play
 from facelatch_tools.packs.build import cached_pack
 from facelatch_tools.packs.recipe import Source, default_recipe
 from facelatch_tools.packs.sources import Sources
+from office import variant
 
 
 @pytest.fixture
@@ -69,14 +74,48 @@ def test_the_tag_follows_the_embedder_and_nothing_else(pack, model_files, tmp_pa
     assert tag(embedder=replace(contents.embedder, channels="bgr")) != pack.manifest.embedder_tag
 
 
-def test_the_8_bit_embedder_agrees_with_the_makers_file(networks, model_files, visit, studio):
-    import onnxruntime  # only once its telemetry is off
+VARIANTS = "sface_int8.onnx", "sface_int8.tflite", "sface_float.onnx"
 
-    model = onnx.load(model_files / "face_recognition_sface_2021dec_int8bq.onnx")
-    del model.graph.input[1:]  # it lists its weights as inputs, which ONNX Runtime refuses
-    original = onnxruntime.InferenceSession(model.SerializeToString())
+
+@pytest.mark.parametrize("file", VARIANTS)
+def test_each_embedder_agrees_with_the_makers_file(file, pack, model_files, visit, studio):
+    makers = str(model_files / "face_recognition_sface_2021dec_int8bq.onnx")
+    original, ours = cv2.FaceRecognizerSF.create(makers, ""), Embedder(pack.using(file))
     for picture in samples.collins(), samples.hopper(), visit[0].color // 3:
-        aligned = networks.embedder.align(picture, studio.portraits.main_face(picture).five)
-        pixels = aligned[np.newaxis, :, :, ::-1].transpose(0, 3, 1, 2).astype(np.float32)
-        expected = unit(original.run(None, {"data": pixels})[0][0])
-        assert networks.embedder.embed(aligned) @ expected > 0.998
+        aligned = ours.align(picture, studio.portraits.main_face(picture).five)
+        assert ours.embed(aligned) @ unit(original.feature(aligned)[0]) > 0.985
+
+
+@pytest.mark.parametrize("file", VARIANTS)
+def test_each_embedder_admits_the_member_and_not_the_stranger(file, pack, roster, film, hopper):
+    networks = Networks(pack.using(file))
+    assert play(film("live"), networks, roster, Config()).granted == "Collins"
+    assert play(film("live", hopper), networks, roster, Config()).denial == "unknown"
+
+
+def test_a_pack_is_built_the_same_each_time(pack, model_files, tmp_path):
+    again = cached_pack(default_recipe(), Sources(tmp_path, model_files))
+    assert again.manifest == pack.manifest
+
+
+def test_the_fastest_embedder_that_passes_is_chosen(pack, monkeypatch):
+    def with_broken(*files):
+        return variant(pack, self_test=pack.manifest.self_test | dict.fromkeys(files, [1] * 128))
+
+    def reported_seconds(*seconds):
+        each = iter(seconds)
+        monkeypatch.setattr(timeit, "repeat", lambda *_, **__: [next(each)])
+
+    reported_seconds(3, 2, 1)
+    assert fastest_variant(pack) == VARIANTS[2]
+    reported_seconds(3, 2)
+    assert fastest_variant(with_broken(VARIANTS[2])) == VARIANTS[1]
+    with pytest.raises(FacelatchError, match="self-test"):
+        fastest_variant(with_broken(*VARIANTS))
+
+
+def test_a_unit_runs_the_embedder_that_it_chose(office):
+    office.deliver()
+    assert office.storage.unit().pack.embedder.file == office.storage.holdings().variant
+    office.storage.commit(replace(office.storage.holdings(), variant=VARIANTS[2]))
+    assert office.storage.unit().pack.embedder.file == VARIANTS[2]

@@ -72,10 +72,16 @@ class Attempt:
             at_rest = self.state is State.BLINK and self._evidence and self._evidence.at_rest
             return Needs.FACE | Needs.EYES | Needs.DEPTH | (Needs.GLANCE if at_rest else Needs(0))
         if self.state in (State.UNLOCK, State.DENIED):
-            return Needs.FACE
+            return Needs.FACE | Needs.GLANCE
         if self.state is State.IDLE:
             return Needs.PRESENCE
         return Needs.PRESENCE | Needs.FACE | Needs.NEAREST
+
+    @property
+    def likely_witnesses(self) -> tuple[float, ...]:
+        """Earlier frames that will be among `witnesses` if the blink comes, to be got ready."""
+        waiting = self.state is State.BLINK and self._evidence
+        return tuple(t for t in waiting.likely_witnesses() if t < self._t) if waiting else ()
 
     @property
     def witnesses(self) -> Witnesses | None:
@@ -90,7 +96,7 @@ class Attempt:
         self._t = seen.t
         face = seen.face if seen.fresh else None
         gone = seen.t - self._face_t > MAX_GAP_S
-        if face:
+        if face or (seen.fresh and seen.glanced):
             self._face_t = seen.t
         if seen.fresh and (seen.presence or face):
             self._presence_t = seen.t

@@ -18,6 +18,8 @@ CLOSED = 0.78
 EACH_CLOSED = 0.92
 REOPENED = 0.85
 
+_RISE = 0.1  # more than noise
+
 BASELINE_S = 1.0
 MAX_CLOSED_S = 1.5
 
@@ -32,7 +34,9 @@ class Blink:
 
 
 @dataclass
-class _Closure:
+class Closure:
+    """The eyes are shut now."""
+
     since_t: float
     deepest_t: float
     deepest: float
@@ -44,25 +48,25 @@ class BlinkWatch:
 
     def __init__(self) -> None:
         self._open: deque[tuple[float, Eyes]] = deque()
-        self._closure: _Closure | None = None
+        self.closure: Closure | None = None
         self._just_upset = False
         self.opening: float | None = None
         """The last reading, as a share of the open eye."""
 
     @property
-    def closed(self) -> bool:
-        return self._closure is not None
-
-    @property
     def wide_open(self) -> bool:
         return self.opening is not None and self.opening >= EACH_CLOSED
+
+    @property
+    def reopening(self) -> bool:
+        return bool(self.closure and (self.opening or 0) > self.closure.deepest + _RISE)
 
     def see(self, t: float, eyes: Eyes) -> Blink | None:
         """Take a reading. Return a blink on the frame that completes one."""
         steady = eyes.upset < 1
         after_upset, self._just_upset = self._just_upset, not steady
-        if self._closure and t - self._closure.since_t > MAX_CLOSED_S:
-            self._closure = None  # not a blink: this is how the eyes look now
+        if self.closure and t - self.closure.since_t > MAX_CLOSED_S:
+            self.closure = None  # not a blink: this is how the eyes look now
             self._open.clear()
         if not self._open:
             self.opening = None
@@ -73,19 +77,19 @@ class BlinkWatch:
         left = eyes.left / median_high(past.left for _, past in self._open)
         right = eyes.right / median_high(past.right for _, past in self._open)
         self.opening = opening = (left + right) / 2
-        if self._closure is None and opening < CLOSED and max(left, right) < EACH_CLOSED:
-            self._closure = _Closure(t, t, opening, trusted=not after_upset)
-        if self._closure is None:
+        if self.closure is None and opening < CLOSED and max(left, right) < EACH_CLOSED:
+            self.closure = Closure(t, t, opening, trusted=not after_upset)
+        if self.closure is None:
             self._remember(t, eyes)
             return None
 
-        closure = self._closure
+        closure = self.closure
         closure.trusted &= steady
         if opening < closure.deepest:
             closure.deepest_t, closure.deepest = t, opening
         if not opening >= REOPENED:
             return None
-        self._closure = None
+        self.closure = None
         return Blink(closure.since_t, closure.deepest_t, t) if closure.trusted else None
 
     def _remember(self, t: float, eyes: Eyes) -> None:

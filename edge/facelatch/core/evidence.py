@@ -12,9 +12,10 @@ FIRST_VERDICT_S = 0.15
 FIRST_VERDICT_FRAMES = 3
 # From then on, each frame is judged with those just before it.
 DEPTH_WINDOW_S = 0.6
-# How far before the blink the pictures that are matched may be from.
+# One picture is set aside this often while the eyes rest, so that it is embedded before they blink.
+EARLY_EVERY_S = 1.0
+# How far from the blink the other pictures that are matched may be.
 WITNESS_S = 1.0
-WITNESSES_EACH_SIDE = 2
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,22 @@ class Evidence:
         self._readings: list[_Reading] = []
         self._watch = BlinkWatch()
         self._blink: Blink | None = None
+        self._early_t = float("-inf")
+        self._before: tuple[float, ...] = ()
+        """Two good frames from before the eyes last closed, if there were two."""
 
     def add(self, t: float, shape: Shape, eyes: Eyes) -> None:
-        blink = self._watch.see(t, eyes)
-        good = not self._watch.closed and eyes.upset < 1 and has_depth(shape)
+        blink, closure = self._watch.see(t, eyes), self._watch.closure
+        good = closure is None and eyes.upset < 1 and has_depth(shape)
         self._readings.append(_Reading(t, shape, good))
-        if blink and len(self._good_before(blink)) >= WITNESSES_EACH_SIDE:
+        if closure and closure.since_t == t:
+            self._before = self._pick_before(t)
+        if blink and self._before:
             self._blink = blink
-        elif self._blink and (self._watch.closed or t - self._blink.reopened_t > WITNESS_S):
+        elif self._blink and (closure or t - self._blink.reopened_t > WITNESS_S):
             self._blink = None  # no good look followed it, so wait for the next
+        if self.at_rest and self.enough_for_depth and t - self._early_t >= EARLY_EVERY_S:
+            self._early_t = t
 
     @property
     def enough_for_depth(self) -> bool:
@@ -63,17 +71,18 @@ class Evidence:
         now = self._readings[-1].t
         return depth_fault([r.shape for r in self._readings if now - r.t <= DEPTH_WINDOW_S])
 
+    def likely_witnesses(self) -> tuple[float, ...]:
+        if blink := self._watch.closure or self._blink:
+            past_the_deepest = self._before and (self._blink or self._watch.reopening)
+            return (*self._before, blink.deepest_t) if past_the_deepest else self._before
+        return (self._early_t,) if self._early_t >= self._readings[0].t else ()
+
     def witnesses(self) -> Witnesses | None:
         """The frames to match, once there has been a blink with good frames on both sides."""
-        if self._blink is None:
+        last = self._readings[-1]
+        if self._blink is None or not last.good:
             return None
-        before = self._good_before(self._blink)
-        after = [r.t for r in self._readings if r.good and r.t >= self._blink.reopened_t]
-        if len(after) < WITNESSES_EACH_SIDE:
-            return None
-        # Spread out, as neighbouring frames share their luck and the last may be half shut.
-        chosen = before[(len(before) - 1) // 3], before[2 * len(before) // 3]
-        return Witnesses((*chosen, *after[-WITNESSES_EACH_SIDE:]), self._blink.deepest_t)
+        return Witnesses((*self._before, last.t), self._blink.deepest_t)
 
     def blink_depth_fault(self, witnesses: Witnesses) -> Reason | None:
         """Depth must hold before, during and after the blink, each by itself."""
@@ -87,5 +96,15 @@ class Evidence:
         faults = (depth_fault([reading.shape for reading in phase]) for phase in phases)
         return next(filter(None, faults), None)
 
-    def _good_before(self, blink: Blink) -> list[float]:
-        return [r.t for r in self._readings if r.good and 0 < blink.closed_t - r.t <= WITNESS_S]
+    def _pick_before(self, closed_t: float) -> tuple[float, ...]:
+        """Spread out, as neighbouring frames share their luck and the last may be half shut."""
+        good = [r.t for r in self._readings if r.good and closed_t - r.t <= WITNESS_S]
+        if not good:
+            return ()
+        early_is_recent = closed_t - self._early_t <= EARLY_EVERY_S + WITNESS_S
+        one = self._early_t if early_is_recent else good[(len(good) - 1) // 3]
+        others = [t for t in good if t != one]
+        if not others:
+            return ()
+        other = max(others, key=lambda t: min(abs(t - one), closed_t - t))
+        return min(one, other), max(one, other)

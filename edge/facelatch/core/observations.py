@@ -17,7 +17,7 @@ class Needs(Flag):
     EYES = auto()
     DEPTH = auto()
     GLANCE = auto()
-    """The eyes are at rest. If one is seen not to have moved, a frame may go unreported."""
+    """Nothing is under way, so not every frame need be measured. See `Observation.glanced`."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Observation:
     """False if the colour or the depth is a repeat of an earlier frame's."""
     presence: bool = False
     face: Face | None = None
+    glanced: bool = False
+    """The face was not measured. If its eyes were needed, one was seen not to have moved."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """The RealSense D435 and its .bag and .db3 files, through librealsense."""
 
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 
 from facelatch.devices.camera import Region
 from facelatch.errors import FacelatchError
-from facelatch.frame import Frame, Intrinsics, Picture
+from facelatch.frame import Array, Frame, Intrinsics, Parallax, Picture
 
 FILE_SUFFIXES = (".bag", ".db3")
 WARM_UP_FRAMES = 30  # while the exposure settles
@@ -28,8 +29,9 @@ _POLL_MS = 200
 class D435:
     """The first camera that is plugged in. Frame times are on the monotonic clock."""
 
-    def __init__(self, warm_up: int = WARM_UP_FRAMES) -> None:
-        self._warm_up = warm_up
+    def __init__(self, warm_up: int = WARM_UP_FRAMES, *, lend: bool = False) -> None:
+        """With `lend`, frames are neither aligned nor copied, and only a few may be kept."""
+        self._warm_up, self._lend = warm_up, lend
         self._device: Any = None
         self.caveat: str | None = None
 
@@ -48,7 +50,11 @@ class D435:
             pipeline.set_device(self._device)
             pipeline.start(config)
             try:
-                yield from islice(_newest_frames(pipeline, _Pairs(rs)), self._warm_up, None)
+                pairs = _Pairs(rs)
+                frames = _newest_frames(
+                    pipeline, pairs, pairs.lent if self._lend else pairs.aligned
+                )
+                yield from islice(frames, self._warm_up, None)
             finally:
                 pipeline.stop()
         except RuntimeError as error:
@@ -80,13 +86,15 @@ class D435:
         return context, devices[0]
 
 
-def _newest_frames(pipeline: Any, pairs: "_Pairs") -> Iterator[Frame]:
+def _newest_frames(
+    pipeline: Any, pairs: "_Pairs", convert: Callable[[Any, float], Frame]
+) -> Iterator[Frame]:
     """End on a stall. The pipeline keeps only its latest set, so a slow reader skips ahead."""
     last_t = time.monotonic()
     while time.monotonic() - last_t < STALL_S:
         arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
         if arrived and pairs.is_new(frames):
-            yield pairs.aligned(frames, time.monotonic())
+            yield convert(frames, time.monotonic())
             last_t = time.monotonic()
 
 
@@ -127,6 +135,7 @@ class _Pairs:
     def __init__(self, rs: Any) -> None:
         self._align = rs.align(rs.stream.color)
         self._numbers = (-1, -1)
+        self._parallax: Parallax | None = None
         self._to_bgr = {
             rs.format.bgr8: None,
             rs.format.rgb8: cv2.COLOR_RGB2BGR,
@@ -146,20 +155,46 @@ class _Pairs:
         return True
 
     def aligned(self, frames: Any, t: float) -> Frame:
-        unit_mm = frames.get_depth_frame().get_units() * 1000
-        frames = self._align.process(frames)
+        """Copies, as a view would pin one of the library's few buffers and stall the stream."""
+        unit_mm = _unit_mm(frames)
+        frame = self._view(self._align.process(frames), t, unit_mm)
+        return replace(frame, color=frame.color.copy(), depth=frame.depth.copy())
+
+    def lent(self, frames: Any, t: float) -> Frame:
+        """Aligning a whole frame would cost more than everything else that the door does to it."""
+        self._parallax = self._parallax or _parallax(frames)
+        return replace(self._view(frames, t, _unit_mm(frames)), parallax=self._parallax)
+
+    def _view(self, frames: Any, t: float, unit_mm: float) -> Frame:
         depth, color = frames.get_depth_frame(), frames.get_color_frame()
         profile = color.profile.as_video_stream_profile()
         if profile.format() not in self._to_bgr:
             raise FacelatchError(f"Colour in {profile.format()} is not supported. Record RGB8.")
-        # Copies, as a view would pin one of the library's few buffers and stall the stream.
-        pixels: Picture = np.array(color.get_data()).view(np.uint8)
+        pixels: Picture = np.asarray(color.get_data()).view(np.uint8)
         pixels = pixels.reshape(color.height, color.width, -1)
         if (conversion := self._to_bgr[profile.format()]) is not None:
             pixels = cv2.cvtColor(pixels, conversion)
         lens = profile.intrinsics
         intrinsics = Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
-        return Frame(t, pixels, np.array(depth.get_data()), intrinsics, round(unit_mm, 6))
+        return Frame(t, pixels, np.asarray(depth.get_data()), intrinsics, unit_mm)
+
+
+def _unit_mm(frames: Any) -> float:
+    return round(float(frames.get_depth_frame().get_units()) * 1000, 6)
+
+
+def _parallax(frames: Any) -> Parallax:
+    def pinhole(profile: Any) -> Array:
+        lens = profile.as_video_stream_profile().intrinsics
+        return np.array([[lens.fx, 0, lens.ppx], [0, lens.fy, lens.ppy], [0, 0, 1]])
+
+    depth, color = frames.get_depth_frame().profile, frames.get_color_frame().profile
+    move = color.get_extrinsics_to(depth)
+    turn = np.reshape(move.rotation, (3, 3)).T  # the library lists it by columns
+    return Parallax(
+        pinhole(depth) @ turn @ np.linalg.inv(pinhole(color)),
+        pinhole(depth) @ move.translation * 1000,
+    )
 
 
 def _library() -> Any:

@@ -64,8 +64,10 @@ class Loop:
         step.events += attempt.observe(step.seen, unlocked=controller.door.relock_t is not None)
         if witnesses := attempt.witnesses:
             times = (*witnesses.open_eyed, witnesses.mid_blink)
-            matches = self._matcher.match([self.observer.embed(t) for t in times])
+            matches = self._matcher.match([self.observer.album.embedding(t) for t in times])
             step.matches = dict(zip(times, matches, strict=True))
             if not controller.clock() - step.frame.t <= MAX_FRAME_AGE_S:
                 raise TimeoutError("the frame was stale by the time it was matched")
             step.events += attempt.recognize(matches[:-1], matches[-1])
+        else:
+            self.observer.album.get_ready(attempt.likely_witnesses)

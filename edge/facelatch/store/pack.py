@@ -41,6 +41,8 @@ class DetectorSpec(NetworkSpec, frozen=True, kw_only=True):
 
 
 class EmbedderSpec(NetworkSpec, frozen=True, kw_only=True):
+    variants: tuple[FileName, ...] = ()
+    """Other forms of the same network. A unit runs whichever is fastest on it."""
     size_px: int
     # Where the eyes, the nose tip and the mouth's corners belong in its input.
     five_points: Annotated[list[tuple[float, float]], msgspec.Meta(min_length=5, max_length=5)]
@@ -89,6 +91,8 @@ class Pack:
     manifest: Manifest
     fetch: Callable[[str], bytes]
     """Gets a file by its name, from wherever the pack is kept."""
+    variant: str | None = None
+    """The embedder's file that was chosen for this machine, if one was."""
 
     @classmethod
     def open(cls, folder: Path) -> "Pack":
@@ -111,6 +115,18 @@ class Pack:
     @property
     def contents(self) -> Contents:
         return self.manifest.contents
+
+    @property
+    def embedder(self) -> EmbedderSpec:
+        spec = self.contents.embedder
+        return msgspec.structs.replace(spec, file=self.variant or spec.file)
+
+    def using(self, variant: str | None) -> "Pack":
+        return Pack(self.manifest, self.fetch, variant)
+
+    def every_variant(self) -> list["Pack"]:
+        spec = self.contents.embedder
+        return [self.using(file) for file in (spec.file, *spec.variants)]
 
     def verified(self) -> "Pack":
         for name in self.manifest.sha256:

@@ -68,6 +68,8 @@ class Holdings(Strict, frozen=True):
     fingerprint: bytes
     """Of the roster file that `update` came in."""
     pack: Manifest
+    variant: str
+    """The form of the pack's embedder that was fastest on this unit."""
     previous_pack: Manifest | None = None
     declined_pack_id: str | None = None
     """A pack that this unit went back from. A later stick does not bring it back."""
@@ -166,7 +168,7 @@ class Storage:
             _zone(update.timezone),
             frozenset(update.holidays),
         )
-        pack = Pack.among(self.models, holdings.pack).verified()
+        pack = Pack.among(self.models, holdings.pack).using(holdings.variant).verified()
         return Unit(pack, roster, config or self.config())
 
     def adopt(self, identity: Identity) -> None:

@@ -19,8 +19,7 @@ def roll_back(storage: Storage, why: str) -> Manifest:
     storage.required_holdings()
     with storage.locked():
         holdings = storage.required_holdings().gone_back(why)
-        self_test_apart(storage.models, holdings.pack)
-        storage.commit(holdings)
+        storage.commit(replace(holdings, variant=self_test_apart(storage.models, holdings.pack)))
     journal(storage, "rolled_back", f"to {holdings.pack.id}: {why}")
     return holdings.pack
 

@@ -88,7 +88,7 @@ def _apply(storage: Storage, stick: Stick, update: Update, fingerprint: bytes) -
         offered.copy_among(storage.models)
     if old is None or update.pack.id not in (old.pack.id, old.declined_pack_id):
         try:
-            self_test_apart(storage.models, update.pack)
+            variant = self_test_apart(storage.models, update.pack)
         except FacelatchError as error:
             if new is None:
                 raise
@@ -96,8 +96,8 @@ def _apply(storage: Storage, stick: Stick, update: Update, fingerprint: bytes) -
             new = replace(new, pack_trouble=str(error))
         else:
             previous = old.pack if old else None
-            trial = 0 if previous else None
-            new = Holdings(1, ledger, update, fingerprint, update.pack, previous, None, None, trial)
+            new = Holdings(1, ledger, update, fingerprint, update.pack, variant, previous)
+            new = replace(new, unproven_starts=0 if previous else None)
     assert new
     if new.pack == update.pack:
         new = replace(new, pack_trouble=None)

@@ -17,8 +17,8 @@ _BELOW_EYES = np.s_[29:62, 12:52]
 _EYES = np.s_[17:24, 10:22], np.s_[17:24, 42:54]
 
 # In a 16 by 16 likeness: the forehead, the nose and the upper cheeks, which a blink leaves alone.
-_AROUND_EYES = np.zeros((16, 16), bool)
-_AROUND_EYES[0, 3:13] = _AROUND_EYES[:11, 7:9] = _AROUND_EYES[8:11, 2:14] = True
+_AROUND_EYES = np.zeros((16, 16), np.uint8)
+_AROUND_EYES[0, 3:13] = _AROUND_EYES[:11, 7:9] = _AROUND_EYES[8:11, 2:14] = 1
 
 _MEMORY_S = 0.25
 # Each is above what real blinks reach on the ZJU clips.
@@ -53,7 +53,7 @@ class Look:
         grey /= brightness + 1
         smooth = cv2.GaussianBlur(grey, (5, 5), 0.8)  # so that noise does not pass for focus
         detail = cv2.Laplacian(smooth, cv2.CV_32F)
-        eye_details = np.sort([np.abs(detail[eye]).ravel() for eye in _EYES])
+        eye_details = np.sort(np.abs([detail[eye] for eye in _EYES]).reshape(2, -1))
         return cls(
             brightness,
             cv2.resize(grey, _AROUND_EYES.shape, interpolation=cv2.INTER_AREA),
@@ -76,28 +76,31 @@ class Steadiness:
     """Remembers how one face has just looked."""
 
     def __init__(self, t: float, landmarks: Landmarks, look: Look) -> None:
-        self._t, self._five, self._usual = t, landmarks.five, look
+        self._t, self._centre, self._usual = t, complex(*landmarks.five.mean(axis=0)), look
         self._usual_socket_mm: float | None = None
 
     def upset(self, t: float, landmarks: Landmarks, look: Look, socket_mm: float | None) -> float:
         """How far the face is from that, in ways that a blink cannot explain. From 1, too far."""
-        usual, five = self._usual, landmarks.five
-        moved = math.hypot(*(five - self._five).mean(axis=0)) / math.dist(five[0], five[1])
+        usual, five = self._usual, landmarks.five.tolist()
+        centre = sum(complex(x, y) for x, y in five) / len(five)
+        moved = abs(centre - self._centre) / math.dist(five[0], five[1])
         changes = [
             moved / max(t - self._t, 1 / 30) / _MAX_EYE_GAPS_A_SECOND,
             abs(math.log((look.brightness + 1) / (usual.brightness + 1))) / _MAX_LIGHT_CHANGE,
-            np.abs(look.coarse - usual.coarse)[_AROUND_EYES].max() / _MAX_PATCH_CHANGE,
+            cv2.norm(look.coarse, usual.coarse, cv2.NORM_INF, _AROUND_EYES) / _MAX_PATCH_CHANGE,
             (1 - look.focus / (usual.focus + 1e-9)) / _MAX_FOCUS_LOSS,
-            np.abs(look.eye_shade - usual.eye_shade).max() / _MAX_EYE_SHADE_CHANGE,
-            (1 - look.eye_detail / (usual.eye_detail + 1e-9)).max() / _MAX_EYE_DETAIL_LOSS,
         ]
+        for eye in 0, 1:
+            shade_change = abs(look.eye_shade[eye] - usual.eye_shade[eye])
+            detail_loss = 1 - look.eye_detail[eye] / (usual.eye_detail[eye] + 1e-9)
+            changes += shade_change / _MAX_EYE_SHADE_CHANGE, detail_loss / _MAX_EYE_DETAIL_LOSS
         new = 1 - math.exp((self._t - t) / _MEMORY_S)
         if socket_mm is not None:
             was_mm = socket_mm if self._usual_socket_mm is None else self._usual_socket_mm
             changes.append((was_mm - socket_mm) / _MAX_EYE_RISE_MM)
             self._usual_socket_mm = was_mm + new * (socket_mm - was_mm)
-        self._t, self._five = t, five
+        self._t, self._centre = t, centre
         self._usual = Look(
             **{name: was + new * (getattr(look, name) - was) for name, was in vars(usual).items()}
         )
-        return float(np.max(changes))
+        return math.nan if math.isnan(sum(changes)) else float(max(changes))

@@ -37,7 +37,7 @@ class YuNet:
     _STRIDES = (8, 16, 32)
 
     def __init__(self, pack: Pack, longest_px: int) -> None:
-        self._network = Network(pack, pack.contents.detector)
+        self.network = Network(pack, pack.contents.detector)
         self._min_score = pack.contents.detector.min_score
         self._longest_px = longest_px
 
@@ -45,7 +45,7 @@ class YuNet:
         small, factor = shrink(picture, self._longest_px)
         below, right = (-side % max(self._STRIDES) for side in small.shape[:2])
         small = cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_CONSTANT)
-        outputs = [output[0] for output in self._network(small)]
+        outputs = [output[0] for output in self.network(small)]
         boxes, scores = [], []
         for level, stride in enumerate(self._STRIDES):
             is_face, is_object, extents, points = outputs[level :: len(self._STRIDES)]

@@ -10,9 +10,9 @@ from facelatch.vision.network import Network
 
 class Embedder:
     def __init__(self, pack: Pack) -> None:
-        spec = pack.contents.embedder
+        spec = pack.embedder
         self.tag = pack.manifest.embedder_tag
-        self._network = Network(pack, spec)
+        self.network = Network(pack, spec, gpu=True)
         self._size_px = spec.size_px
         self._five_points = np.array(spec.five_points)
 
@@ -21,7 +21,7 @@ class Embedder:
         return warp.cut(picture, warp.similarity(self._five_points, five_points), self._size_px)
 
     def embed(self, aligned: Picture) -> Array:
-        return unit(self._network(aligned)[0].ravel())
+        return unit(self.network(aligned)[0].ravel())
 
 
 def unit(vector: Array) -> Array:

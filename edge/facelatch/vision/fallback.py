@@ -24,7 +24,7 @@ class DetectorChain:
     def __call__(self, frame: Frame) -> list[Box]:
         while True:
             try:
-                return self._load(self._names[0], max(frame.depth.shape))(frame.color)
+                return self._load(self._names[0], max(frame.color.shape))(frame.color)
             except Exception as error:  # the runtimes' errors share no narrower root
                 if len(self._names) == 1:
                     raise

@@ -19,10 +19,12 @@ LEFT_EYE = [33, 133]  # corners, from left to right
 RIGHT_EYE = [362, 263]
 _NOSE_TIP = 4
 _MOUTH = [61, 291]
-_LEFT_SIDE = [33, 133, 234, 93, 50, 61]
-_RIGHT_SIDE = [263, 362, 454, 323, 280, 291]
-_BROW = [10, 151, 109, 338]
-_CHIN = [152, 175, 148, 377]
+_FIVE_FROM = np.array([*LEFT_EYE, *RIGHT_EYE, _NOSE_TIP, *_MOUTH])
+_TO_FIVE = np.repeat(np.diag([0.5, 0.5, 1, 1, 1]), [2, 2, 1, 1, 1], axis=1)
+# These weights sum the landmarks to one line across the face, and one down it.
+_AXES = np.zeros((2, 468))
+_AXES[0, [33, 133, 234, 93, 50, 61]], _AXES[0, [263, 362, 454, 323, 280, 291]] = -1, 1
+_AXES[1, [10, 151, 109, 338]], _AXES[1, [152, 175, 148, 377]] = -1, 1
 
 _INPUT_PX = 192
 _MARGIN = 1.5  # the network expects a quarter of the face's size free on each side
@@ -39,39 +41,37 @@ class Landmarks:
     @cached_property
     def five(self) -> Array:
         """The eyes' centres, the tip of the nose and the corners of the mouth."""
-        flat = self.points[:, :2]
-        eyes = [flat[LEFT_EYE].mean(axis=0), flat[RIGHT_EYE].mean(axis=0)]
-        return np.vstack([eyes, flat[[_NOSE_TIP, *_MOUTH]]])
+        five: Array = _TO_FIVE @ self.points[_FIVE_FROM, :2]
+        return five
 
     @cached_property
     def roll_rad(self) -> float:
-        across, down = self.five[1] - self.five[0]
+        across, down = (self.five[1] - self.five[0]).tolist()
         return math.atan2(down, across)
 
     @cached_property
-    def _upright(self) -> tuple[Array, Array]:
+    def _upright(self) -> tuple[Array, list[float]]:
         """The centre and the sides of the tightest rectangle that turns with the face."""
         cos, sin = math.cos(self.roll_rad), math.sin(self.roll_rad)
         level = np.array([[cos, sin], [-sin, cos]])
         upright = level @ self.points[:, :2].T
         low, high = upright.min(axis=1), upright.max(axis=1)
-        return level.T @ (low + high) / 2, high - low
+        return level.T @ (low + high) / 2, (high - low).tolist()
 
     @cached_property
     def box(self) -> Box:
         centre, sides = self._upright
-        return Box(centre, float(sides.max()), self.roll_rad)
+        return Box(centre, max(sides), self.roll_rad)
 
     @property
     def short_side_px(self) -> float:
-        return float(self._upright[1].min())
+        return min(self._upright[1])
 
     @cached_property
     def pose_deg(self) -> tuple[float, float]:
         """Yaw (towards the picture's right) and pitch (up), from the line to the camera."""
-        across = (self.points[_RIGHT_SIDE] - self.points[_LEFT_SIDE]).sum(axis=0)
-        down = (self.points[_CHIN] - self.points[_BROW]).sum(axis=0)
-        x, y, z = np.cross(down, across)  # where the face points
+        (ax, ay, az), (dx, dy, dz) = (_AXES @ self.points).tolist()
+        x, y, z = dy * az - dz * ay, dz * ax - dx * az, dx * ay - dy * ax  # where the face points
         yaw = math.degrees(math.atan2(x, -z))
         pitch = math.degrees(math.atan2(-y, math.hypot(x, z)))
         return yaw, pitch * _PITCH_GAIN
@@ -79,17 +79,18 @@ class Landmarks:
 
 class Mesh:
     def __init__(self, pack: Pack) -> None:
-        self._network = Network(pack, pack.contents.mesh)
+        self.network = Network(pack, pack.contents.mesh)
 
     def follow(self, picture: Picture, box: Box) -> Landmarks | None:
         """Find the landmarks of a face that is known to be about there, if it still is."""
-        placement = warp.square(box.centre, box.side_px * _MARGIN, box.roll_rad, _INPUT_PX)
-        points, face_logit = self._network(warp.cut(picture, placement, _INPUT_PX))
+        side_px = box.side_px * _MARGIN
+        patch, placement = warp.cut_roughly(picture, box.centre, side_px, box.roll_rad, _INPUT_PX)
+        points, face_logit = self.network(patch)
         if face_logit.item() < 0:
             return None
-        points = points.reshape(-1, 3)
-        z = points[:, 2] * (box.side_px * _MARGIN / _INPUT_PX)
-        return Landmarks(np.column_stack([warp.to_picture(placement, points[:, :2]), z]))
+        (cos, minus_sin, x), (sin, _, y) = placement.tolist()
+        turn = [[cos, sin, 0], [minus_sin, cos, 0], [0, 0, math.hypot(cos, sin)]]
+        return Landmarks(points.reshape(-1, 3) @ turn + (x, y, 0))
 
     def settle(self, picture: Picture, box: Box) -> Landmarks | None:
         """Find them from a detector's rough box. The second look makes all detectors agree."""

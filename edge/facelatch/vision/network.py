@@ -1,5 +1,6 @@
 """Runs one of a pack's networks on one thread, in ONNX Runtime or LiteRT."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,28 +14,30 @@ from facelatch.store.pack import NetworkSpec, Pack
 
 Runner = Callable[[Array], list[Array]]
 
+_CUDA = "CUDAExecutionProvider"
+
 
 class Network:
     """Takes a picture of the size that the network expects, and returns its outputs in order."""
 
-    def __init__(self, pack: Pack, spec: NetworkSpec) -> None:
-        self._spec = spec
-        load = _load_tflite if spec.file.endswith(".tflite") else _load_onnx
-        self._run = load(pack.read(spec.file))
+    def __init__(self, pack: Pack, spec: NetworkSpec, *, gpu: bool = False) -> None:
+        """With `gpu`, an ONNX network runs on CUDA if the installed ONNX Runtime has it."""
+        self._spec, model = spec, pack.read(spec.file)
+        self.run = _load_tflite(model) if spec.file.endswith(".tflite") else _load_onnx(model, gpu)
+        """The runtime alone."""
 
     def __call__(self, picture: Picture) -> list[Array]:
         if self._spec.channels == "rgb":
             picture = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
-        pixels = picture.astype(np.float32)
-        pixels *= self._spec.scale
-        pixels += self._spec.offset
-        outputs = self._run(pixels[np.newaxis])
-        if not all(np.isfinite(output).all() for output in outputs):
+        scale, offset = self._spec.scale, self._spec.offset
+        pixels = cv2.addWeighted(picture, scale, picture, 0, offset, dtype=cv2.CV_32F)
+        outputs = self.run(pixels[np.newaxis])
+        if not all(math.isfinite(output.sum()) for output in outputs):
             raise FloatingPointError(f"{self._spec.file} gave a value that is not a number")
         return outputs
 
 
-def _load_onnx(model: bytes) -> Runner:
+def _load_onnx(model: bytes, gpu: bool) -> Runner:
     # ONNX Runtime reports to its maker unless this is set before it is imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -44,7 +47,10 @@ def _load_onnx(model: bytes) -> Runner:
     options.log_severity_level = 3
     # Expand 8-bit weights once, at load, and not again on every run.
     options.add_session_config_entry("session.disable_quant_qdq", "1")
-    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    providers = ["CPUExecutionProvider"]
+    if gpu and _CUDA in onnxruntime.get_available_providers():
+        providers.insert(0, _CUDA)
+    session = onnxruntime.InferenceSession(model, options, providers=providers)
     name = session.get_inputs()[0].name
     return lambda pixels: session.run(None, {name: pixels.transpose(0, 3, 1, 2)})
 

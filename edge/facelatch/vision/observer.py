@@ -3,28 +3,23 @@
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-import numpy as np
-
-from facelatch.core.attempt import MAX_GAP_S
-from facelatch.core.blink import MAX_CLOSED_S
 from facelatch.core.events import Event
-from facelatch.core.evidence import WITNESS_S
 from facelatch.core.observations import Eyes, Face, Needs, Observation
-from facelatch.frame import Array, Frame, Picture
+from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.store.pack import Pack
+from facelatch.vision.album import Album
 from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
-from facelatch.vision.eyelids import Eyelids
+from facelatch.vision.eyelids import Eyelids, Glance
 from facelatch.vision.fallback import DetectorChain
 from facelatch.vision.mesh import Landmarks, Mesh
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.shape import ShapeModel
 from facelatch.vision.tracker import Sighting, Tracker
 
-_KEEP_CROPS_S = 2 * WITNESS_S + MAX_CLOSED_S + MAX_GAP_S
 _GLANCE_FOR_S = 0.12  # however still the eye, everything is measured this often
-_UNMOVED = 0.06  # a blink takes an eye down by more than this
+_LINGER_FOR_S = 0.3  # once it is decided, all that matters is when the face leaves
 
 
 class Networks:
@@ -48,57 +43,53 @@ class Observer:
         self._networks = networks
         self._tracker = Tracker(DetectorChain(networks.detector, detector, report), networks.mesh)
         self._freshness, self._presence = Freshness(), Presence()
-        self._crops: dict[float, tuple[Picture, Array]] = {}
-        self._last_eye: tuple[Sighting, float] | None = None
+        self._glance: Glance | None = None
+        self._openings, self._next_side = [0.0, 0.0], 0
+        self.album = Album(networks.embedder)
         self.sighting: Sighting | None = None
-        """The face in the last frame."""
+        """The face in the last frame, if it was measured."""
 
     def observe(self, frame: Frame, needs: Needs) -> Observation:
-        self.sighting = None
-        if Needs.EYES not in needs:
-            self._crops.clear()  # no attempt is under way, so keep no picture
+        self.sighting, last, t = None, self._tracker.last, frame.t
+        if Needs.EYES not in needs:  # no attempt is under way, so keep nothing of anyone
+            self.album.clear()
+            self._glance = None
         if not self._freshness.is_fresh(frame):
-            return Observation(frame.t, fresh=False)
-        if Needs.GLANCE in needs and self._eye_is_unmoved(frame):
-            return Observation(frame.t)
-        presence = Needs.PRESENCE in needs and self._presence.sense(frame)
+            return Observation(t, fresh=False)
+        unmoved = False
+        if last and Needs.GLANCE in needs:
+            unmoved = self._glance is not None and self._glance.is_unmoved(frame.color)
+            spare_s = _GLANCE_FOR_S * unmoved if Needs.EYES in needs else _LINGER_FOR_S
+            if t - last.t < spare_s:
+                self._tracker.hold(t)
+                return Observation(t, glanced=True)
+        presence, still_s = False, 0.0
+        if Needs.PRESENCE in needs:
+            presence, still_s = self._presence.sense(frame), self._presence.still_s
         if Needs.FACE not in needs:
             self._tracker.forget()
-            return Observation(frame.t, presence=presence)
-        self.sighting = self._tracker.update(frame, prefer_nearest=Needs.NEAREST in needs)
-        face = self.measure(frame, self.sighting, needs) if self.sighting else None
-        return Observation(frame.t, presence=presence, face=face)
+            return Observation(t, presence=presence)
+        nearest = Needs.NEAREST in needs
+        self.sighting = now = self._tracker.update(frame, prefer_nearest=nearest, still_s=still_s)
+        face = self.measure(frame, now, needs, one_eye=unmoved) if now else None
+        return Observation(t, presence=presence, face=face)
 
-    def embed(self, t: float) -> Array:
-        """Embed the followed face as it was in a recent frame of this attempt."""
-        embedder = self._networks.embedder
-        return embedder.embed(embedder.align(*self._crops[t]))
-
-    def _eye_is_unmoved(self, frame: Frame) -> bool:
-        """Look at one eye where it last was, for a fifth of the cost of measuring everything."""
-        if self._last_eye is None or frame.t - self._last_eye[0].t >= _GLANCE_FOR_S:
-            return False
-        sighting, opening = self._last_eye
-        now = self._networks.eyelids.left_opening(frame.color, sighting.landmarks)
-        return abs(now - opening) < _UNMOVED * opening
-
-    def measure(self, frame: Frame, sighting: Sighting, needs: Needs) -> Face:
-        landmarks, look, networks = sighting.landmarks, sighting.look, self._networks
-        shape = networks.shape.measure(frame, landmarks.five) if Needs.DEPTH in needs else None
+    def measure(
+        self, frame: Frame, sighting: Sighting, needs: Needs, *, one_eye: bool = False
+    ) -> Face:
+        landmarks, look = sighting.landmarks, sighting.look
+        shape = None
+        if Needs.DEPTH in needs:
+            shape = self._networks.shape.measure(frame, landmarks.five)
         socket_mm = shape.socket_mm if shape and shape.coverage else None
         upset = sighting.steadiness.upset(frame.t, landmarks, look, socket_mm)
-        eyes = None
-        if Needs.EYES in needs:
-            eyes = Eyes(*networks.eyelids.openings(frame.color, landmarks), upset)
-            self._crops = {t: c for t, c in self._crops.items() if frame.t - t <= _KEEP_CROPS_S}
-            self._crops[frame.t] = _round_the_face(frame.color, landmarks)
-            self._last_eye = sighting, eyes.left
-        height, width = frame.depth.shape
+        eyes = self._eyes(frame, landmarks, upset, one_eye) if Needs.EYES in needs else None
+        height, width = frame.color.shape[:2]
         return Face(
             sighting.track,
             landmarks.short_side_px,
             landmarks.box.side_px / min(height, width),
-            bool(((landmarks.five > 0) & (landmarks.five < (width, height))).all()),
+            all(0 < x < width and 0 < y < height for x, y in landmarks.five.tolist()),
             *landmarks.pose_deg,
             look.brightness,
             look.sharpness,
@@ -106,10 +97,11 @@ class Observer:
             shape,
         )
 
-
-def _round_the_face(picture: Picture, landmarks: Landmarks) -> tuple[Picture, Array]:
-    """A copy of the face and its five points. Few are ever matched, so aligning it can wait."""
-    box = landmarks.box
-    corners = box.centre + np.array([[-0.8], [0.8]]) * box.side_px
-    (left, top), (right, bottom) = np.maximum(corners, 0).astype(int)
-    return picture[top:bottom, left:right].copy(), landmarks.five - (left, top)
+    def _eyes(self, frame: Frame, landmarks: Landmarks, upset: float, one_eye: bool) -> Eyes:
+        """Eyes that have not moved take turns to be measured."""
+        self._next_side = 1 - self._next_side
+        for side in [self._next_side] if one_eye else [0, 1]:
+            self._openings[side] = self._networks.eyelids.opening(frame.color, landmarks, side)
+        self._glance = Glance(frame.color, landmarks)
+        self.album.add(frame, landmarks)
+        return Eyes(self._openings[0], self._openings[1], upset)

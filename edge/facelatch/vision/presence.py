@@ -39,16 +39,22 @@ def _same(now: Array, before: Array) -> bool:
 
 
 class Presence:
+    """It reads about 800 samples of a frame."""
+
     def __init__(self) -> None:
-        self._before = np.empty(0)
+        self._before, self._changed_t = np.empty(0), 0.0
+        self.still_s = 0.0
+        """How long the picture has not changed. A porch wall is near, but stays still."""
 
     def sense(self, frame: Frame) -> bool:
         """Whether something is near, or has moved. The first frame counts as movement."""
-        depth = _sparse(frame.depth, 32)
-        near = (depth > 0) & (depth < _NEAR_MM / frame.depth_unit_mm)
-        now, before = _sparse(frame.color[..., 1], 32), self._before
-        self._before = now
-        if now.shape != before.shape or np.count_nonzero(near) > _SHARE * near.size:
+        now = _sparse(frame.color[..., 1], 32)
+        if now.shape != self._before.shape or _many(cv2.absdiff(now, self._before) > _MOVED_LEVELS):
+            self._before, self._changed_t, self.still_s = now, frame.t, 0.0
             return True
-        moved = cv2.absdiff(now, before) > _MOVED_LEVELS
-        return bool(np.count_nonzero(moved) > _SHARE * moved.size)
+        self.still_s, depth = frame.t - self._changed_t, _sparse(frame.depth, 32)
+        return _many((depth > 0) & (depth < _NEAR_MM / frame.depth_unit_mm))
+
+
+def _many(samples: Array) -> bool:
+    return bool(np.count_nonzero(samples) > _SHARE * samples.size)

@@ -6,12 +6,14 @@ as three curvatures. What remains is the relief: nose, eye sockets, cheeks and c
 domed sheet has curvature too, but no such relief.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from facelatch.frame import Array, Frame
+from facelatch.vision import warp
 
 # Positions are those of an average face: millimetres right of and below the point between the eyes.
 _CELL_MM = 5.0
@@ -22,6 +24,11 @@ FACE = np.abs(X / 59) ** 2.6 + np.abs((Y - 24) / 80) ** 2.6 < 1
 
 _SAMPLES = 3  # a cell is the mean of this many samples, squared
 _FACE_SAMPLES = FACE.repeat(_SAMPLES, axis=0).repeat(_SAMPLES, axis=1)
+# The five points, weighted by these, give a step across the samples, a step down, and the first.
+_ORIGIN, _ACROSS, _DOWN = np.array([[1, 1, 0, 0, 0], [-1, 1, 0, 0, 0], [-1, -1, 0, 1, 1]]) / 2
+_PER_MM = np.column_stack([_ACROSS / _EYE_X_MM, _DOWN / _MOUTH_Y_MM])
+_FIRST_MM = np.array([X[0, 0], Y[0, 0]]) - _CELL_MM * (1 - 1 / _SAMPLES) / 2
+_PLACING = np.column_stack([_PER_MM * _CELL_MM / _SAMPLES, _ORIGIN + _PER_MM @ _FIRST_MM])
 _REACH_MM = 80.0  # what lies further than this from the middle of the face is not the face
 BOWL = np.stack([X**0, X / 50, Y / 50, (X / 50) ** 2, X * Y / 50**2, (Y / 50) ** 2], axis=-1)
 
@@ -36,6 +43,14 @@ EYES = oval(_EYE_X_MM, 0, 20, 13)
 NOSE = oval(0, 24, 22, 31)
 MOUTH = oval(0, _MOUTH_Y_MM, 30, 14)
 CHEEKS = oval(38, 36, 17, 22) & FACE & ~NOSE
+
+
+def averaging(*parts: Array) -> Array:
+    """Weights that take a flattened map to its mean over each part."""
+    return np.array([part.ravel() / part.sum() for part in parts])
+
+
+_EACH_EYE = averaging(EYES & (X < 0), EYES & (X > 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +74,7 @@ def sample_relief(frame: Frame, five_points: Array) -> Relief | None:
     valid &= np.abs(samples - distance_mm) < _REACH_MM
     share = _cell_means(valid.astype(np.float32))
     seen = share > 0.5
-    if seen.sum() < FACE.sum() / 2:
+    if np.count_nonzero(seen) < np.count_nonzero(FACE) / 2:
         return None
     depth_mm = _cell_means(samples * valid) / np.maximum(share, 0.5)
     relief_mm = without_bowl(depth_mm, seen)
@@ -75,20 +90,7 @@ def without_bowl(depth_mm: Array, cells: Array) -> Array:
 
 
 def _sample(frame: Frame, five_points: Array) -> Array:
-    left, right, _, *mouth = five_points
-    origin = (left + right) / 2
-    axes = np.column_stack(
-        [(right - origin) / _EYE_X_MM, (np.mean(mouth, axis=0) - origin) / _MOUTH_Y_MM]
-    )
-    step_mm = _CELL_MM / _SAMPLES
-    first_mm = np.array([X[0, 0], Y[0, 0]]) - step_mm * (_SAMPLES - 1) / 2
-    # The nearest pixel, as blending a hole's zero with its neighbours would invent a slope.
-    samples = cv2.warpAffine(
-        frame.depth,
-        np.column_stack([axes * step_mm, origin + axes @ first_mm]),
-        (X.shape[1] * _SAMPLES, X.shape[0] * _SAMPLES),
-        flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-    )
+    samples = warp.cut_depth(frame, five_points.T @ _PLACING, _FACE_SAMPLES.shape[::-1])
     millimetres: Array = np.multiply(samples, frame.depth_unit_mm, dtype=np.float32)
     return millimetres
 
@@ -99,14 +101,15 @@ def _cell_means(samples: Array) -> Array:
 
 def _smooth_over(values: Array, seen: Array) -> Array:
     """Give unseen cells the mean of the seen ones near them, or zero where there are none."""
-    known = np.dstack([values * seen, seen]).astype(np.float32)
+    known = cv2.merge([(values * seen).astype(np.float32), seen.astype(np.float32)])
     near = cv2.GaussianBlur(known, (9, 9), 1.2)
     return np.where(seen, values, near[..., 0] / (near[..., 1] + 0.003))
 
 
 def _eye_gap_mm(frame: Frame, five_points: Array, depth_mm: Array) -> float:
     camera = frame.intrinsics
-    rays = (five_points[:2] - (camera.cx, camera.cy)) / (camera.fx, camera.fy)
-    z_mm = np.array([depth_mm[EYES & side].mean() for side in (X < 0, X > 0)])
-    left, right = np.column_stack([rays * z_mm[:, np.newaxis], z_mm])
-    return float(np.linalg.norm(right - left))
+    eyes = zip(five_points[:2].tolist(), (_EACH_EYE @ depth_mm.ravel()).tolist(), strict=True)
+    left, right = (
+        ((x - camera.cx) * z / camera.fx, (y - camera.cy) * z / camera.fy, z) for (x, y), z in eyes
+    )
+    return math.dist(left, right)

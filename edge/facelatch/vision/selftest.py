@@ -5,6 +5,8 @@ The input is a fixed pattern, so that a pack need carry no picture of anyone.
 
 import subprocess
 import sys
+import timeit
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,6 +17,7 @@ from facelatch.frame import Array, Picture
 from facelatch.store.pack import Manifest, Pack
 from facelatch.vision import relief
 from facelatch.vision.detectors import load_detector
+from facelatch.vision.embedder import Embedder
 from facelatch.vision.network import Network
 from facelatch.vision.shape import ShapeModel
 
@@ -24,7 +27,8 @@ _TIMEOUT_S = 300
 
 
 def responses(pack: Pack) -> dict[str, list[float]]:
-    contents = pack.contents
+    """Of the pack's chosen embedder, and of its other models."""
+    contents, embedder = pack.contents, pack.embedder
     try:
         for name in "hog", "lbp":
             load_detector(pack, name)(_pattern(128))
@@ -33,7 +37,7 @@ def responses(pack: Pack) -> dict[str, list[float]]:
             "detector": Network(pack, contents.detector)(_pattern(64))[-1],
             "mesh": Network(pack, contents.mesh)(_pattern(192))[0],
             "eyelids": Network(pack, contents.eyelids)(_pattern(64))[0],
-            "embedder": Network(pack, contents.embedder)(_pattern(contents.embedder.size_px))[0],
+            embedder.file: Embedder(pack).embed(_pattern(embedder.size_px)),
             "depth": np.array([*ShapeModel.from_pack(pack).scores(depth_mm[np.newaxis]).values()]),
         }
     except Exception as error:  # the runtimes' errors share no narrower root
@@ -51,8 +55,24 @@ def self_test(pack: Pack) -> None:
             raise _failed(pack.manifest, f"its {name} gives other results here")
 
 
-def self_test_apart(folder: Path, manifest: Manifest) -> None:
-    """Test in a process of its own, as a model that this CPU cannot run may crash the runtime."""
+def fastest_variant(pack: Pack) -> str:
+    """The embedder's fastest form that passes here, as 8 bits are not faster on every CPU."""
+    seconds, failures = {}, []
+    for variant in pack.every_variant():
+        try:
+            self_test(variant)
+        except FacelatchError as failure:
+            failures.append(failure)
+        else:
+            embed = partial(Embedder(variant).embed, _pattern(variant.embedder.size_px))
+            seconds[variant.embedder.file] = min(timeit.repeat(embed, number=1, repeat=5))
+    if not seconds:
+        raise failures[0]
+    return min(seconds, key=seconds.__getitem__)
+
+
+def self_test_apart(folder: Path, manifest: Manifest) -> str:
+    """Find `fastest_variant` in a process of its own, as a bad model may crash the runtime."""
     command = [sys.executable, "-I", "-m", __name__, str(folder)]
     try:
         ran = subprocess.run(
@@ -60,9 +80,11 @@ def self_test_apart(folder: Path, manifest: Manifest) -> None:
         )
     except subprocess.TimeoutExpired as error:
         raise _failed(manifest, "it hung") from error
+    # The last line is ours. ONNX Runtime prints one when it gives up on a GPU.
+    said = ran.stdout.decode(errors="replace").strip().rpartition("\n")[2]
     if ran.returncode:
-        said = ran.stdout.decode(errors="replace").strip()
         raise FacelatchError(said) if said else _failed(manifest, "it crashed the runtime")
+    return said
 
 
 def _pattern(side_px: int) -> Picture:
@@ -79,7 +101,7 @@ def _failed(manifest: Manifest, cause: str) -> FacelatchError:
 if __name__ == "__main__":
     try:
         given = msgspec.json.decode(sys.stdin.buffer.read(), type=Manifest)
-        self_test(Pack.among(Path(sys.argv[1]), given))
+        print(fastest_variant(Pack.among(Path(sys.argv[1]), given)))
     except FacelatchError as failure:
-        print(failure)
+        print(*str(failure).split())
         sys.exit(1)

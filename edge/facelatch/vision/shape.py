@@ -12,25 +12,38 @@ import numpy as np
 from facelatch.core.observations import Shape
 from facelatch.frame import Array, Frame
 from facelatch.store.pack import Pack
-from facelatch.vision.relief import BOWL, CHEEKS, EYES, FACE, MOUTH, NOSE, X, Y, oval, sample_relief
+from facelatch.vision.relief import (
+    BOWL,
+    CHEEKS,
+    EYES,
+    FACE,
+    MOUTH,
+    NOSE,
+    X,
+    Y,
+    averaging,
+    oval,
+    sample_relief,
+)
 
 # Neither looks at the mouth: it opens, and proves nothing that a hole could not.
 REGIONS = {"features": FACE & ~MOUTH, "skin": FACE & ~MOUTH & ~EYES & ~NOSE}
 LAYERS = 3
 
 # Spectacles may hide the eyes and hair the brow, but these parts must have depth.
-_MUST_BE_SEEN = (NOSE, CHEEKS & (X < 0), CHEEKS & (X > 0), FACE & (Y > 50), FACE)
-_EYEBALLS = oval(31.5, 0, 11, 7)
+_MUST_BE_SEEN = averaging(NOSE, CHEEKS & (X < 0), CHEEKS & (X > 0), FACE & (Y > 50), FACE)
 _ROUND_EYES = oval(31.5, 0, 25, 30) & ~oval(31.5, 0, 22, 20) & FACE
+_SOCKET = [1, -1] @ averaging(oval(31.5, 0, 11, 7), _ROUND_EYES)
 _NO_DEPTH = Shape(coverage=0.0, eye_gap_mm=0.0, distance_mm=0.0, socket_mm=0.0, scores={})
-_FIT_BOWL = {name: np.linalg.pinv(BOWL[region]) for name, region in REGIONS.items()}
+_BOWLS = {name: BOWL[region].T.copy() for name, region in REGIONS.items()}
+_FIT_BOWL = {name: np.linalg.pinv(bowl) for name, bowl in _BOWLS.items()}
 
 
 def features(maps_mm: Array, region: str) -> Array:
     """For each depth map: a region's three curvatures, and its relief with the extremes tamed."""
     cells = maps_mm[:, REGIONS[region]]
-    bowl = cells @ _FIT_BOWL[region].T
-    relief_mm = cells - bowl @ BOWL[REGIONS[region]].T
+    bowl = cells @ _FIT_BOWL[region]
+    relief_mm = cells - bowl @ _BOWLS[region]
     return np.hstack([bowl[:, 3:] / 8, 2.5 * np.tanh(relief_mm / 12)], dtype=np.float32)
 
 
@@ -56,10 +69,10 @@ class ShapeModel:
             return _NO_DEPTH
         scores = self.scores(relief.depth_mm[np.newaxis])
         return Shape(
-            min(float(relief.seen[part].mean()) for part in _MUST_BE_SEEN),
+            min((_MUST_BE_SEEN @ relief.seen.ravel()).tolist()),
             relief.eye_gap_mm,
             relief.distance_mm,
-            float(relief.depth_mm[_EYEBALLS].mean() - relief.depth_mm[_ROUND_EYES].mean()),
+            float(_SOCKET @ relief.depth_mm.ravel()),
             {region: float(score[0]) for region, score in scores.items()},
         )
 

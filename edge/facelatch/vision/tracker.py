@@ -8,15 +8,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-import numpy as np
-
 from facelatch.core.attempt import MAX_GAP_S
 from facelatch.frame import Frame
+from facelatch.vision import warp
 from facelatch.vision.appearance import Look, Steadiness
 from facelatch.vision.detectors import Box
 from facelatch.vision.mesh import Landmarks, Mesh
 
 _LOOK_AROUND_S = 0.5
+_SEARCH_STILL_SCENE_S = 1.0
 _MAX_CANDIDATES = 4
 _HEAD_HEIGHT_MM = (110, 300)  # generous, as detectors' boxes differ
 # Between two frames of one face, even half a second apart.
@@ -43,22 +43,31 @@ class Tracker:
     def __init__(self, detect: Callable[[Frame], list[Box]], mesh: Mesh) -> None:
         self._detect, self._mesh = detect, mesh
         self._tracks = count(1)
-        self._last: Sighting | None = None
-        self._detected_t = -math.inf
+        self.last: Sighting | None = None
+        self._seen_t = self._detected_t = -math.inf
 
     def forget(self) -> None:
-        self._last = None
+        self.last = None
 
-    def update(self, frame: Frame, *, prefer_nearest: bool) -> Sighting | None:
-        last, self._last = self._last, None  # an exception must end the track too
+    def hold(self, t: float) -> None:
+        """A glance has stood in for this frame, so it is not a gap."""
+        self._seen_t = t
+
+    def update(self, frame: Frame, *, prefer_nearest: bool, still_s: float = 0) -> Sighting | None:
+        """`still_s` is how long the scene has not changed. The longer, the less it is searched."""
+        last, self.last = self.last, None  # an exception must end the track too
         followed = last and self._follow(frame, last)
-        if not followed or (prefer_nearest and frame.t - self._detected_t >= _LOOK_AROUND_S):
+        if followed:
+            wait_s = _LOOK_AROUND_S if prefer_nearest else math.inf
+        else:
+            wait_s = 0 if last else min(still_s / 4, _SEARCH_STILL_SCENE_S)
+        if not frame.t - self._detected_t < wait_s:
             followed = self._nearest(frame, followed)
-        self._last = followed
+        self.last, self._seen_t = followed, frame.t
         return followed
 
     def _follow(self, frame: Frame, last: Sighting) -> Sighting | None:
-        if frame.t - last.t > MAX_GAP_S:
+        if frame.t - self._seen_t > MAX_GAP_S:
             return None
         before = last.landmarks.box
         landmarks = self._mesh.follow(frame.color, before)
@@ -91,10 +100,8 @@ def _same_place(before: Box, now: Box) -> bool:
 
 def _rank(frame: Frame, box: Box) -> tuple[bool, float]:
     """Nearest first, but life-sized before that: a photo badge must not hide its wearer."""
-    left, top = np.maximum(box.centre - box.side_px / 4, 0).astype(int)
-    middle = frame.depth[top:, left:][: int(box.side_px / 2) : 4, : int(box.side_px / 2) : 4]
-    if not middle.any():
+    middle = warp.cut_depth(frame, warp.square(box.centre, box.side_px / 2, 0, 16), (16, 16))
+    if (distance_mm := warp.median_mm(frame, middle)) is None:
         return True, 1e9 / box.side_px
-    distance_mm = float(np.median(middle[middle > 0])) * frame.depth_unit_mm
     height_mm = box.side_px * distance_mm / frame.intrinsics.fy
     return not _HEAD_HEIGHT_MM[0] < height_mm < _HEAD_HEIGHT_MM[1], distance_mm

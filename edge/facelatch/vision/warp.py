@@ -1,29 +1,37 @@
 """Cuts turned and scaled patches out of a picture.
 
-A placement is a 2x3 matrix that takes a patch's pixels to the picture's.
+A placement is a 2x3 matrix that takes a patch's pixels to the picture's. Sums over a few
+points are in plain Python, which is several times faster at that size than numpy.
 """
 
+import cmath
 import math
 
 import cv2
 import numpy as np
 
-from facelatch.frame import Array, Picture
+from facelatch.frame import Array, Frame, Picture
+
+_SLIGHT_RAD = math.radians(8)
+_USUAL_DISTANCE_MM = 500.0
 
 
 def square(centre: Array, side_px: float, roll_rad: float, size_px: int) -> Array:
     """Place a patch of `size_px` over a turned square of the picture."""
-    cos, sin = math.cos(roll_rad), math.sin(roll_rad)
-    turn = np.array([[cos, -sin], [sin, cos]]) * (side_px / size_px)
-    return np.column_stack([turn, centre - turn.sum(axis=1) * size_px / 2])
+    turn = cmath.rect(side_px / size_px, roll_rad)
+    return _placement(turn, complex(*centre.tolist()) - turn * (1 + 1j) * size_px / 2)
 
 
 def similarity(in_patch: Array, in_picture: Array) -> Array:
     """The least-squares shift, turn and scale between two sets of points."""
-    source, target = in_patch @ (1, 1j), in_picture @ (1, 1j)
-    centred = source - source.mean()
-    turn = np.vdot(centred, target) / np.vdot(centred, centred)
-    shift = target.mean() - turn * source.mean()
+    source, target = ([complex(*xy) for xy in points.tolist()] for points in (in_patch, in_picture))
+    middle = sum(source) / len(source)
+    turn = sum((s - middle).conjugate() * t for s, t in zip(source, target, strict=True))
+    turn /= sum(abs(s - middle) ** 2 for s in source)
+    return _placement(turn, sum(target) / len(target) - turn * middle)
+
+
+def _placement(turn: complex, shift: complex) -> Array:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
@@ -34,17 +42,56 @@ def to_picture(placement: Array, points: Array) -> Array:
 
 def cut(picture: Picture, placement: Array, size_px: int) -> Picture:
     """Cut out a patch. One that shrinks the picture is cut larger and averaged, to not alias."""
-    over = max(1, min(8, int(math.hypot(*placement[:, 0]))))
-    fine = placement[:, :2] / over
-    patch = cv2.warpAffine(
-        picture,
-        np.column_stack([fine, placement[:, 2] - fine.sum(axis=1) * (over - 1) / 2]),
-        (size_px * over, size_px * over),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-    )
-    if over == 1:
-        return patch
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    over = min(8, int(math.hypot(placement[0, 0], placement[1, 0])))
+    if over <= 1:
+        return cv2.warpAffine(picture, placement, (size_px, size_px), flags=flags)
+    step, first = 1 / over, (1 - over) / (2 * over)
+    fine = placement @ [[step, 0, first], [0, step, first], [0, 0, 1]]
+    patch = cv2.warpAffine(picture, fine, (size_px * over, size_px * over), flags=flags)
     return cv2.resize(patch, (size_px, size_px), interpolation=cv2.INTER_AREA)
+
+
+def cut_roughly(
+    picture: Picture, centre: Array, side_px: float, roll_rad: float, size_px: int
+) -> tuple[Picture, Array]:
+    """Cut a square, and say just where. A slight turn is left out, which is four times faster."""
+    side, (left, top) = round(side_px), (round(xy - side_px / 2) for xy in centre.tolist())
+    crop = picture[max(top, 0) :, max(left, 0) :][:side, :side]
+    if (
+        abs(roll_rad) > _SLIGHT_RAD
+        or min(left, top, side - 1) < 0
+        or crop.shape[:2] != (side, side)
+    ):
+        placement = square(centre, side_px, roll_rad, size_px)
+        return cut(picture, placement, size_px), placement
+    scale = side / size_px
+    corner = complex(left, top) + (scale - 1) * (0.5 + 0.5j)
+    return _resized(crop, size_px, size_px), _placement(scale, corner)
+
+
+def cut_depth(frame: Frame, placement: Array, size_px: tuple[int, int]) -> Array:
+    """The depth under a patch of the colour picture, in the frame's own units.
+
+    Depth that is not aligned yet is aligned here, for the distance of the patch's middle. On a
+    D435, a nose 30 mm nearer than that lands 1 mm to the side.
+    """
+    # The nearest pixel, as blending a hole's zero with its neighbours would invent a slope.
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    if frame.parallax is None:
+        return cv2.warpAffine(frame.depth, placement, size_px, flags=flags)
+    to_color, (width, height) = np.vstack([placement, (0, 0, 1)]), size_px
+    middle = to_color @ [[width / 16, 0, width / 4], [0, height / 16, height / 4], [0, 0, 1]]
+    rough = frame.parallax.at(_USUAL_DISTANCE_MM) @ middle
+    distance_mm = median_mm(frame, cv2.warpPerspective(frame.depth, rough, (9, 9), flags=flags))
+    exact = frame.parallax.at(distance_mm or _USUAL_DISTANCE_MM) @ to_color
+    return cv2.warpPerspective(frame.depth, exact, size_px, flags=flags)
+
+
+def median_mm(frame: Frame, depths: Array) -> float | None:
+    """Of those that are not holes, if there are any."""
+    known = np.sort(depths[depths > 0])
+    return float(known[known.size // 2]) * frame.depth_unit_mm if known.size else None
 
 
 def shrink(picture: Picture, longest_px: int) -> tuple[Picture, float]:
@@ -53,4 +100,11 @@ def shrink(picture: Picture, longest_px: int) -> tuple[Picture, float]:
     if factor <= 1:
         return picture, 1.0
     height, width = (max(1, round(side / factor)) for side in picture.shape[:2])
-    return cv2.resize(picture, (width, height), interpolation=cv2.INTER_AREA), factor
+    return _resized(picture, width, height), factor
+
+
+def _resized(picture: Picture, width: int, height: int) -> Picture:
+    """Halving averages, so it does not alias, and is far faster than averaging by any factor."""
+    while picture.shape[0] > 2 * height and picture.shape[1] > 2 * width:
+        picture = cv2.resize(picture, (picture.shape[1] // 2, picture.shape[0] // 2))
+    return cv2.resize(picture, (width, height))

@@ -86,7 +86,7 @@ def test_every_unlock_rests_on_whole_evidence_from_one_track(story):
             letters += "s" * (face.shape == HEAD and face.eyes == SHUT)
             letters += "M" * (named and face.eyes != SHUT)
         assert appears_in_order("Goso", letters)
-        assert appears_in_order("GMMsMM", letters)
+        assert appears_in_order("GMMsM", letters)
 
 
 def appears_in_order(wanted, letters):

@@ -1,3 +1,4 @@
+import time
 from contextlib import closing
 from itertools import islice, pairwise
 
@@ -7,6 +8,7 @@ import pytest
 from facelatch.devices import realsense
 from facelatch.devices.sources import open_recording
 from facelatch.errors import FacelatchError
+from facelatch.vision import warp
 from software_d435 import COLOR_FOCAL_PX, COLOR_OFFSET_MM, SoftwareD435, rs
 
 
@@ -38,6 +40,37 @@ def test_live_depth_is_aligned_to_colour_on_either_usb(usb):
     assert frames[0].color[0, 0, 0] >= 5
     assert all(a.t < b.t and a.color[0, 0, 0] < b.color[0, 0, 0] for a, b in pairwise(frames))
     assert_aligned(frames[-1])
+
+
+@pytest.mark.parametrize("distance_mm", [300, 900])
+def test_depth_aligned_under_a_face_alone_agrees_with_the_librarys(distance_mm):
+    rows, columns = np.indices((480, 848))
+    bumps = (distance_mm + 15 * np.sin(rows / 12) + 15 * np.cos(columns / 12)).astype(np.uint16)
+    over_a_face, patches = warp.square(np.array([420, 150]), 180, 0.2, 60), []
+    for lend in False, True:
+        camera = SoftwareD435(roll_rad=0.03)
+        with (
+            closing(camera.plug_in(warm_up=0, lend=lend).frames()) as source,
+            camera.streaming(lambda n: (bumps, np.full((480, 640, 3), n, np.uint8))),
+        ):
+            patches.append(warp.cut_depth(next(source), over_a_face, (60, 60)).astype(int))
+    assert np.abs(patches[0] - patches[1]).mean() < 1.5 < patches[0].std() / 5
+
+
+def test_a_lent_frame_is_not_overwritten_and_a_slow_reader_gets_the_newest():
+    camera = SoftwareD435()
+    with (
+        closing(camera.plug_in(warm_up=0, lend=True).frames()) as source,
+        camera.streaming(lambda number: box_scene(camera, number)),
+    ):
+        first = next(source)
+        number = int(first.color[0, 0, 0])
+        for _ in range(40):  # more than the library has buffers for
+            last = next(source)
+        time.sleep(0.5)
+        later = [int(next(source).color[0, 0, 0]) for _ in range(2)]
+    assert (first.color[..., 0] == number).all()
+    assert later[0] - int(last.color[0, 0, 0]) > 5
 
 
 def test_a_stalled_stream_does_not_pass_for_a_live_one(monkeypatch):

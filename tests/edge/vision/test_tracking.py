@@ -79,10 +79,10 @@ def test_vision_computes_only_what_is_needed(networks, visit):
 def test_no_picture_outlives_the_attempt(networks, visit):
     observer = Observer(networks, "yunet", print)
     observer.observe(visit[0], Needs.FACE | Needs.EYES)
-    assert observer.embed(visit[0].t).shape == (128,)
+    assert observer.album.embedding(visit[0].t).shape == (128,)
     observer.observe(visit[1], Needs.FACE)
     with pytest.raises(KeyError):
-        observer.embed(visit[0].t)
+        observer.album.embedding(visit[0].t)
 
 
 @pytest.mark.parametrize("stuck", ["color", "depth"])

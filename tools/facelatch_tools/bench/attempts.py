@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,16 @@ def play(
         if outcome.granted or (one_attempt and outcome.denial):
             break
     return outcome
+
+
+def dropping(frames: Iterable[Frame], slowdown: float) -> Iterator[Frame]:
+    """Give a reader the newest frame whenever it would be ready, were its CPU slower."""
+    ready_t = float("-inf")
+    for frame, following in pairwise(chain(frames, [None])):
+        if frame and not (following and following.t <= ready_t):
+            start_s = time.thread_time()
+            yield frame
+            ready_t = max(ready_t, frame.t) + slowdown * (time.thread_time() - start_s)
 
 
 class Cast:

@@ -15,7 +15,7 @@ from facelatch.devices.sources import is_recording, open_recording
 from facelatch.store.config import Config
 from facelatch.store.unit import Unit
 from facelatch.vision.observer import Networks
-from facelatch_tools.bench.attempts import Cast, Outcome, play
+from facelatch_tools.bench.attempts import Cast, Outcome, dropping, play
 from facelatch_tools.bench.datasets import blink_spans_s
 from facelatch_tools.bench.tables import Rate, Row
 from facelatch_tools.simulator.scenarios import ATTACKS
@@ -37,13 +37,20 @@ def simulated(
             yield _attack_row(kind, [cast.attack(kind, n, seed, config) for n in numbers])
 
 
-def members_and_strangers(cast: Cast, rounds: int, seed: int, config: Config) -> Iterator[Row]:
+def members_and_strangers(
+    cast: Cast, rounds: int, seed: int, config: Config, slowdown: float = 0
+) -> Iterator[Row]:
     """Play each clip with its person enrolled from their other clips, and then not enrolled."""
     members, strangers, blinks_needed = [], [], []
     plays = [(clip, seed + round_) for round_ in range(rounds) for clip in cast.people]
     for clip, luck in progress(plays, "Members and strangers"):
         member, stranger = (
-            play(cast.enlarged(clip, "live", luck), cast.networks, cast.roster(without=out), config)
+            play(
+                dropping(cast.enlarged(clip, "live", luck), slowdown),
+                cast.networks,
+                cast.roster(without=out),
+                config,
+            )
             for out in ([clip], cast.clips_of(clip))
         )
         members.append((clip, member))

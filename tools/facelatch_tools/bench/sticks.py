@@ -5,10 +5,12 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch.upkeep.pairing import pair
@@ -25,23 +27,29 @@ def sticks(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
             yield _measure(pack, size, Path(scratch))
 
 
-def _measure(pack: Pack, size: int, folder: Path) -> Row:
-    """People with random templates, and a door that already has the pack."""
-    rng, storage, passphrase = (
-        np.random.default_rng(0),
-        Storage(folder / "door"),
-        secrets.token_hex(),
-    )
+@contextmanager
+def stocked_site(
+    pack: Pack, size: int, folder: Path, *also: Array
+) -> Iterator[tuple[Site, Storage]]:
+    """A site of random templates and any others given, and a door that has had its stick."""
+    storage, passphrase = Storage(folder / "door"), secrets.token_hex()
+    length = len(pack.manifest.self_test[pack.embedder.file])
+    templates = [*also, *np.random.default_rng(0).normal(size=(size - len(also), length))]
     Site.create(folder, passphrase)
     with Site(folder, passphrase) as site:
         site.use_pack(pack)
         with site.vault.transaction():
-            for number in range(size):
-                site.save(str(number), [], rng.normal(size=(1, 128)), pack.manifest.embedder_tag)
+            for number, template in enumerate(templates):
+                site.save(str(number), [], template[np.newaxis], pack.manifest.embedder_tag)
         code = Doors(site).add("Door", "UTC")
         Courier(site, folder).write()
         pair(storage, folder, code)
         sync(storage, folder)
+        yield site, storage
+
+
+def _measure(pack: Pack, size: int, folder: Path) -> Row:
+    with stocked_site(pack, size, folder) as (site, storage):
         steps: dict[str, Callable[[], object]] = {
             "write": lambda: Courier(site, folder).write(),
             "sync": lambda: sync(storage, folder),

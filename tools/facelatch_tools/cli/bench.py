@@ -1,31 +1,40 @@
 """`facelatch bench`."""
 
-from collections.abc import Iterable
-from itertools import islice
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
 
 import click
+import numpy as np
 
+from facelatch.cli.options import open_storage
 from facelatch.cli.output import json_option
 from facelatch.devices.sources import is_recording, open_recording
 from facelatch.frame import Frame
 from facelatch.store.config import Config, DetectorName, VisionConfig
 from facelatch.vision.observer import Networks
+from facelatch.vision.selftest import fastest_variant
+from facelatch_tools import samples
 from facelatch_tools.bench import liveness as attempts
 from facelatch_tools.bench import measures
 from facelatch_tools.bench.attempts import Cast
 from facelatch_tools.bench.detectors import detectors as measure_detectors
+from facelatch_tools.bench.memory import memory
 from facelatch_tools.bench.noise import noise as measure_noise
+from facelatch_tools.bench.peers import Dlib
 from facelatch_tools.bench.recognition import recognition as measure_recognition
-from facelatch_tools.bench.speed import speed as measure_speed
+from facelatch_tools.bench.speed import Speed
 from facelatch_tools.bench.sticks import sticks as measure_sticks
 from facelatch_tools.bench.tables import print_table
 from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.simulator.footage import Studio
+from facelatch_tools.simulator.scenarios import ATTACKS, Take, live
+from facelatch_tools.simulator.stage import Stage
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -53,17 +62,30 @@ def recognition(folder: Path, strangers: Path | None, as_json: bool) -> None:
 @bench.command(epilog="Example: facelatch bench door blink-zju")
 @click.argument("clips", type=_FOLDER)
 @click.option("--rounds", type=click.IntRange(1), default=1, help="Each has new heads and noise.")
+@click.option(
+    "--slowdown",
+    type=click.FloatRange(0, 100),
+    default=0,
+    help="Drop the frames that would pass while a CPU this many times slower was busy.",
+)
 @heads_option
 @seed_option
 @_detector_option
 @json_option
 def door(
-    clips: Path, rounds: int, heads: Path | None, seed: int, detector: DetectorName, as_json: bool
+    clips: Path,
+    rounds: int,
+    slowdown: float,
+    heads: Path | None,
+    seed: int,
+    detector: DetectorName,
+    as_json: bool,
 ) -> None:
     """Whole attempts by members and strangers, from real CLIPS with simulated depth."""
     cast = Cast(Networks(default_pack()), clips, load_heads(heads))
     config = Config(VisionConfig(detector))
-    print_table(attempts.members_and_strangers(cast, rounds, seed, config), as_json=as_json)
+    rows = attempts.members_and_strangers(cast, rounds, seed, config, slowdown)
+    print_table(rows, as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench liveness my-recordings --site home")
@@ -144,23 +166,37 @@ def detectors(folder: Path, as_json: bool) -> None:
     print_table(measure_detectors(default_pack(), folder), as_json=as_json)
 
 
-@bench.command(epilog="Example: facelatch bench speed front-door")
-@click.argument("source", type=_EXISTING)
-@click.option("--dlib", type=_EXISTING, help="dlib's 68-point predictor, to compare with dlib.")
+@bench.command(epilog="Example: facelatch bench speed blink-zju --peers dlib-models")
+@click.argument("source", type=_EXISTING, required=False)
+@click.option("--peers", type=_FOLDER, help="Compare with OpenCV, and with dlib's models in here.")
+@unit_option
 @json_option
-def speed(source: Path, dlib: Path | None, as_json: bool) -> None:
-    """CPU time a frame.
+def speed(source: Path | None, peers: Path | None, state: Path | None, as_json: bool) -> None:
+    """Each stage's time, CPU time a frame, latency and peak memory.
 
     SOURCE is a recording of a blink, or a folder of clips, of which every fourth is played.
+    Without it, a visit is simulated. On a unit, --state times its own pack.
     """
-    networks = Networks(default_pack())
-    if is_recording(source) or not source.is_dir():
-        visits: Iterable[Iterable[Frame]] = [open_recording(source)]
+    pack = open_storage(state).unit().pack if state else default_pack()
+    networks = Networks(pack.using(pack.variant or fastest_variant(pack)))
+    visits = (list(islice(visit, _MAX_TIMED_FRAMES)) for visit in _visits(networks, source))
+    first = next(visits)
+    timed = Speed(networks, Dlib(peers) if peers else None)
+    rows = timed.rows(chain([first], visits), opencv=bool(peers))
+    print_table(
+        chain(rows, memory(pack, first) if sys.platform == "linux" else ()), as_json=as_json
+    )
+
+
+def _visits(networks: Networks, source: Path | None) -> Iterator[Iterable[Frame]]:
+    if source is None:
+        footage = Studio(networks).from_portrait(samples.collins(), 3, [1.5])
+        yield live(Take(Stage(np.random.default_rng(0), 480), load_heads(None), footage, footage))
+    elif is_recording(source) or not source.is_dir():
+        yield open_recording(source)
     else:
         cast = Cast(networks, source, load_heads(None))
-        visits = (cast.enlarged(clip, "live", 0) for clip in list(cast.people)[::4])
-    timed = (list(islice(visit, _MAX_TIMED_FRAMES)) for visit in visits)
-    print_table(measure_speed(networks, timed, dlib), as_json=as_json)
+        yield from (cast.enlarged(clip, "live", 0) for clip in list(cast.people)[::4])
 
 
 @bench.command(epilog="Example: facelatch bench sticks --people 1000 --people 10000")

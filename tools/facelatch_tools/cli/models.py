@@ -10,7 +10,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.config import read_toml
 from facelatch.store.pack import Manifest, Pack
 from facelatch.upkeep.packs import roll_back
-from facelatch.vision.selftest import self_test
+from facelatch.vision.selftest import fastest_variant, self_test
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.packs.build import build_pack, cached_folder, cached_pack
 from facelatch_tools.packs.recipe import Recipe, default_recipe
@@ -53,8 +53,8 @@ def build(out: Path, recipe: Path | None, as_json: bool) -> None:
 @json_option
 def verify(pack: Path, as_json: bool) -> None:
     """Check a pack's hashes, and run its self-test here."""
-    self_test(opened := Pack.open(pack))
-    _print_pack(opened.manifest, "sound", as_json)
+    variant = fastest_variant(opened := Pack.open(pack))
+    _print_pack(opened.manifest, "sound", as_json, variant)
 
 
 @models.command(epilog="Example: facelatch models use new-pack --site office")
@@ -77,11 +77,11 @@ def list_(site_folder: Path, state: Path | None, as_json: bool) -> None:
     """Show the pack in use, and the one before it."""
     if state := chosen_state(site_folder, state):
         holdings = open_storage(state).required_holdings()
-        current, previous = holdings.pack, holdings.previous_pack
+        current, previous, variant = holdings.pack, holdings.previous_pack, holdings.variant
     else:
         with open_site(site_folder) as site:
-            current, previous = site.pack().manifest, site.settings.previous_pack
-    _print_pack(current, "current", as_json)
+            current, previous, variant = site.pack().manifest, site.settings.previous_pack, None
+    _print_pack(current, "current", as_json, variant)
     if previous:
         _print_pack(previous, "previous", as_json)
 
@@ -102,6 +102,7 @@ def rollback(site_folder: Path, state: Path | None, as_json: bool) -> None:
     _print_pack(manifest, "current", as_json)
 
 
-def _print_pack(manifest: Manifest, status: str, as_json: bool) -> None:
+def _print_pack(manifest: Manifest, status: str, as_json: bool, variant: str | None = None) -> None:
     row = {"pack": manifest.id, "embedder": manifest.embedder_tag, "status": status}
-    result(row, f"{manifest.id}: {status}", as_json=as_json)
+    fastest = f". {variant} is its fastest embedder here." if variant else ""
+    result(row | {"variant": variant}, f"{manifest.id}: {status}{fastest}", as_json=as_json)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import onnx
 
 from facelatch.frame import Array
 
@@ -26,8 +27,6 @@ class Convolution:
 
 def read_convolutions(data: bytes) -> tuple[int, list[Convolution]]:
     """Return the side of the input, and the layers."""
-    import onnx
-
     graph = onnx.load_from_string(data).graph
     known = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
     layers: list[Convolution] = []

@@ -6,7 +6,15 @@ from typing import Literal
 from facelatch.store.config import read_toml
 from facelatch.store.pack import Contents, FileName, Strict
 
-Step = Literal["to-litert", "free-picture-size", "unblock-single-scales", "mend-cascade-tag"]
+Step = Literal[
+    "to-int8-onnx",
+    "to-int8-litert",
+    "to-float-onnx",
+    "first-output-only",
+    "free-picture-size",
+    "unblock-single-scales",
+    "mend-cascade-tag",
+]
 
 
 class Archive(Strict, frozen=True):
@@ -27,8 +35,8 @@ class Source(Strict, frozen=True):
     url: str | None = None
     test_archive: str | None = None
     steps: tuple[Step, ...] = ()
-    becomes: FileName | None = None
-    """Its name in the pack, if the steps change its format."""
+    becomes: dict[FileName, Step] | None = None
+    """The files that stand in for it in the pack, and the last step that makes each."""
 
 
 class Recipe(Strict, frozen=True):

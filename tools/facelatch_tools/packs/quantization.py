@@ -1,0 +1,46 @@
+"""Brings SFace's weights and activations to 8 bits, with no calibration pictures.
+
+Each of its layers ends in a batch normalisation to unit variance, so the range of every activation
+is known from the file alone, and a pack is the same wherever it is built.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from facelatch.frame import Array
+from facelatch_tools.packs.convolutions import Convolution
+
+# These are 7% of the multiplications. In 8 bits they lose a dark face's detail, and its cosine to
+# the original falls from 0.99 to under 0.98.
+FLOAT_LAYERS = 4
+# In standard deviations. On real faces, about one value in 10,000 is beyond these.
+_RANGE, _DEPTHWISE_RANGE, _EMBEDDING_RANGE = 8, 10, 6
+
+
+@dataclass(frozen=True, eq=False)
+class Quantized:
+    """A value is its level times its scale."""
+
+    levels: Array
+    scales: Array
+    """One for each output channel."""
+    bias_levels: Array
+    bias_scales: Array
+
+
+def activation_scale(layer: Convolution) -> float:
+    """Of a layer's output, both before and after its PReLU."""
+    if layer.slopes is None:
+        return _EMBEDDING_RANGE / 127
+    return (_DEPTHWISE_RANGE if layer.depthwise else _RANGE) / 127
+
+
+def quantized(layer: Convolution, input_scale: float = 1.0, top_level: int = 127) -> Quantized:
+    scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)), 1e-6) / top_level
+    scales = scales.astype(np.float32)
+    levels = np.rint(layer.weights / scales.reshape(-1, 1, 1, 1)).astype(np.int8)
+    bias_scales = scales * np.float32(input_scale)
+    return Quantized(
+        levels, scales, np.rint(layer.bias / bias_scales).astype(np.int32), bias_scales
+    )
