@@ -3,22 +3,25 @@
 from dataclasses import replace
 
 from facelatch.core.attempt import Attempt
+from facelatch.core.challenge import Challenges
 from facelatch.core.events import Denial, Grant, Prompt, StateChange
 from facelatch.core.identity import Bar
-from facelatch.core.observations import Eyes, Face, Match, Observation, Shape
+from facelatch.core.observations import Eyes, Face, Match, Mouth, Observation, Shape
 
 BAR = Bar(threshold=0.6, margin=0.08, same_moment=0.6)
 OPEN, SHUT = Eyes(0.3, 0.3, upset=0), Eyes(0.1, 0.1, upset=0)
 HEAD = Shape(1.0, 63, 500, socket_mm=5, scores={"features": 9, "skin": 9})
 PAPER = replace(HEAD, scores={"features": -12, "skin": -12})
-FACE = Face(1, 160, 0.4, True, 0, 0, brightness=120, sharpness=0.2, eyes=OPEN, shape=HEAD)
+NEUTRAL, SMILING, AGAPE = Mouth(0.2, 0.3, 0.02), Mouth(0.45, 0.35, 0.1), Mouth(0.15, 0.6, 0.3)
+FACE = Face(1, 160, 0.4, True, 0, 0, 120, sharpness=0.2, eyes=OPEN, shape=HEAD, mouth=NEUTRAL)
 MEMBER = Match("member", 0.8, runner_up=0.2, likeness=0.9)
 STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9)
 
 
 class Timeline:
-    def __init__(self, fps=30, barred=lambda _: None):
-        self.attempt, self.t, self.fps = Attempt(BAR, barred), 0.0, fps
+    def __init__(self, fps=30, barred=lambda _: None, everyone=(), by_person=None, luck=0.5):
+        self.attempt = Attempt(BAR, barred, Challenges(lambda: luck, everyone, by_person or {}))
+        self.t, self.fps = 0.0, fps
         self.events, self._matches = [], {}
 
     def frame(self, face, match=MEMBER, *, fresh=True, unlocked=False):
@@ -28,8 +31,10 @@ class Timeline:
         self.events += self.attempt.observe(seen, unlocked=unlocked)
         if witnesses := self.attempt.witnesses:
             self.witnesses = witnesses
-            open_eyed = [self._matches[t] for t in witnesses.open_eyed]
-            self.events += self.attempt.recognize(open_eyed, self._matches[witnesses.mid_blink])
+            named = [self._matches[t] for t in witnesses.named]
+            self.events += self.attempt.recognize(named, self._matches[witnesses.midway])
+        elif self.attempt.wants_a_guess and face:
+            self.attempt.guess(match)
 
     def look(self, seconds=0.5, match=MEMBER, *, fresh=True, unlocked=False, **changes):
         for _ in range(round(seconds * self.fps)):

@@ -12,8 +12,8 @@ from facelatch.vision.shape import ShapeModel
 from facelatch_tools import samples
 from facelatch_tools.bench.attempts import dropping
 from facelatch_tools.bench.tables import Rate
+from facelatch_tools.methods.gradients import gradients
 from facelatch_tools.simulator.heads import sculpted_head
-from facelatch_tools.thesis import gradients
 from facelatch_tools.training import hog
 from facelatch_tools.training.depth import train_depth
 from facelatch_tools.training.depth_samples import reliefs

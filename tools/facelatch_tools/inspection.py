@@ -13,11 +13,11 @@ from facelatch.store.config import DetectorName
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks, Observer
 from facelatch.vision.tracker import Sighting
+from facelatch_tools.methods.gradients import Gradients, gradients
 from facelatch_tools.site.photos import PhotoError
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.thesis import Gradients, gradients
 
-_EVERYTHING = Needs.FACE | Needs.EYES | Needs.DEPTH
+_EVERYTHING = Needs.FACE | Needs.EYES | Needs.DEPTH | Needs.MOUTH
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Measures:
 
     def row(self) -> dict[str, object]:
         face, slopes = self.face, self.gradients
-        shape, eyes = face and face.shape, face and face.eyes
+        shape, eyes, mouth = face and face.shape, face and face.eyes, face and face.mouth
         return {
             "t": self.frame.t,
             "fresh": self.fresh,
@@ -59,6 +59,7 @@ class Measures:
             "depth": shape and asdict(shape),
             "thesis": slopes and {**asdict(slopes), "live": slopes.live},
             "eyes": eyes and asdict(eyes),
+            "mouth": mouth and {"smile": mouth.smile, "height": mouth.height, "gap": mouth.gap},
             "opening": self.opening,
             "blink": self.blink,
         }

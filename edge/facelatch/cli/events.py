@@ -13,6 +13,8 @@ HINTS = {
     Hint.TOO_BRIGHT: "too bright",
     Hint.HOLD_STILL: "hold still",
     Hint.BLINK: "please blink",
+    Hint.SMILE: "smile now",
+    Hint.OPEN_MOUTH: "open your mouth now",
 }
 
 REASONS = {
@@ -20,6 +22,7 @@ REASONS = {
     Reason.WRONG_SIZE: "the face is not life-sized",
     Reason.WRONG_SHAPE: "the depth is not shaped like a face",
     Reason.NO_BLINK: "no blink was seen",
+    Reason.NO_EXPRESSION: "the expression did not come when it was asked for",
     Reason.FROZEN: "the camera repeats one frame",
     Reason.UNKNOWN: "the face is not enrolled",
     Reason.AMBIGUOUS: "the face is too like more than one person",

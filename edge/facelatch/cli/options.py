@@ -9,6 +9,7 @@ import platformdirs
 from facelatch.store.unit import Storage
 
 PATH = click.Path(path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _INSTALLED_STATE = Path("/var/lib/facelatch")
 
 

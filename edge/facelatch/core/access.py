@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from facelatch.core.events import Reason
+from facelatch.core.events import Expression, Reason
 
 DAY_MIN = 24 * 60
 
@@ -45,6 +45,8 @@ class Rules:
     """The last day on which they may come in."""
     suspended: bool = False
     long_unlock: bool = False
+    action: Expression | None = None
+    """What they may do in place of a blink."""
 
     def bar(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
         """Why they may not come in, if they may not. `now` is None when the time is not known."""

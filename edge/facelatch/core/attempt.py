@@ -11,6 +11,7 @@ So nothing carries over from another face, or from an attempt that failed.
 from collections.abc import Callable, Sequence
 
 from facelatch.core import gate
+from facelatch.core.challenge import Challenge, Challenges
 from facelatch.core.events import (
     Denial,
     Event,
@@ -30,6 +31,7 @@ MAX_GAP_S = 0.5
 BLINK_TIMEOUT_S = 10.0
 PROMPT_EVERY_S = 3.0
 REST_S = 2.0
+GUESS_EVERY_S = 1.0
 
 
 class Cause(Word):
@@ -57,25 +59,37 @@ _GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
 
 
 class Attempt:
-    def __init__(self, bar: Bar, barred: Callable[[str], Reason | None]) -> None:
+    def __init__(
+        self, bar: Bar, barred: Callable[[str], Reason | None], challenges: Challenges
+    ) -> None:
         """`barred` says why a person may not come in now, if they may not."""
         self.state = State.IDLE
-        self._bar, self._barred = bar, barred
+        self._bar, self._barred, self._challenges = bar, barred, challenges
         self._evidence: Evidence | None = None
         self._events: list[Event] = []
-        self._t = self._since_t = self._face_t = self._presence_t = float("-inf")
+        self._t = self._since_t = self._face_t = self._presence_t = self._guessed_t = float("-inf")
         self._prompt: Prompt | None = None
 
     @property
     def needs(self) -> Needs:
         if self.state in _GATHERING:
-            at_rest = self.state is State.BLINK and self._evidence and self._evidence.at_rest
-            return Needs.FACE | Needs.EYES | Needs.DEPTH | (Needs.GLANCE if at_rest else Needs(0))
+            needs, evidence = Needs.FACE | Needs.EYES | Needs.DEPTH, self._evidence
+            if evidence and evidence.challenge:
+                return needs | Needs.MOUTH
+            at_rest = self.state is State.BLINK and evidence and evidence.at_rest
+            return needs | Needs.GLANCE if at_rest else needs
         if self.state in (State.UNLOCK, State.DENIED):
             return Needs.FACE | Needs.GLANCE
         if self.state is State.IDLE:
             return Needs.PRESENCE
         return Needs.PRESENCE | Needs.FACE | Needs.NEAREST
+
+    @property
+    def wants_a_guess(self) -> bool:
+        """Whether to match this frame's face for `guess`, as some people need not blink."""
+        open_to_it = self.state is State.BLINK and self._evidence and not self._evidence.challenge
+        due = self._t - self._guessed_t >= GUESS_EVERY_S
+        return bool(self._challenges.by_person and open_to_it and due)
 
     @property
     def likely_witnesses(self) -> tuple[float, ...]:
@@ -125,19 +139,29 @@ class Attempt:
                 self._go(Cause.RESTED)
         return self._take_events()
 
-    def recognize(self, open_eyed: Sequence[Match], mid_blink: Match) -> list[Event]:
+    def guess(self, match: Match) -> None:
+        """A provisional match picks the action, and no more: `recognize` must bear it out."""
+        name = self._bar.name(match)
+        if self.wants_a_guess and self._evidence and not isinstance(name, Reason):
+            self._evidence.challenge = self._challenges.for_person(self._t, name)
+        self._guessed_t = self._t
+
+    def recognize(self, named: Sequence[Match], midway: Match) -> list[Event]:
         """Take the matches for `witnesses`, in their order."""
         witnesses = self.witnesses
-        if witnesses is None or len(open_eyed) != len(witnesses.open_eyed):
+        if witnesses is None or len(named) != len(witnesses.named):
             return self.fail()
-        name = self._bar.agreed_name(open_eyed, mid_blink)
+        name = self._bar.agreed_name(named, midway)
+        challenge = self._evidence and self._evidence.challenge
         if isinstance(name, Reason):
             self._deny(name)
+        elif challenge and challenge.person not in (None, name):
+            self._deny(Reason.FACE_CHANGED)
         elif reason := self._barred(name):
             self._deny(reason, name)
         else:
             self._go(Cause.PASS)
-            self._events.append(Grant(self._t, name, round(min(m.score for m in open_eyed), 3)))
+            self._events.append(Grant(self._t, name, round(min(m.score for m in named), 3)))
         return self._take_events()
 
     def fail(self) -> list[Event]:
@@ -161,7 +185,7 @@ class Attempt:
         if face.track != evidence.track or gate.STAY.hint(face):
             self._go(Cause.LOST)
             return
-        evidence.add(self._t, face.shape, face.eyes)
+        evidence.add(self._t, face.shape, face.eyes, face.mouth)
         if not evidence.enough_for_depth:
             return
         if fault := evidence.recent_depth_fault():
@@ -170,18 +194,34 @@ class Attempt:
             self._go(Cause.PASS)
             self._ask(Hint.BLINK)
         else:
-            self._await_blink(evidence)
+            self._await_action(evidence)
 
-    def _await_blink(self, evidence: Evidence) -> None:
-        if witnesses := evidence.witnesses():
-            if fault := evidence.blink_depth_fault(witnesses):
-                self._deny(fault)
-            else:
-                self._go(Cause.PASS)
+    def _await_action(self, evidence: Evidence) -> None:
+        fault = evidence.settle_blink()
+        if evidence.blinked and not (evidence.challenge and self._challenges.everyone):
+            # Where the door asks for no more, a blink will do even from one who need not blink.
+            evidence.challenge = self._challenges.after_blink(self._t)
+        if fault:
+            self._deny(fault)
+        elif evidence.challenge:
+            self._await_answer(evidence, evidence.challenge)
+        elif evidence.blinked:
+            self._go(Cause.PASS)
         elif self._t - self._since_t >= BLINK_TIMEOUT_S:
             self._deny(Reason.NO_BLINK)
         else:
             self._ask(Hint.BLINK)
+
+    def _await_answer(self, evidence: Evidence, challenge: Challenge) -> None:
+        if challenge.answer:
+            if fault := evidence.answer_depth_fault(challenge.answer):
+                self._deny(fault)
+            else:
+                self._go(Cause.PASS)
+        elif challenge.missed(self._t):
+            self._deny(Reason.NO_EXPRESSION)
+        elif challenge.prompted_t is not None:
+            self._ask(Hint(challenge.expression))
 
     def _ask(self, hint: Hint) -> None:
         last = self._prompt

@@ -32,6 +32,13 @@ class Hint(Word):
     TOO_BRIGHT = "too_bright"
     HOLD_STILL = "hold_still"
     BLINK = "blink"
+    SMILE = "smile"
+    OPEN_MOUTH = "open_mouth"
+
+
+class Expression(Word):
+    SMILE = "smile"
+    OPEN_MOUTH = "open_mouth"
 
 
 class Reason(Word):
@@ -39,6 +46,7 @@ class Reason(Word):
     WRONG_SIZE = "wrong_size"
     WRONG_SHAPE = "wrong_shape"
     NO_BLINK = "no_blink"
+    NO_EXPRESSION = "no_expression"
     FROZEN = "frozen"
     UNKNOWN = "unknown"
     AMBIGUOUS = "ambiguous"

@@ -1,11 +1,14 @@
 """What one attempt has seen of one face. It is thrown away whole when the track breaks."""
 
+import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 from facelatch.core.blink import Blink, BlinkWatch
+from facelatch.core.challenge import Answer, Challenge
 from facelatch.core.depth import depth_fault, has_depth
 from facelatch.core.events import Reason
-from facelatch.core.observations import Eyes, Shape
+from facelatch.core.observations import Eyes, Mouth, Shape
 
 # The first depth verdict waits for this much, so that one noisy frame does not decide.
 FIRST_VERDICT_S = 0.15
@@ -22,8 +25,9 @@ WITNESS_S = 1.0
 class Witnesses:
     """The times of the frames whose pictures are to be matched."""
 
-    open_eyed: tuple[float, ...]
-    mid_blink: float
+    named: tuple[float, ...]
+    """From before and after the blink or the expression."""
+    midway: float
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,21 @@ class _Reading:
 class Evidence:
     def __init__(self, track: int) -> None:
         self.track = track
+        self.blinked: Witnesses | None = None
+        self.challenge: Challenge | None = None
         self._readings: list[_Reading] = []
         self._watch = BlinkWatch()
         self._blink: Blink | None = None
-        self._early_t = float("-inf")
+        self._early_t = -math.inf
         self._before: tuple[float, ...] = ()
         """Two good frames from before the eyes last closed, if there were two."""
 
-    def add(self, t: float, shape: Shape, eyes: Eyes) -> None:
+    def add(self, t: float, shape: Shape, eyes: Eyes, mouth: Mouth | None) -> None:
+        steady = eyes.upset < 1 and has_depth(shape)
+        if self.challenge and mouth:
+            self.challenge.see(t, mouth, steady=steady)
         blink, closure = self._watch.see(t, eyes), self._watch.closure
-        good = closure is None and eyes.upset < 1 and has_depth(shape)
-        self._readings.append(_Reading(t, shape, good))
+        self._readings.append(_Reading(t, shape, good=steady and closure is None))
         if closure and closure.since_t == t:
             self._before = self._pick_before(t)
         if blink and self._before:
@@ -64,36 +72,57 @@ class Evidence:
 
     @property
     def at_rest(self) -> bool:
-        """Whether the eyes are wide open, with no blink under way."""
-        return self._blink is None and self._readings[-1].good and self._watch.wide_open
+        """Whether the eyes are wide open, with no blink or challenge under way."""
+        busy = self._blink or self.challenge
+        return not busy and self._readings[-1].good and self._watch.wide_open
 
     def recent_depth_fault(self) -> Reason | None:
         now = self._readings[-1].t
         return depth_fault([r.shape for r in self._readings if now - r.t <= DEPTH_WINDOW_S])
 
     def likely_witnesses(self) -> tuple[float, ...]:
+        challenge = self.challenge
+        neutral = challenge.neutral_t if challenge else ()
+        if self.blinked:
+            return (*self.blinked.named, self.blinked.midway, *neutral)
+        began = (challenge.began_t,) if challenge and challenge.began_t is not None else ()
+        return neutral + began + self._likely_for_a_blink()
+
+    def _likely_for_a_blink(self) -> tuple[float, ...]:
         if blink := self._watch.closure or self._blink:
             past_the_deepest = self._before and (self._blink or self._watch.reopening)
             return (*self._before, blink.deepest_t) if past_the_deepest else self._before
         return (self._early_t,) if self._early_t >= self._readings[0].t else ()
 
-    def witnesses(self) -> Witnesses | None:
-        """The frames to match, once there has been a blink with good frames on both sides."""
-        last = self._readings[-1]
-        if self._blink is None or not last.good:
+    def settle_blink(self) -> Reason | None:
+        """Note a blink that has good frames on both sides, unless its depth did not hold."""
+        blink, last = self._blink, self._readings[-1]
+        if self.blinked or blink is None or not last.good:
             return None
-        return Witnesses((*self._before, last.t), self._blink.deepest_t)
+        if fault := self._fault_in_phases(self._before[0], blink.closed_t, blink.reopened_t):
+            return fault
+        self.blinked = Witnesses((*self._before, last.t), blink.deepest_t)
+        return None
 
-    def blink_depth_fault(self, witnesses: Witnesses) -> Reason | None:
-        """Depth must hold before, during and after the blink, each by itself."""
-        assert self._blink
-        closed_t, reopened_t = self._blink.closed_t, self._blink.reopened_t
-        phases = (
-            [r for r in self._readings if witnesses.open_eyed[0] <= r.t < closed_t],
-            [r for r in self._readings if closed_t <= r.t < reopened_t],
-            [r for r in self._readings if reopened_t <= r.t],
+    def answer_depth_fault(self, answer: Answer) -> Reason | None:
+        return self._fault_in_phases(answer.neutral_t[0], answer.began_t, answer.held_t)
+
+    def witnesses(self) -> Witnesses | None:
+        """The frames to match, once all that was asked for has been done."""
+        if self.challenge is None:
+            return self.blinked
+        if (answer := self.challenge.answer) is None:
+            return None
+        blinked = self.blinked or Witnesses((), answer.began_t)
+        return Witnesses((*blinked.named, *answer.neutral_t, answer.held_t), blinked.midway)
+
+    def _fault_in_phases(self, before_t: float, during_t: float, after_t: float) -> Reason | None:
+        """Depth must hold before, during and after an action, each by itself."""
+        phases = pairwise((before_t, during_t, after_t, math.inf))
+        faults = (
+            depth_fault([r.shape for r in self._readings if start <= r.t < end])
+            for start, end in phases
         )
-        faults = (depth_fault([reading.shape for reading in phase]) for phase in phases)
         return next(filter(None, faults), None)
 
     def _pick_before(self, closed_t: float) -> tuple[float, ...]:

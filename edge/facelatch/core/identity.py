@@ -23,15 +23,15 @@ class Bar:
             return Reason.AMBIGUOUS
         return match.nearest
 
-    def agreed_name(self, open_eyed: Sequence[Match], mid_blink: Match) -> str | Reason:
-        """Who blinked: every open-eyed picture must name them.
+    def agreed_name(self, named: Sequence[Match], midway: Match) -> str | Reason:
+        """Who it was: every `named` picture must name them.
 
-        Shut eyes cost a picture some of its score, so the one from the middle of the blink is
+        Shut eyes cost a picture some of its score, so the one from midway through the action is
         held to a different test: it must be of the same face as those around it.
         """
-        if not all(match.likeness >= self.same_moment for match in (*open_eyed, mid_blink)):
+        if not all(match.likeness >= self.same_moment for match in (*named, midway)):
             return Reason.FACE_CHANGED
-        names = [self.name(match) for match in open_eyed]
+        names = [self.name(match) for match in named]
         for name in names:
             if isinstance(name, Reason):
                 return name

@@ -6,6 +6,8 @@ Every test of a measure is written so that NaN fails it.
 from dataclasses import dataclass
 from enum import Flag, auto
 
+from facelatch.core.events import Expression
+
 
 class Needs(Flag):
     """Vision computes only what the attempt's state needs."""
@@ -16,6 +18,7 @@ class Needs(Flag):
     """No evidence has been gathered, so a nearer face may take the place of the followed one."""
     EYES = auto()
     DEPTH = auto()
+    MOUTH = auto()
     GLANCE = auto()
     """Nothing is under way, so not every frame need be measured. See `Observation.glanced`."""
 
@@ -27,6 +30,20 @@ class Eyes:
     right: float
     upset: float
     """How much the rest of the face has just changed. From 1, too much to trust the lids."""
+
+
+@dataclass(frozen=True)
+class Mouth:
+    """Lengths are over the gap between the eyes."""
+
+    smile: float
+    """Its width, less half of how far its corners hang below the eyes."""
+    height: float
+    """From the top of the upper lip to the bottom of the lower."""
+    gap: float
+    """Between the lips."""
+    shows: frozenset[Expression] | None = None
+    """What a site's own classifier sees, if the pack has one. It is empty for a neutral face."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,7 @@ class Face:
     sharpness: float
     eyes: Eyes | None = None
     shape: Shape | None = None
+    mouth: Mouth | None = None
 
 
 @dataclass(frozen=True)

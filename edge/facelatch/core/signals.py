@@ -1,7 +1,7 @@
 """What the lights and the buzzer tell the person at the door.
 
 A denial for depth comes within a second, and one for identity only after a blink, so showing each
-at once would tell an attacker which check had failed. Instead the prompt to blink goes on, and any
+at once would tell an attacker which check had failed. Instead the last prompt goes on, and any
 denial is shown a multiple of four seconds after the gate.
 """
 
@@ -23,6 +23,8 @@ class Cue(Enum):
     COME_CLOSER = "##......", ".", "."
     ADJUST = "##......", "....##..", "."
     BLINK = "#.", ".", "."
+    SMILE = "#.", "#.", "."
+    OPEN_MOUTH = "#", "#", "."
     OPEN = "#", ".", "."
     GRANTED = "#", ".", "#..........."
     DENIED = ".", "#", "#.#.#......."
@@ -31,6 +33,14 @@ class Cue(Enum):
     OUT_OF_SERVICE = ".", "#" + "." * 23, "."
     SYNCED = "###.", ".", "###." * 2 + "." * 32
     SYNC_FAILED = ".", "###.", "#" * 8 + "." * 32
+
+
+_CUES = {
+    Hint.CLOSER: Cue.COME_CLOSER,
+    Hint.BLINK: Cue.BLINK,
+    Hint.SMILE: Cue.SMILE,
+    Hint.OPEN_MOUTH: Cue.OPEN_MOUTH,
+}
 
 
 @dataclass(frozen=True)
@@ -42,7 +52,7 @@ class Lights:
 
 class Signals:
     def __init__(self) -> None:
-        self._guidance = Cue.DARK
+        self._guidance, self._asked = Cue.DARK, Cue.BLINK
         self._gate_t = 0.0
         self._denial_t: float | None = None
         self._flash: tuple[Cue, float, float] | None = None
@@ -52,10 +62,12 @@ class Signals:
 
     def hear(self, now: float, event: Event) -> None:
         match event:
-            case Prompt(hint=hint) if hint is not Hint.BLINK:
-                self._guidance = Cue.COME_CLOSER if hint is Hint.CLOSER else Cue.ADJUST
+            case Prompt(hint=hint):
+                self._guidance = _CUES.get(hint, Cue.ADJUST)
+                if self._guidance in (Cue.SMILE, Cue.OPEN_MOUTH):
+                    self._asked = self._guidance
             case StateChange(state=State.DEPTH):
-                self._guidance, self._gate_t = Cue.BLINK, now
+                self._guidance, self._asked, self._gate_t = Cue.BLINK, Cue.BLINK, now
             case StateChange(state=State.IDLE | State.DETECT | State.DENIED | State.UNLOCK):
                 self._guidance = Cue.DARK
             case Denial() if self._denial_t is None:
@@ -74,6 +86,6 @@ class Signals:
         if self._flash and now < self._flash[2]:
             cue, since_t, _ = self._flash
         elif self._denial_t is not None and standing not in (Cue.ALARM, Cue.OPEN):
-            cue = Cue.BLINK
+            cue = self._asked
         step = int((now - since_t) / _STEP_S)
         return Lights(*(pattern[step % len(pattern)] == "#" for pattern in cue.value))

@@ -1,8 +1,10 @@
 """One turn of the door's loop: from a frame, through vision and the attempt, to the controller."""
 
 from dataclasses import dataclass, field
+from random import Random
 
 from facelatch.core.attempt import Attempt
+from facelatch.core.challenge import Challenges
 from facelatch.core.events import Event, Fault, StateChange
 from facelatch.core.observations import Match, Observation
 from facelatch.frame import Frame
@@ -24,18 +26,27 @@ class Step:
     seen: Observation
     events: list[Event] = field(default_factory=list)
     matches: dict[float, Match] = field(default_factory=dict)
-    """By the time of the frame that was matched. The last is from the middle of the blink."""
+    """By the time of the frame that was matched. The last is from midway through the action."""
     fault: str | None = None
 
 
 class Loop:
     def __init__(
-        self, networks: Networks, roster: Roster, config: Config, controller: Controller
+        self,
+        networks: Networks,
+        roster: Roster,
+        config: Config,
+        controller: Controller,
+        luck: Random,
     ) -> None:
+        """`luck` times the expression challenge."""
         self._matcher, self._controller = Matcher(networks.pack, roster), controller
         self._reported_fault = Fault(0, "")
+        actions = {name: rules.action for name, rules in roster.rules.items() if rules.action}
         self.attempt = Attempt(
-            self._matcher.bar, lambda name: roster.bar(name, controller.trusted_time())
+            self._matcher.bar,
+            lambda name: roster.bar(name, controller.trusted_time()),
+            Challenges(luck.random, config.door.expressions(), actions),
         )
         self.observer = Observer(networks, config.vision.detector, lambda e: controller.hear([e]))
         controller.roster = roster
@@ -63,11 +74,13 @@ class Loop:
         step.seen = self.observer.observe(step.frame, attempt.needs)
         step.events += attempt.observe(step.seen, unlocked=controller.door.relock_t is not None)
         if witnesses := attempt.witnesses:
-            times = (*witnesses.open_eyed, witnesses.mid_blink)
+            times = (*witnesses.named, witnesses.midway)
             matches = self._matcher.match([self.observer.album.embedding(t) for t in times])
             step.matches = dict(zip(times, matches, strict=True))
             if not controller.clock() - step.frame.t <= MAX_FRAME_AGE_S:
                 raise TimeoutError("the frame was stale by the time it was matched")
             step.events += attempt.recognize(matches[:-1], matches[-1])
+        elif attempt.wants_a_guess and step.seen.face:
+            attempt.guess(self._matcher.match([self.observer.album.embedding(step.frame.t)])[0])
         else:
             self.observer.album.get_ready(attempt.likely_witnesses)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
+from random import Random
 
 from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
@@ -17,7 +18,10 @@ from facelatch.vision.observer import Networks
 
 
 class Replay:
-    """A recording has no inputs, and an open period would hide its result, so there are neither."""
+    """A recording has no inputs, and an open period would hide its result, so there are neither.
+
+    Its challenges always come at the same times, so that a replay is exact.
+    """
 
     loop: Loop
 
@@ -41,7 +45,7 @@ class Replay:
             controller = Controller(
                 door, wiring, lambda: self._now, lambda: self._unix_s, self._events.append
             )
-            self.loop = Loop(self._networks, self._roster, self._config, controller)
+            self.loop = Loop(self._networks, self._roster, self._config, controller, Random(0))
             for frame in chain([first], frames):
                 self._relock_by(controller, frame.t)
                 self._now = frame.t

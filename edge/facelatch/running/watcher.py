@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import closing
+from random import SystemRandom
 
 from facelatch.core.events import State
 from facelatch.devices.camera import Camera
@@ -111,7 +112,7 @@ class Watcher:
         self._version, self._loaded_t, self.loop, self.pack_id = version, now, None, None
         try:
             unit, networks = packs.start(self._storage, self._config)
-            self.loop = Loop(networks, unit.roster, self._config, self._controller)
+            self.loop = Loop(networks, unit.roster, self._config, self._controller, SystemRandom())
         except (FacelatchError, OSError) as error:
             self._controller.roster = None
             self._health.set("roster", f"Nobody can get in by face. {error}")

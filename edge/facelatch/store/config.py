@@ -7,6 +7,7 @@ import msgspec
 
 from facelatch.core.access import Span
 from facelatch.core.door import Timing
+from facelatch.core.events import Expression
 from facelatch.core.hours import parse_hours
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import Strict
@@ -29,6 +30,7 @@ class DoorConfig(Strict, frozen=True):
     held_open_s: Annotated[float, msgspec.Meta(ge=5, le=3600)] = 30.0
     lock: Literal["fail-secure", "fail-safe"] = "fail-secure"
     open_periods: str = ""
+    challenge: Literal["none", "smile", "open_mouth", "either"] = "none"
 
     def __post_init__(self) -> None:
         try:
@@ -38,6 +40,9 @@ class DoorConfig(Strict, frozen=True):
 
     def open_spans(self) -> tuple[Span, ...]:
         return parse_hours(self.open_periods) if self.open_periods else ()
+
+    def expressions(self) -> tuple[Expression, ...]:
+        return tuple(each for each in Expression if self.challenge in (each, "either"))
 
     def timing(self) -> Timing:
         return Timing(self.unlock_s, max(self.unlock_s, self.long_unlock_s), self.held_open_s)

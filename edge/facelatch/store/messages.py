@@ -41,6 +41,8 @@ class Update(Strict, frozen=True):
     pack: Manifest
     log_from: Mark
     """The last log entry that the site has."""
+    thresholds: dict[str, float]
+    """The site's own, by embedder tag. One counts only where it is above the pack's."""
 
 
 class Standing(Strict, frozen=True):

@@ -59,6 +59,14 @@ class Matching(Strict, frozen=True):
     same_moment: Fraction
 
 
+class Trial(Strict, frozen=True):
+    """How an embedder was measured on photos of people who were not enrolled."""
+
+    embedder_tag: str
+    strangers: int
+    best_score: float
+
+
 class Contents(Strict, frozen=True):
     """What each file in a pack is for."""
 
@@ -70,6 +78,8 @@ class Contents(Strict, frozen=True):
     lbp_file: FileName
     hog_file: FileName
     depth_file: FileName
+    trial: Trial | None = None
+    expressions_file: FileName | None = None
 
 
 class Manifest(Strict, frozen=True):

@@ -19,6 +19,8 @@ class Roster:
     rules: Mapping[str, Rules] = field(default_factory=dict)
     timezone: tzinfo | None = None
     holidays: frozenset[date] = frozenset()
+    threshold: float = 0.0
+    """The site's own, which counts only where it is above the pack's."""
 
     def rules_for(self, name: str) -> Rules:
         return self.rules.get(name, Rules())

@@ -167,6 +167,7 @@ class Storage:
             {member.name: member.rules for member in members},
             _zone(update.timezone),
             frozenset(update.holidays),
+            update.thresholds.get(tag, 0.0),
         )
         pack = Pack.among(self.models, holdings.pack).using(holdings.variant).verified()
         return Unit(pack, roster, config or self.config())

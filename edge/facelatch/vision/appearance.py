@@ -20,6 +20,8 @@ _EYES = np.s_[17:24, 10:22], np.s_[17:24, 42:54]
 _AROUND_EYES = np.zeros((16, 16), np.uint8)
 _AROUND_EYES[0, 3:13] = _AROUND_EYES[:11, 7:9] = _AROUND_EYES[8:11, 2:14] = 1
 
+_ABOVE_MOUTH = slice(11)
+
 _MEMORY_S = 0.25
 # Each is above what real blinks reach on the ZJU clips.
 _MAX_LIGHT_CHANGE = 0.15
@@ -67,9 +69,12 @@ class Look:
     def sharpness(self) -> float:
         return self.focus / (self.contrast + 0.01)
 
-    def resemblance(self, other: "Look") -> float:
-        """The correlation of two likenesses."""
-        return float(cv2.matchTemplate(self.coarse, other.coarse, cv2.TM_CCOEFF_NORMED).item())
+    def resemblance(self, other: "Look", *, mouth_moves: bool = False) -> float:
+        """The correlation of two likenesses, without a mouth that has been asked to move."""
+        rows = _ABOVE_MOUTH if mouth_moves else slice(None)
+        return float(
+            cv2.matchTemplate(self.coarse[rows], other.coarse[rows], cv2.TM_CCOEFF_NORMED).item()
+        )
 
 
 class Steadiness:

@@ -57,7 +57,7 @@ class YuNet:
                 across, down = points[cell, 2:4] - points[cell, :2]  # from eye to eye
                 boxes.append(Box(centre, side_px, math.atan2(down, across)))
                 scores.append(float(score[cell]))
-        return _best_of_overlapping(boxes, scores)
+        return best_of_overlapping(boxes, scores)
 
 
 class Hog:
@@ -73,8 +73,8 @@ class Hog:
         found, scores = self._hog.detectMultiScale(
             grey, winStride=(8, 8), padding=(8, 8), scale=1.15, groupThreshold=0
         )
-        boxes = [_box(np.multiply(rectangle, factor)) for rectangle in found]
-        return _best_of_overlapping(boxes, [float(score) for score in scores])
+        boxes = [box_of(np.multiply(rectangle, factor)) for rectangle in found]
+        return best_of_overlapping(boxes, [float(score) for score in scores])
 
 
 class Lbp:
@@ -89,7 +89,7 @@ class Lbp:
     def __call__(self, picture: Picture) -> list[Box]:
         grey, factor = shrink(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), self._longest_px)
         found = self._cascade.detectMultiScale(grey, 1.1, minNeighbors=2, minSize=(36, 36))
-        return [_box(np.multiply(rectangle, factor)) for rectangle in found]
+        return [box_of(np.multiply(rectangle, factor)) for rectangle in found]
 
 
 def load_detector(pack: Pack, name: DetectorName, picture_px: int = 640) -> Detector:
@@ -110,10 +110,10 @@ def hog_descriptor() -> cv2.HOGDescriptor:
     return cv2.HOGDescriptor((HOG_WINDOW_PX, HOG_WINDOW_PX), (16, 16), (8, 8), (8, 8), 9)
 
 
-def _box(rectangle: Array) -> Box:
+def box_of(rectangle: Array) -> Box:
     return Box(rectangle[:2] + rectangle[2:] / 2, float(rectangle[2:].max()))
 
 
-def _best_of_overlapping(boxes: list[Box], scores: list[float]) -> list[Box]:
+def best_of_overlapping(boxes: list[Box], scores: list[float]) -> list[Box]:
     squares = [(*(box.centre - box.side_px / 2), box.side_px, box.side_px) for box in boxes]
     return [boxes[kept] for kept in cv2.dnn.NMSBoxes(squares, scores, 0, 0.3)]

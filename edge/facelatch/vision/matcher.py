@@ -13,11 +13,11 @@ from facelatch.store.pack import Matching, Pack
 from facelatch.store.roster import Roster
 
 
-def bar_for(matching: Matching, people: int) -> Bar:
+def bar_for(matching: Matching, people: int, at_least: float = 0.0) -> Bar:
     """Each person enrolled is one more chance for a stranger, so a large roster raises the bar."""
     tenfolds = math.log10(max(people / matching.up_to_people, 1))
     threshold = matching.threshold + tenfolds * matching.rise_per_tenfold
-    return Bar(threshold, matching.margin, matching.same_moment)
+    return Bar(max(threshold, at_least), matching.margin, matching.same_moment)
 
 
 class Matcher:
@@ -25,10 +25,10 @@ class Matcher:
         if roster.embedder_tag != pack.manifest.embedder_tag:
             raise FacelatchError(
                 f"The roster was made by the embedder {roster.embedder_tag}, and the pack's is "
-                f"{pack.manifest.embedder_tag}. Run `facelatch provision` again."
+                f"{pack.manifest.embedder_tag}. Write the stick again, and sync it."
             )
         self._roster = roster
-        self.bar = bar_for(pack.contents.matching, len(roster.names))
+        self.bar = bar_for(pack.contents.matching, len(roster.names), roster.threshold)
 
     def match(self, embeddings: Sequence[Array]) -> list[Match]:
         """Match pictures that are all meant to be of one face."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -37,7 +38,7 @@ class Network:
         return outputs
 
 
-def _load_onnx(model: bytes, gpu: bool) -> Runner:
+def onnx_session(model: bytes, *, gpu: bool = False) -> Any:
     # ONNX Runtime reports to its maker unless this is set before it is imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -50,7 +51,11 @@ def _load_onnx(model: bytes, gpu: bool) -> Runner:
     providers = ["CPUExecutionProvider"]
     if gpu and _CUDA in onnxruntime.get_available_providers():
         providers.insert(0, _CUDA)
-    session = onnxruntime.InferenceSession(model, options, providers=providers)
+    return onnxruntime.InferenceSession(model, options, providers=providers)
+
+
+def _load_onnx(model: bytes, gpu: bool) -> Runner:
+    session = onnx_session(model, gpu=gpu)
     name = session.get_inputs()[0].name
     return lambda pixels: session.run(None, {name: pixels.transpose(0, 3, 1, 2)})
 

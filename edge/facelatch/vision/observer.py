@@ -14,6 +14,7 @@ from facelatch.vision.embedder import Embedder
 from facelatch.vision.eyelids import Eyelids, Glance
 from facelatch.vision.fallback import DetectorChain
 from facelatch.vision.mesh import Landmarks, Mesh
+from facelatch.vision.mouth import MouthReader
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.shape import ShapeModel
 from facelatch.vision.tracker import Sighting, Tracker
@@ -31,6 +32,7 @@ class Networks:
         self.mesh = Mesh(pack)
         self.eyelids = Eyelids(pack)
         self.shape = ShapeModel.from_pack(pack)
+        self.mouth = MouthReader(pack)
         self.embedder = Embedder(pack)
 
 
@@ -69,8 +71,7 @@ class Observer:
         if Needs.FACE not in needs:
             self._tracker.forget()
             return Observation(t, presence=presence)
-        nearest = Needs.NEAREST in needs
-        self.sighting = now = self._tracker.update(frame, prefer_nearest=nearest, still_s=still_s)
+        self.sighting = now = self._tracker.update(frame, needs, still_s)
         face = self.measure(frame, now, needs, one_eye=unmoved) if now else None
         return Observation(t, presence=presence, face=face)
 
@@ -95,6 +96,7 @@ class Observer:
             look.sharpness,
             eyes,
             shape,
+            self._networks.mouth.measure(frame.color, landmarks) if Needs.MOUTH in needs else None,
         )
 
     def _eyes(self, frame: Frame, landmarks: Landmarks, upset: float, one_eye: bool) -> Eyes:

@@ -18,6 +18,7 @@ from facelatch.store.pack import Manifest, Pack
 from facelatch.vision import relief
 from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
+from facelatch.vision.mouth import FACE_PX, MouthReader
 from facelatch.vision.network import Network
 from facelatch.vision.shape import ShapeModel
 
@@ -40,6 +41,9 @@ def responses(pack: Pack) -> dict[str, list[float]]:
             embedder.file: Embedder(pack).embed(_pattern(embedder.size_px)),
             "depth": np.array([*ShapeModel.from_pack(pack).scores(depth_mm[np.newaxis]).values()]),
         }
+        if contents.expressions_file:
+            face = (_pattern(FACE_PX)[..., 0] / 60 - 2).astype(np.float32)
+            outputs["expressions"] = MouthReader(pack).scores(face, face.ravel()[:102] / 4)
     except Exception as error:  # the runtimes' errors share no narrower root
         raise _failed(pack.manifest, f"{type(error).__name__}: {error}") from error
     return {

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from facelatch.core.attempt import MAX_GAP_S
+from facelatch.core.observations import Needs
 from facelatch.frame import Frame
 from facelatch.vision import warp
 from facelatch.vision.appearance import Look, Steadiness
@@ -53,12 +54,12 @@ class Tracker:
         """A glance has stood in for this frame, so it is not a gap."""
         self._seen_t = t
 
-    def update(self, frame: Frame, *, prefer_nearest: bool, still_s: float = 0) -> Sighting | None:
+    def update(self, frame: Frame, needs: Needs, still_s: float = 0) -> Sighting | None:
         """`still_s` is how long the scene has not changed. The longer, the less it is searched."""
         last, self.last = self.last, None  # an exception must end the track too
-        followed = last and self._follow(frame, last)
+        followed = last and self._follow(frame, last, needs)
         if followed:
-            wait_s = _LOOK_AROUND_S if prefer_nearest else math.inf
+            wait_s = _LOOK_AROUND_S if Needs.NEAREST in needs else math.inf
         else:
             wait_s = 0 if last else min(still_s / 4, _SEARCH_STILL_SCENE_S)
         if not frame.t - self._detected_t < wait_s:
@@ -66,7 +67,7 @@ class Tracker:
         self.last, self._seen_t = followed, frame.t
         return followed
 
-    def _follow(self, frame: Frame, last: Sighting) -> Sighting | None:
+    def _follow(self, frame: Frame, last: Sighting, needs: Needs) -> Sighting | None:
         if frame.t - self._seen_t > MAX_GAP_S:
             return None
         before = last.landmarks.box
@@ -74,7 +75,7 @@ class Tracker:
         if landmarks is None or not _same_place(before, landmarks.box):
             return None
         look = Look.of(frame.color, landmarks)
-        if not look.resemblance(last.look) >= _MIN_RESEMBLANCE:
+        if not look.resemblance(last.look, mouth_moves=Needs.MOUTH in needs) >= _MIN_RESEMBLANCE:
             return None
         return Sighting(frame.t, last.track, landmarks, look, last.steadiness)
 

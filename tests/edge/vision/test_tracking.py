@@ -20,7 +20,7 @@ def tracker(networks):
 
 
 def tracks(tracker, frames):
-    return [tracker.update(frame, prefer_nearest=False).track for frame in frames]
+    return [tracker.update(frame, Needs.FACE).track for frame in frames]
 
 
 def test_a_face_is_detected_once_and_then_followed(networks, visit):
@@ -47,7 +47,9 @@ def test_a_nearer_face_takes_over_only_before_the_evidence_begins(tracker, colli
     both = next(far.film(lambda t: ahead(0, (140, 0)).over(behind(0, (-140, 0))), [0]))
 
     def side(frame, t, prefer_nearest):
-        sighting = tracker.update(replace(frame, t=t), prefer_nearest=prefer_nearest)
+        sighting = tracker.update(
+            replace(frame, t=t), Needs.NEAREST if prefer_nearest else Needs.FACE
+        )
         return "left" if sighting.landmarks.box.centre[0] < 320 else "right"
 
     assert side(alone, 0, True) == "left"

@@ -19,11 +19,11 @@ from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
 from facelatch.vision.observer import Networks
 from facelatch_tools.bench import datasets
+from facelatch_tools.methods.gradients import gradients
 from facelatch_tools.simulator.footage import Footage, Studio, read_video
 from facelatch_tools.simulator.heads import Heads
 from facelatch_tools.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.simulator.stage import Stage
-from facelatch_tools.thesis import gradients
 
 _DISTANCE_MM = (300, 1000)
 _BUST_S = 2.5  # long enough for two shakes, covers or flickers

@@ -17,13 +17,13 @@ from facelatch.vision.observer import Networks
 from facelatch_tools.bench import datasets
 from facelatch_tools.bench.tables import Rate, Row
 from facelatch_tools.inspection import Measures, inspect_stills, inspect_stream
+from facelatch_tools.methods.gradients import gradients
 from facelatch_tools.simulator.d435 import Sensor
 from facelatch_tools.simulator.footage import read_video
 from facelatch_tools.simulator.heads import Heads
 from facelatch_tools.simulator.spoofs import SPOOFS
 from facelatch_tools.simulator.stage import placement_under
 from facelatch_tools.site.photos import read_photo
-from facelatch_tools.thesis import gradients
 
 _LABEL_SLACK_S = 0.25
 

@@ -1,14 +1,16 @@
 """Open-set recognition: three photos enrol each person, and every other photo is a probe."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facelatch.core.events import Reason
 from facelatch.frame import Array, Picture
-from facelatch.store.pack import Pack
+from facelatch.store.pack import Pack, Trial
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import Matcher, bar_for
@@ -62,6 +64,14 @@ def recognition(pack: Pack, known: Path, strangers: Path | None) -> Iterator[Row
     }
     if outsiders:
         yield from _growth(pack, templates, people, outsiders)
+
+
+def trial(pack: Pack, folders: Iterable[Path]) -> Trial:
+    """Each person in each folder probes the rest of that folder as a stranger."""
+    rows: list[Any] = [next(recognition(pack, folder, None)) for folder in folders]
+    count = sum(row["strangers_accepted"].of for row in rows)
+    best = max(row["best_stranger"] or -1 for row in rows)
+    return Trial(pack.manifest.embedder_tag, count, math.ceil(best * 1e4) / 1e4)
 
 
 def _growth(

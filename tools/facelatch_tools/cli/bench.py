@@ -9,18 +9,19 @@ from typing import get_args
 import click
 import numpy as np
 
-from facelatch.cli.options import open_storage
+from facelatch.cli.options import FOLDER, open_storage
 from facelatch.cli.output import json_option
 from facelatch.devices.sources import is_recording, open_recording
 from facelatch.frame import Frame
 from facelatch.store.config import Config, DetectorName, VisionConfig
+from facelatch.store.pack import Pack
 from facelatch.vision.observer import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools import samples
 from facelatch_tools.bench import liveness as attempts
 from facelatch_tools.bench import measures
 from facelatch_tools.bench.attempts import Cast
-from facelatch_tools.bench.detectors import detectors as measure_detectors
+from facelatch_tools.bench.challenge import challenge as measure_challenge
 from facelatch_tools.bench.memory import memory
 from facelatch_tools.bench.noise import noise as measure_noise
 from facelatch_tools.bench.peers import Dlib
@@ -28,6 +29,7 @@ from facelatch_tools.bench.recognition import recognition as measure_recognition
 from facelatch_tools.bench.speed import Speed
 from facelatch_tools.bench.sticks import sticks as measure_sticks
 from facelatch_tools.bench.tables import print_table
+from facelatch_tools.cli.bench_methods import COMMANDS
 from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
@@ -36,7 +38,6 @@ from facelatch_tools.simulator.footage import Studio
 from facelatch_tools.simulator.scenarios import ATTACKS, Take, live
 from facelatch_tools.simulator.stage import Stage
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _EXISTING = click.Path(exists=True, path_type=Path)
 _MAX_TIMED_FRAMES = 400
 
@@ -45,22 +46,24 @@ _detector_option = click.option(
 )
 
 
-@click.group(epilog="Example: facelatch bench recognition lfw/known")
+@click.group(commands=COMMANDS, epilog="Example: facelatch bench recognition lfw/known")
 def bench() -> None:
     """Measure the door. docs/benchmarks.md says how to lay out the data."""
 
 
 @bench.command(epilog="Example: facelatch bench recognition lfw/known --strangers lfw/strangers")
-@click.argument("folder", type=_FOLDER)
-@click.option("--strangers", type=_FOLDER, help="More people, who are never enrolled.")
+@click.argument("folder", type=FOLDER)
+@click.option("--strangers", type=FOLDER, help="More people, who are never enrolled.")
+@click.option("--pack", type=FOLDER, help="[default: the default pack]")
 @json_option
-def recognition(folder: Path, strangers: Path | None, as_json: bool) -> None:
+def recognition(folder: Path, strangers: Path | None, pack: Path | None, as_json: bool) -> None:
     """Members and strangers accepted, with three photos enrolling each person in FOLDER."""
-    print_table(measure_recognition(default_pack(), folder, strangers), as_json=as_json)
+    chosen = Pack.open(pack) if pack else default_pack()
+    print_table(measure_recognition(chosen, folder, strangers), as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench door blink-zju")
-@click.argument("clips", type=_FOLDER)
+@click.argument("clips", type=FOLDER)
 @click.option("--rounds", type=click.IntRange(1), default=1, help="Each has new heads and noise.")
 @click.option(
     "--slowdown",
@@ -89,7 +92,7 @@ def door(
 
 
 @bench.command(epilog="Example: facelatch bench liveness my-recordings --site home")
-@click.argument("folder", type=_FOLDER)
+@click.argument("folder", type=FOLDER)
 @click.option("--attempts", "count", type=click.IntRange(1), default=200, show_default=True)
 @click.option("--kind", "kinds", type=click.Choice([*ATTACKS, attempts.GENUINE]), multiple=True)
 @heads_option
@@ -124,7 +127,7 @@ def liveness(
 
 
 @bench.command(epilog="Example: facelatch bench blinks blink-zju")
-@click.argument("clips", type=_FOLDER)
+@click.argument("clips", type=FOLDER)
 @json_option
 def blinks(clips: Path, as_json: bool) -> None:
     """Labelled blinks found, and extra ones, in real CLIPS."""
@@ -132,7 +135,7 @@ def blinks(clips: Path, as_json: bool) -> None:
 
 
 @bench.command(epilog="Example: facelatch bench pose pose-pointing04")
-@click.argument("folder", type=_FOLDER)
+@click.argument("folder", type=FOLDER)
 @json_option
 def pose(folder: Path, as_json: bool) -> None:
     """How often the gate admits a head at each labelled angle."""
@@ -140,7 +143,7 @@ def pose(folder: Path, as_json: bool) -> None:
 
 
 @bench.command(epilog="Example: facelatch bench depth rgbd-rap3df/v1 ird-kinect")
-@click.argument("folders", type=_FOLDER, nargs=-1, required=True)
+@click.argument("folders", type=FOLDER, nargs=-1, required=True)
 @heads_option
 @json_option
 def depth(folders: tuple[Path, ...], heads: Path | None, as_json: bool) -> None:
@@ -158,17 +161,20 @@ def noise(recording: Path, as_json: bool) -> None:
     print_table(measure_noise(frame), as_json=as_json)
 
 
-@bench.command(epilog="Example: facelatch bench detectors georgia-tech")
-@click.argument("folder", type=_FOLDER)
+@bench.command(epilog="Example: facelatch bench challenge yale")
+@click.argument("folder", type=FOLDER)
+@heads_option
+@click.option("--pack", type=FOLDER, help="One with a site's own classifier.")
 @json_option
-def detectors(folder: Path, as_json: bool) -> None:
-    """Faces found by each detector, and its cost."""
-    print_table(measure_detectors(default_pack(), folder), as_json=as_json)
+def challenge(folder: Path, heads: Path | None, pack: Path | None, as_json: bool) -> None:
+    """Real expressions, and still pictures, at the expression challenge."""
+    networks = Networks(Pack.open(pack) if pack else default_pack())
+    print_table(measure_challenge(networks, folder, load_heads(heads)), as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench speed blink-zju --peers dlib-models")
 @click.argument("source", type=_EXISTING, required=False)
-@click.option("--peers", type=_FOLDER, help="Compare with OpenCV, and with dlib's models in here.")
+@click.option("--peers", type=FOLDER, help="Compare with OpenCV, and with dlib's models in here.")
 @unit_option
 @json_option
 def speed(source: Path | None, peers: Path | None, state: Path | None, as_json: bool) -> None:

@@ -22,6 +22,7 @@ from facelatch_tools.site.spreadsheet import import_details
 @click.option("--end", help='The last day, or "none".')
 @click.option("--suspended", help="yes or no.")
 @click.option("--long-unlock", help="yes for someone who needs longer to get through the door.")
+@click.option("--action", help="blink, or smile or open_mouth for someone who cannot blink.")
 @click.option("--consent", help='When and how they agreed, or "none".')
 @site_option
 @json_option
@@ -79,6 +80,7 @@ def print_details(site: Site, people: Iterable[Person], as_json: bool) -> None:
             rules.end and f"until {rules.end}",
             rules.suspended and "SUSPENDED",
             rules.long_unlock and "long unlock",
+            rules.action and f"action: {rules.action}",
             f"consent: {person.consent}" if person.consent else "no consent recorded",
         ]
         result(row, f"{person.name}: {' | '.join(map(str, filter(None, parts)))}", as_json=as_json)

@@ -69,9 +69,9 @@ def _write_report(path: Path, recording: Path, unit: Unit, networks: Networks) -
     from facelatch_tools.report.page import report_page
     from facelatch_tools.report.story import tell
 
-    story = tell(lambda: open_recording(recording), networks, unit.roster, unit.config)
+    story = tell(lambda: open_recording(recording), networks, unit.roster, unit.config, textures=3)
     people = len(unit.roster.names)
-    bar = bar_for(unit.pack.contents.matching, people)
+    bar = bar_for(unit.pack.contents.matching, people, unit.roster.threshold)
     write_whole(path, report_page(recording.resolve().name, story, bar, people).encode())
     note(f"Wrote {path}")
 

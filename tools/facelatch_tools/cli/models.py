@@ -4,17 +4,25 @@ from pathlib import Path
 
 import click
 
-from facelatch.cli.options import PATH, open_storage
-from facelatch.cli.output import json_option, result
+from facelatch.cli.options import FOLDER, PATH, open_storage
+from facelatch.cli.output import json_option, note, result
 from facelatch.errors import FacelatchError
-from facelatch.store.config import read_toml
 from facelatch.store.pack import Manifest, Pack
 from facelatch.upkeep.packs import roll_back
 from facelatch.vision.selftest import fastest_variant, self_test
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
-from facelatch_tools.packs.build import build_pack, cached_folder, cached_pack
-from facelatch_tools.packs.recipe import Recipe, default_recipe
+from facelatch_tools.packs.build import (
+    amended,
+    assemble,
+    cached_folder,
+    cached_pack,
+    require_new,
+    write_pack,
+)
+from facelatch_tools.packs.fitness import require_fit_for_a_door
+from facelatch_tools.packs.recipe import default_recipe, own_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
+from facelatch_tools.site.calibration import require_no_new_mix_ups
 
 
 @click.group(epilog="Example: facelatch models fetch")
@@ -38,14 +46,28 @@ def fetch(as_json: bool) -> None:
     result({"pack": str(folder)}, f"The pack is in {folder}", as_json=as_json)
 
 
-@models.command(epilog="Example: facelatch models build new-pack --recipe stricter.toml")
+@models.command(epilog="Example: facelatch models build new-pack --recipe resnet29")
 @click.argument("out", type=PATH)
-@click.option("--recipe", type=PATH, help="[default: this Facelatch's own]")
+@click.option("--recipe", default="default", help="A file, `default` or `resnet29`.")
+@click.option(
+    "--trial",
+    "folders",
+    type=FOLDER,
+    multiple=True,
+    help="Measure its false matches on these people, a folder each.",
+)
 @json_option
-def build(out: Path, recipe: Path | None, as_json: bool) -> None:
+def build(out: Path, recipe: str, folders: tuple[Path, ...], as_json: bool) -> None:
     """Build a pack in the new folder OUT."""
-    chosen = read_toml(recipe, Recipe, "docs/models.md") if recipe else default_recipe()
-    _print_pack(build_pack(chosen, Sources.usual(), out).manifest, "built", as_json)
+    require_new(out)
+    chosen = own_recipe(recipe) if recipe in ("default", "resnet29") else read_recipe(Path(recipe))
+    pack = assemble(chosen, Sources.usual())
+    if folders:
+        from facelatch_tools.bench.recognition import trial
+
+        pack = amended(pack, {}, trial=(tried := trial(pack, folders)))
+        note(f"The best of {tried.strangers:,} strangers scored {tried.best_score:g}.")
+    _print_pack(write_pack(pack, out).manifest, "built", as_json)
 
 
 @models.command(epilog="Example: facelatch models verify new-pack")
@@ -62,9 +84,14 @@ def verify(pack: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def use(pack: Path, site_folder: Path, as_json: bool) -> None:
-    """Make PACK the site's. The next stick carries it, with everyone embedded for it."""
+    """Make PACK the site's. The next stick carries it, with everyone embedded for it.
+
+    It is refused if it matches more strangers than the default, or mixes up the site's people.
+    """
     self_test(opened := Pack.open(pack))
+    require_fit_for_a_door(opened)
     with open_site(site_folder) as site:
+        require_no_new_mix_ups(site, opened)
         site.use_pack(opened)
     _print_pack(opened.manifest, "current", as_json)
 

@@ -7,27 +7,30 @@ from pathlib import Path
 import click
 import numpy as np
 
-from facelatch.cli.options import PATH
+from facelatch.cli.options import FOLDER, PATH
 from facelatch.cli.output import json_option, progress, result
+from facelatch.store.pack import Pack
 from facelatch_tools.bench.tables import print_table
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
-from facelatch_tools.packs.build import default_pack
+from facelatch_tools.packs.build import amended, default_pack, require_new, write_pack
 from facelatch_tools.simulator.heads import sculpted_head
 from facelatch_tools.site.enrolment import find_sources
 from facelatch_tools.site.photos import read_photo
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.training.depth import left_out, train_depth
 from facelatch_tools.training.depth_samples import training_set
+from facelatch_tools.training.expression_photos import read_expressions
+from facelatch_tools.training.expressions import TRAINERS, door_classes
 from facelatch_tools.training.hog import train_hog
 
 
 @click.group(epilog="Example: facelatch train hog pose-pointing04 models/hog_face.npy")
 def train() -> None:
-    """Train the small models that Facelatch ships."""
+    """Train the small models that Facelatch ships, or a site's own for expressions."""
 
 
 @train.command(epilog="Example: facelatch train hog pose-pointing04 models/hog_face.npy")
-@click.argument("faces", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("faces", type=FOLDER)
 @click.argument("out", type=PATH)
 @json_option
 def hog(faces: Path, out: Path, as_json: bool) -> None:
@@ -55,6 +58,26 @@ def depth(
     _save(out, file.getvalue(), as_json)
     if validate:
         print_table(left_out(samples), as_json=as_json)
+
+
+@train.command(epilog="Example: facelatch train expressions our-faces new-pack --method gabor-svm")
+@click.argument("folder", type=FOLDER)
+@click.argument("out", type=PATH)
+@click.option("--method", type=click.Choice(list(TRAINERS)), default="gabor-svm", show_default=True)
+@click.option("--pack", type=FOLDER, help="The pack to add it to. [default: the default pack]")
+@json_option
+def expressions(folder: Path, out: Path, method: str, pack: Path | None, as_json: bool) -> None:
+    """Train a classifier for the expression challenge, and put it in the new pack OUT.
+
+    FOLDER has the folders neutral, smile and open_mouth, and any others, or JAFFE's file names.
+    """
+    require_new(out)
+    base, file = Pack.open(pack) if pack else default_pack(), "expressions.onnx"
+    photos = read_expressions(folder, base)
+    model = TRAINERS[method](photos, door_classes(photos))
+    made = write_pack(amended(base, {file: model}, expressions_file=file), out).manifest.id
+    text = f"Built {made} from {len(photos.classes)} photos. `facelatch models use` takes it on."
+    result({"pack": made, "photos": len(photos.classes)}, text, as_json=as_json)
 
 
 def _save(out: Path, data: bytes, as_json: bool) -> None:

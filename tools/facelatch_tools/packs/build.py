@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import MANIFEST, Manifest, Pack
 from facelatch.vision.selftest import responses
-from facelatch_tools.packs.recipe import Recipe, default_recipe
+from facelatch_tools.packs.recipe import Recipe, Source, default_recipe
 from facelatch_tools.packs.sources import Sources
 
 
@@ -30,18 +30,17 @@ def cached_pack(recipe: Recipe, sources: Sources) -> Pack:
                 return Pack.open(folder)
             except FacelatchError:
                 shutil.rmtree(folder)  # only a cache
-        return build_pack(recipe, sources, folder)
+        return write_pack(assemble(recipe, sources), folder)
 
 
 def cached_folder(recipe: Recipe, sources: Sources) -> Path:
     return sources.cache / "packs" / f"{recipe.name}-{_digest(recipe)}"
 
 
-def build_pack(recipe: Recipe, sources: Sources, folder: Path) -> Pack:
+def assemble(recipe: Recipe, sources: Sources) -> Pack:
+    """A pack in memory."""
     from facelatch_tools.packs.steps import STEPS  # slow to import, and seldom needed
 
-    if folder.exists():
-        raise FacelatchError(f"{folder} already exists. Choose a new folder.")
     files: dict[str, bytes] = {}
     origins: dict[str, str] = {}
     for name, source in recipe.sources.items():
@@ -57,17 +56,44 @@ def build_pack(recipe: Recipe, sources: Sources, folder: Path) -> Pack:
         raise FacelatchError("The embedder's variants must all be made from its own source file.")
     # The same weights with other preprocessing give other embeddings, so the tag covers both.
     tag = _digest((origin, replace(embedder, file="", variants=())))
-    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    manifest = Manifest(1, recipe.name, tag, recipe.contents, hashes, {})
-    for variant in Pack(manifest, files.__getitem__).every_variant():
-        manifest = replace(manifest, self_test=manifest.self_test | responses(variant))
-    files[MANIFEST] = msgspec.json.encode(manifest)
+    return _sealed(Manifest(1, recipe.name, tag, recipe.contents, {}, {}), files)
+
+
+def amended(pack: Pack, files: dict[str, bytes], **contents: object) -> Pack:
+    """A copy with more files, and with some fields of its contents changed."""
+    manifest = replace(pack.manifest, contents=replace(pack.contents, **contents))
+    return _sealed(manifest, {name: pack.read(name) for name in manifest.sha256} | files)
+
+
+def loose_pack(name: str, source: Source) -> Pack:
+    """The default pack's manifest, round one file that no door has."""
+    data = Sources.usual().read(replace(default_recipe(), sources={name: source}), name)
+    return Pack(replace(default_pack().manifest, sha256={name: source.sha256}), lambda _: data)
+
+
+def require_new(folder: Path) -> None:
+    if folder.exists():
+        raise FacelatchError(f"{folder} already exists. Choose a new folder.")
+
+
+def write_pack(pack: Pack, folder: Path) -> Pack:
+    require_new(folder)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         (draft := Path(scratch) / "pack").mkdir()
-        for name, data in files.items():
-            (draft / name).write_bytes(data)
+        for name in pack.manifest.sha256:
+            (draft / name).write_bytes(pack.read(name))
+        (draft / MANIFEST).write_bytes(msgspec.json.encode(pack.manifest))
         draft.rename(folder)
     return Pack.open(folder)
+
+
+def _sealed(manifest: Manifest, files: dict[str, bytes]) -> Pack:
+    """Put the files' hashes in the manifest, and what the models give for the self-test."""
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    manifest = replace(manifest, sha256=hashes, self_test={})
+    for variant in Pack(manifest, files.__getitem__).every_variant():
+        manifest = replace(manifest, self_test=manifest.self_test | responses(variant))
+    return Pack(manifest, files.__getitem__)
 
 
 def _digest(value: object) -> str:

@@ -23,7 +23,7 @@ def write_float_onnx(side: int, layers: list[Convolution]) -> bytes:
             stored = quantized(layer)
             weights = graph.apply("DequantizeLinear", stored.levels, stored.scales, axis=0)
         flow = _float_layer(graph, flow, layer, weights)
-    return graph.encode(side, flow)
+    return graph.encode({INPUT: [1, 3, side, side]}, flow)
 
 
 def write_int8_onnx(side: int, layers: list[Convolution]) -> bytes:
@@ -42,7 +42,8 @@ def write_int8_onnx(side: int, layers: list[Convolution]) -> bytes:
             times_slope = Convolution(slopes, np.zeros(len(slopes)), depthwise=True)
             sloped = _int8_convolution(graph, flow, times_slope, scale, scale)
             flow = graph.apply("Max", flow, sloped)
-    return graph.encode(side, graph.apply("DequantizeLinear", flow, scale, _ZERO))
+    flow = graph.apply("DequantizeLinear", flow, scale, _ZERO)
+    return graph.encode({INPUT: [1, 3, side, side]}, flow)
 
 
 def _float_layer(graph: Graph, flow: str, layer: Convolution, weights: Any) -> str:

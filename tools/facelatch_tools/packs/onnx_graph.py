@@ -1,5 +1,6 @@
 """An ONNX graph under construction. Tensors are known by their names."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,20 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], **options))
         return output
 
-    def encode(self, side_px: int, output: str) -> bytes:
-        first = helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, [1, 3, side_px, side_px])
-        flat = self.apply("Flatten", output)
-        last = helper.make_tensor_value_info(flat, TensorProto.FLOAT, [1, "length"])
-        graph = helper.make_graph(self._nodes, "embedder", [first], [last], self._constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    def apply_for_two(self, operator: str, *inputs: Any, **options: Any) -> tuple[str, str]:
+        """For an operator with two outputs."""
+        first = self.apply(operator, *inputs, **options)
+        self._nodes[-1].output.append(second := f"{first}_second")
+        return first, second
+
+    def encode(self, inputs: dict[str, list[int]], output: str) -> bytes:
+        """It takes floats of the given shapes, and gives one row."""
+        floats = partial(helper.make_tensor_value_info, elem_type=TensorProto.FLOAT)
+        given = [floats(name, shape=shape) for name, shape in inputs.items()]
+        last = floats(self.apply("Flatten", output), shape=[1, "length"])
+        graph = helper.make_graph(self._nodes, "facelatch", given, [last], self._constants)
+        versions = [helper.make_opsetid("", 17), helper.make_opsetid("ai.onnx.ml", 3)]
+        model = helper.make_model(graph, opset_imports=versions, ir_version=8)
         return bytes(model.SerializeToString())
 
     def _constant(self, values: Any) -> str:

@@ -1,8 +1,12 @@
 """A recipe: which files make a pack, where each comes from, and how the door is to use it."""
 
 from importlib import resources
-from typing import Literal
+from pathlib import Path
+from typing import Any, Literal
 
+import msgspec
+
+from facelatch.errors import FacelatchError
 from facelatch.store.config import read_toml
 from facelatch.store.pack import Contents, FileName, Strict
 
@@ -10,6 +14,7 @@ Step = Literal[
     "to-int8-onnx",
     "to-int8-litert",
     "to-float-onnx",
+    "dlib-resnet-to-onnx",
     "first-output-only",
     "free-picture-size",
     "unblock-single-scales",
@@ -47,5 +52,29 @@ class Recipe(Strict, frozen=True):
 
 
 def default_recipe() -> Recipe:
-    with resources.as_file(resources.files("facelatch_models") / "default.toml") as path:
-        return read_toml(path, Recipe, "docs/models.md")
+    return own_recipe("default")
+
+
+def own_recipe(name: str) -> Recipe:
+    with resources.as_file(resources.files("facelatch_models") / f"{name}.toml") as path:
+        return read_recipe(path)
+
+
+def read_recipe(path: Path) -> Recipe:
+    """One that `extends` the default gives only what differs from it, table by table."""
+    given = read_toml(path, dict[str, Any], "docs/models.md")
+    if given.pop("extends", None) == "default":
+        base = msgspec.to_builtins(default_recipe())
+        if "embedder" in given.get("contents", {}):  # the default's own is then not wanted
+            old = base["contents"]["embedder"]["file"]
+            sources = base["sources"].items()
+            base["sources"] = {name: s for name, s in sources if old not in (s["becomes"] or ())}
+        given = base | {k: base[k] | v if _tables(base.get(k), v) else v for k, v in given.items()}
+    try:
+        return msgspec.convert(given, Recipe)
+    except msgspec.ValidationError as error:
+        raise FacelatchError(f"{path}: {error}. See docs/models.md.") from error
+
+
+def _tables(*values: object) -> bool:
+    return all(isinstance(value, dict) for value in values)

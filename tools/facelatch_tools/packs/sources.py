@@ -1,5 +1,6 @@
 """Gets a recipe's source files, each checked against its pinned hash."""
 
+import bz2
 import hashlib
 import os
 import subprocess
@@ -15,6 +16,8 @@ import pooch
 
 from facelatch.cli.output import note
 from facelatch.errors import FacelatchError
+from facelatch.store.files import write_whole
+from facelatch.store.pack import MAX_FILE_BYTES
 from facelatch_tools.packs.recipe import Archive, Recipe, Source
 
 
@@ -46,6 +49,8 @@ class Sources:
         for folder in (self.folder, self.cache):
             if folder and (folder / name).is_file():
                 return _checked((folder / name).read_bytes(), source.sha256, str(folder / name))
+        if self.folder and (packed := self.folder / f"{name}.bz2").is_file():
+            return _checked(_unpacked(packed), source.sha256, str(packed))
         if not (source.url or source.archive in recipe.archives):
             raise FacelatchError(f"{name} was not found. Put it in the FACELATCH_MODELS folder.")
         self.cache.mkdir(parents=True, exist_ok=True)
@@ -59,8 +64,13 @@ class Sources:
         note(f"Downloading {name}")
         pooch.get_logger().setLevel("WARNING")
         try:
-            pooch.retrieve(source.url, f"sha256:{source.sha256}", name, self.cache)
-        except (OSError, ValueError) as error:  # pooch raises ValueError for a wrong hash
+            if source.url and source.url.endswith(".bz2"):  # the pin is of what is inside
+                with tempfile.TemporaryDirectory(dir=self.cache) as scratch:
+                    data = _unpacked(Path(pooch.retrieve(source.url, None, name, scratch)))
+                write_whole(self.cache / name, _checked(data, source.sha256, source.url))
+            else:
+                pooch.retrieve(source.url, f"sha256:{source.sha256}", name, self.cache)
+        except (OSError, ValueError) as error:  # pooch's ValueError is a wrong hash
             if not (self.for_testing and source.test_archive):
                 raise FacelatchError(
                     f"Could not get the pinned {name} ({type(error).__name__}). Save {source.url} "
@@ -94,6 +104,11 @@ def _download_wheel(archive: Archive, into: Path) -> Path:
     (wheel,) = into.glob("*.whl")
     _checked(wheel.read_bytes(), archive.sha256, wheel.name)
     return wheel
+
+
+def _unpacked(path: Path) -> bytes:
+    """One that is cut short or too large is left for its hash to refuse."""
+    return bz2.BZ2Decompressor().decompress(path.read_bytes(), MAX_FILE_BYTES)
 
 
 def _checked(data: bytes, sha256: str, where: str) -> bytes:

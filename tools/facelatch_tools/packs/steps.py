@@ -5,6 +5,7 @@ from collections.abc import Callable
 import onnx
 
 from facelatch_tools.packs.convolutions import read_convolutions
+from facelatch_tools.packs.dlib_resnet import resnet_to_onnx
 from facelatch_tools.packs.litert import first_output_only, write_litert
 from facelatch_tools.packs.onnx_chain import write_float_onnx, write_int8_onnx
 from facelatch_tools.packs.recipe import Step
@@ -40,6 +41,7 @@ STEPS: dict[Step, Callable[[bytes], bytes]] = {
     "to-int8-onnx": lambda data: write_int8_onnx(*read_convolutions(data)),
     "to-int8-litert": lambda data: write_litert(*read_convolutions(data)),
     "to-float-onnx": lambda data: write_float_onnx(*read_convolutions(data)),
+    "dlib-resnet-to-onnx": resnet_to_onnx,
     "first-output-only": first_output_only,
     "free-picture-size": _free_picture_size,
     "unblock-single-scales": _unblock_single_scales,

@@ -18,8 +18,8 @@ from facelatch.core.observations import Face
 from facelatch.vision.shape import REGIONS
 from facelatch_tools.report.story import Story
 
-_GREEN, _RED = "#1a7f37", "#b42318"
-_STATE_COLORS = {State.UNLOCK: _GREEN, State.DENIED: _RED}
+GREEN, RED = "#1a7f37", "#b42318"
+_STATE_COLORS = {State.UNLOCK: GREEN, State.DENIED: RED}
 
 
 def timeline(story: Story) -> bytes:
@@ -30,16 +30,16 @@ def timeline(story: Story) -> bytes:
     _draw_eyes(eyes, story)
     for region in REGIONS:
         _trace(depth, story, region, partial(_score, region))
-    depth.axhline(MIN_SCORE, color=_RED, linestyle=":", label="a face is above")
+    depth.axhline(MIN_SCORE, color=RED, linestyle=":", label="a face is above")
     depth.set_ylabel("depth score")
     _trace(pose, story, "yaw", lambda face: face.yaw_deg)
     _trace(pose, story, "pitch", lambda face: face.pitch_deg)
     limit = gate.ENTER.max_turn_deg
-    pose.axhspan(-limit, limit, color=_GREEN, alpha=0.07, label="the gate")
+    pose.axhspan(-limit, limit, color=GREEN, alpha=0.07, label="the gate")
     pose.set(ylabel="degrees", xlabel="seconds")
     for axes in eyes, depth, pose:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    return _png(figure)
+    return png(figure)
 
 
 def overview(stories: dict[str, Story]) -> bytes:
@@ -49,7 +49,7 @@ def overview(stories: dict[str, Story]) -> bytes:
     for column, (title, story) in zip(columns, stories.items(), strict=True):
         layout = [["color", "color"], ["depth", "relief"], ["eyes", "eyes"]]
         axes = column.subplot_mosaic(layout, height_ratios=[2, 1, 1])
-        moment = next((m for m in story.moments if m.caption == "eyes shut"), story.moments[-1])
+        moment = next((m for m in story.moments if m.caption == "midway"), story.moments[-1])
         for name in "color", "depth", "relief":
             axes[name].imshow(getattr(moment, name)[..., ::-1])
             axes[name].set(xticks=[], yticks=[], xlabel=name if name != "color" else None)
@@ -57,10 +57,10 @@ def overview(stories: dict[str, Story]) -> bytes:
         axes["eyes"].set_xlabel("seconds")
         decision = story.decisions[0] if story.decisions else None
         verdict = textwrap.wrap(describe(decision) if decision else "no decision", 28)
-        color = _GREEN if isinstance(decision, Grant) else _RED
+        color = GREEN if isinstance(decision, Grant) else RED
         column.suptitle(title, fontweight="bold")
         axes["color"].set_title("\n".join([*verdict, ""][:2]), color=color, fontsize=11)
-    return _png(figure)
+    return png(figure)
 
 
 def _draw_states(axes: Axes, story: Story) -> None:
@@ -76,10 +76,10 @@ def _draw_eyes(axes: Axes, story: Story) -> None:
     fresh = [measures for measures in story.measures if measures.fresh]
     openings = [math.nan if m.opening is None else m.opening for m in fresh]
     axes.plot([m.frame.t for m in fresh], openings, ".-", markersize=3, label="opening")
-    axes.axhline(blink.CLOSED, color=_RED, linestyle=":", label="shut is below")
+    axes.axhline(blink.CLOSED, color=RED, linestyle=":", label="shut is below")
     marks = {
-        ("blink", "v", _GREEN): [m for m in fresh if m.blink],
-        ("face unsteady", "x", _RED): [
+        ("blink", "v", GREEN): [m for m in fresh if m.blink],
+        ("face unsteady", "x", RED): [
             m for m in fresh if m.face and m.face.eyes and not m.face.eyes.upset < 1
         ],
     }
@@ -100,7 +100,7 @@ def _trace(axes: Axes, story: Story, label: str, read: Callable[[Face], float | 
     axes.plot([measures.frame.t for measures in fresh], readings, ".-", markersize=3, label=label)
 
 
-def _png(figure: Figure) -> bytes:
+def png(figure: Figure) -> bytes:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=100, metadata={"Software": None})
     return file.getvalue()

@@ -23,6 +23,8 @@ _ADVICE = {
     "and screens lack some of these. If this is a real person, look for something over the face.",
     Reason.NO_BLINK: "The eyes must dip below the dotted line and recover while the face is "
     "steady. Look for glare on spectacles, or flickering light.",
+    Reason.NO_EXPRESSION: "The lips must rest together until the prompt, and then clearly smile or "
+    "open within 4 s.",
     Reason.FROZEN: "Check the camera and its cable.",
     Reason.UNKNOWN: "Every open-eyed picture must reach the threshold. If this is a member, add "
     "photos of them as they look now.",

@@ -17,6 +17,7 @@ from facelatch.store.roster import Roster
 from facelatch.vision import relief, warp
 from facelatch.vision.observer import Networks
 from facelatch_tools.inspection import Measures, inspect_stream
+from facelatch_tools.methods.texture import segment
 
 MAX_MOMENTS = 18
 RELIEF_RANGE_MM = 12
@@ -31,6 +32,7 @@ class Moment:
     color: Picture
     depth: Picture
     relief: Picture
+    texture: Picture | None
 
 
 @dataclass
@@ -52,14 +54,18 @@ def tell(
     roster: Roster,
     config: Config,
     hear: Callable[[Event], None] = lambda _: None,
+    textures: int = 0,
 ) -> Story:
-    """Play the frames twice: as the door does, and then measuring everything."""
+    """Play the frames twice: as the door does, and then measuring everything.
+
+    The first few moments, as many as `textures`, get a texture map. Each takes a second.
+    """
     story, captions = Story(), dict[float, str]()
 
     def watch(step: Step) -> None:
         story.matches |= step.matches
         if step.matches:
-            captions[list(step.matches)[-1]] = "eyes shut"
+            captions[list(step.matches)[-1]] = "midway"
 
     for event in Replay(networks, roster, config, time.time()).play(frames(), watch):
         hear(event)
@@ -76,7 +82,11 @@ def tell(
         captions = captions or {frame.t: "first frame"}
         caption = captions.get(frame.t)
         if caption and len(story.moments) < MAX_MOMENTS:
-            story.moments.append(Moment(caption, frame.t, *_pictures(measures)))
+            color, depth, heights = _pictures(measures)
+            mapped = textures > len(story.moments)
+            story.moments.append(
+                Moment(caption, frame.t, color, depth, heights, _texture(color) if mapped else None)
+            )
         blank = replace(frame, color=np.empty(0), depth=np.empty(0))
         story.measures.append(replace(measures, frame=blank, landmarks=None))
     return story
@@ -104,6 +114,10 @@ def _pictures(measures: Measures) -> tuple[Picture, Picture, Picture]:
         _painted((depth_mm - middle_mm) / _DEPTH_RANGE_MM, depth > 0),
         cv2.resize(heights, (_TILE_PX,) * 2, interpolation=cv2.INTER_NEAREST),
     )
+
+
+def _texture(color: Picture) -> Picture:
+    return cv2.resize(segment(color).painted(), color.shape[:2], interpolation=cv2.INTER_NEAREST)
 
 
 def _painted(farness: Array, known: Array) -> Picture:

@@ -90,6 +90,17 @@ class Studio:
             footage.append(lowered or replace(rest, t=t))
         return footage
 
+    def from_portraits(
+        self, first: Picture, then: Picture, change_t: float, seconds: float
+    ) -> Footage:
+        """One person's face turns from one photo to another, with the eyes kept in place."""
+        before = self.from_portrait(first, seconds, [])
+        face, size = before[0].landmarks, before[0].picture.shape[1::-1]
+        onto = warp.similarity(self.portraits.main_face(then).five[:2], face.five[:2])
+        picture = cv2.warpAffine(then, onto, size, borderMode=cv2.BORDER_REPLICATE)
+        after = self._shot(0, picture, self.portraits.main_face(picture))
+        return [shot if shot.t < change_t else replace(after, t=shot.t) for shot in before]
+
     def _shot(self, t: float, picture: Picture, face: Landmarks) -> Shot:
         return Shot(t, picture, face, sum(self._networks.eyelids.openings(picture, face)) / 2)
 

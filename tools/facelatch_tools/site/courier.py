@@ -98,6 +98,7 @@ class Courier:
             self._vault.ids("removal"),
             settings.pack,
             door.log_head,
+            settings.thresholds,
         )
 
     def _read_receipt(self, door: Door) -> None:

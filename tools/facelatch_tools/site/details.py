@@ -7,13 +7,14 @@ from datetime import date, datetime
 
 from msgspec.structs import replace
 
+from facelatch.core.events import Expression
 from facelatch.core.hours import format_hours, parse_hours
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.records import Person, name_key
 from facelatch_tools.site.site import Site
 
-FIELDS = ("doors", "hours", "start", "end", "suspended", "long_unlock", "consent")
+FIELDS = ("doors", "hours", "start", "end", "suspended", "long_unlock", "action", "consent")
 _MAX_TEXT = 2000
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
@@ -38,6 +39,7 @@ class Details:
             "end": rules.end and rules.end.isoformat(),
             "suspended": rules.suspended,
             "long_unlock": rules.long_unlock,
+            "action": str(rules.action or "blink"),
             "consent": person.consent,
         }
 
@@ -70,6 +72,8 @@ class Details:
                 change = {field: None if word in ("all", "always") else parse_hours(text)}
             case "start" | "end":
                 change = {field: None if word == "none" else parse_date(text)}
+            case "action":
+                change = {field: _action(word)}
             case "suspended" | "long_unlock" if word in _ANSWERS:
                 change = {field: _ANSWERS[word]}
             case _:
@@ -82,6 +86,13 @@ class Details:
         if unknown := keys - self._doors.keys():
             raise ValueError(f"there is no door named {min(unknown)}; see `facelatch doors list`")
         return keys
+
+
+def _action(word: str) -> Expression | None:
+    actions = {"blink": None, **{str(expression): expression for expression in Expression}}
+    if (key := re.sub(r"[\s-]+", "_", word)) not in actions:
+        raise ValueError(f'"{word}" is not blink, smile or open mouth')
+    return actions[key]
 
 
 def parse_date(text: str) -> date:

@@ -107,6 +107,7 @@ class Doors:
             self._vault.ids("removal"),
             sorted(settings.holidays),
             door.timezone,
+            sorted(settings.thresholds.items()),
             settings.pack and settings.pack.id,
         )
         return hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()

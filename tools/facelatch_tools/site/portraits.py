@@ -80,9 +80,7 @@ class Portraits:
         return "Face the camera" if max(map(abs, face.pose_deg)) > gate.ENTER.max_turn_deg else None
 
     def embed(self, crop: bytes) -> Array:
-        picture = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
-        assert picture is not None
-        return self.embedder.embed(self.embedder.align(picture, CROP_FIVE_POINTS))
+        return self.embedder.embed(self.embedder.align(decoded(crop), CROP_FIVE_POINTS))
 
     def _fit_to_enrol(self, picture: Picture) -> Landmarks:
         face, *others = self._faces(picture)
@@ -110,8 +108,22 @@ class Portraits:
             boxes.sort(key=lambda box: -_prominence(picture, box))
             found = (self._mesh.settle(picture, box) for box in boxes[:_MAX_CANDIDATES])
             if faces := [face for face in found if face]:
-                return sorted(faces, key=lambda face: -_prominence(picture, face.box))
+                faces.sort(key=lambda face: -_prominence(picture, face.box))
+                # A subject in profile has no landmarks, and a bystander must not take their place.
+                if _prominence(picture, boxes[0]) > _CLEAR_LEAD * _prominence(
+                    picture, faces[0].box
+                ):
+                    raise PhotoError(
+                        "the main face is turned or hidden; use a photo from the front"
+                    )
+                return faces
         raise PhotoError("no face was found; use a clear, upright photo from the front")
+
+
+def decoded(crop: bytes) -> Picture:
+    picture = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
+    assert picture is not None
+    return picture
 
 
 def _prominence(picture: Picture, box: Box) -> float:

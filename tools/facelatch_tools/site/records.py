@@ -21,6 +21,8 @@ class Settings(msgspec.Struct, frozen=True):
     pack: Manifest | None = None
     """None until the site first needs one, and takes the default."""
     previous_pack: Manifest | None = None
+    thresholds: dict[str, float] = {}
+    """Raised by `calibrate`, by embedder tag."""
 
 
 class Person(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from facelatch.core.access import Rules
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.store.envelopes import Keys
@@ -119,10 +120,13 @@ class Site:
         return stored or _template([portraits.embed(crop) for crop in self.crops(person)])
 
     def roster(self, portraits: Portraits) -> Roster:
-        """Everyone, with no rules. It stores nothing, so that a replay changes nothing."""
+        """Everyone, barred by no rule. It stores nothing, so that a replay changes nothing."""
         people = self.people()
         templates = [np.frombuffer(self.template(person, portraits), "<f4") for person in people]
-        return Roster(portraits.embedder.tag, [p.name for p in people], np.array(templates))
+        tag, names = portraits.embedder.tag, [person.name for person in people]
+        rules = {p.name: Rules(action=p.rules.action) for p in people if p.rules.action}
+        threshold = self.settings.thresholds.get(tag, 0.0)
+        return Roster(tag, names, np.array(templates), rules, threshold=threshold)
 
     def _by_name(self) -> dict[str, Person]:
         if self._revision != (revision := self.vault.revision):

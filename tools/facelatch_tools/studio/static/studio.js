@@ -40,6 +40,7 @@ function personRow(person) {
     person.suspended && "SUSPENDED",
     `${person.photos} photo${person.photos === 1 ? "" : "s"}`,
     person.long_unlock && "long unlock",
+    person.action !== "blink" && `may ${person.action.replace("_", " ")} instead of blinking`,
     !person.consent && "no consent recorded",
   ];
   const listed = (parts) => parts.filter(Boolean).join(", ");
@@ -59,7 +60,7 @@ function edit(person) {
   $("#edit-title").textContent = form.name.value = person.person;
   form.doors.value = doorsOf(person);
   form.hours.value = person.hours ?? "all";
-  for (const name of ["start", "end", "consent"]) form[name].value = person[name] ?? "";
+  for (const name of ["start", "end", "action", "consent"]) form[name].value = person[name] ?? "";
   for (const name of ["suspended", "long_unlock"]) form[name].checked = person[name];
   $("#edit .message").textContent = "";
   $("dialog").showModal();

@@ -1,0 +1,119 @@
+"""The expression challenge: keep still, and then smile or open the mouth when told to.
+
+Mouths differ, so each is judged against itself just before the prompt. A picture that always
+smiles never changes, and so never passes. The prompt comes at a random time, and only after the
+mouth has rested, so that a change which was coming anyway is no answer.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from statistics import median
+
+from facelatch.core.events import Expression
+from facelatch.core.observations import Mouth
+
+WAIT_S = (0.6, 2.0)
+REST_WITHIN_S = 10.0
+REACTION_S = 0.15  # nobody answers a light faster
+ANSWER_S = 4.0
+HOLD_S = 0.15
+
+# In eye gaps, set on Yale's faces and checked on JAFFE's (docs/liveness.md).
+_CHANGE = {Expression.SMILE: 0.12, Expression.OPEN_MOUTH: 0.14}
+_LIPS_TOGETHER = 0.12
+# A site's own classifier must agree, and then half of the change will do. Never none of it, or a
+# poor classifier could waver on a still picture.
+_WITH_A_CLASSIFIER = 0.5
+_NEUTRAL_S = 0.5
+_NEUTRAL_FRAMES = 3
+
+
+def shown(neutral: Mouth, now: Mouth, expression: Expression) -> bool:
+    smile = expression is Expression.SMILE
+    change = now.smile - neutral.smile if smile else now.height - neutral.height
+    if now.shows is None:
+        return change >= _CHANGE[expression]
+    return expression in now.shows and change >= _CHANGE[expression] * _WITH_A_CLASSIFIER
+
+
+def is_neutral(mouth: Mouth) -> bool:
+    return mouth.gap < _LIPS_TOGETHER and not mouth.shows
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The times of two neutral frames, and of the first and last that showed the expression."""
+
+    neutral_t: tuple[float, ...]
+    began_t: float
+    held_t: float
+
+
+class Challenge:
+    """One challenge, put to one track."""
+
+    def __init__(self, t: float, expression: Expression, luck: float, person: str | None) -> None:
+        """`luck` is from 0 to 1. `person` is who it was set for, in place of a blink."""
+        self.expression, self.person = expression, person
+        self.prompted_t: float | None = None
+        self.answer: Answer | None = None
+        self.neutral_t: tuple[float, ...] = ()
+        self._wait_s = WAIT_S[0] + luck * (WAIT_S[1] - WAIT_S[0])
+        self._deadline_t = t + REST_WITHIN_S
+        self._resting: list[tuple[float, Mouth]] = []
+        self.began_t: float | None = None
+
+    def missed(self, t: float) -> bool:
+        return self.answer is None and not t <= self._deadline_t
+
+    def see(self, t: float, mouth: Mouth, *, steady: bool) -> None:
+        if self.answer or self.missed(t):
+            return
+        if self.prompted_t is None:
+            self._wait(t, mouth, steady)
+        elif not shown(self._neutral(), mouth, self.expression):
+            self.began_t = None
+        elif t - self.prompted_t < REACTION_S:
+            self._deadline_t = float("-inf")
+        elif self.began_t is None:
+            self.began_t = t
+        elif t - self.began_t >= HOLD_S and steady:
+            self.answer = Answer(self.neutral_t, self.began_t, t)
+
+    def _wait(self, t: float, mouth: Mouth, steady: bool) -> None:
+        moved = self._resting and any(shown(self._resting[0][1], mouth, e) for e in Expression)
+        unseen = self._resting and t - self._resting[-1][0] > _NEUTRAL_S
+        if moved or unseen or not is_neutral(mouth):
+            self._resting.clear()
+        elif steady:
+            self._resting.append((t, mouth))
+            times = [past_t for past_t, _ in self._resting]
+            if t - times[0] >= self._wait_s and len(times) >= _NEUTRAL_FRAMES:
+                self.prompted_t, self._deadline_t = t, t + ANSWER_S
+                self.neutral_t = next(past_t for past_t in times if t - past_t <= _NEUTRAL_S), t
+
+    def _neutral(self) -> Mouth:
+        recent = sum(t >= self.neutral_t[0] for t, _ in self._resting)
+        mouths = [mouth for _, mouth in self._resting[-max(recent, _NEUTRAL_FRAMES) :]]
+        return Mouth(median(m.smile for m in mouths), median(m.height for m in mouths), gap=0)
+
+
+@dataclass(frozen=True)
+class Challenges:
+    """Who is asked for an expression."""
+
+    luck: Callable[[], float]
+    """Draws a number from 0 to 1."""
+    everyone: tuple[Expression, ...] = ()
+    """One of these, at random, after the blink."""
+    by_person: Mapping[str, Expression] = field(default_factory=dict)
+    """For those who need not blink."""
+
+    def after_blink(self, t: float) -> Challenge | None:
+        if not self.everyone:
+            return None
+        return Challenge(t, self.everyone[int(self.luck() * len(self.everyone))], self.luck(), None)
+
+    def for_person(self, t: float, name: str) -> Challenge | None:
+        expression = self.by_person.get(name)
+        return Challenge(t, expression, self.luck(), name) if expression else None

@@ -1,0 +1,113 @@
+"""Demirhan and Güler's texture segmentation: co-occurrence features, and a self-organising map."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial.distance import cdist
+
+from facelatch.frame import Array, Picture
+
+FEATURES = ("energy", "contrast", "correlation", "homogeneity", "entropy")
+LEVELS = 32
+WINDOW_PX = 5
+SIDE_PX = 128
+_STEPS = ((0, 1), (1, 1), (1, 0), (1, -1))  # down and across, for 0, 45, 90 and 135 degrees
+_COARSE_EPOCHS, _FINE_EPOCHS = 8, 12
+
+
+def cooccurrence_features(grey: Picture) -> Array:
+    """The five features of each pixel's window, averaged over the four directions.
+
+    No matrix is built. A window has at most 20 pairs, and each feature is a mean over those.
+    """
+    levels = np.pad(grey.astype(np.int16) * LEVELS // 256, WINDOW_PX // 2, "reflect")
+    windows = sliding_window_view(levels, (WINDOW_PX, WINDOW_PX)).reshape(-1, WINDOW_PX, WINDOW_PX)
+    total = np.zeros((len(windows), len(FEATURES)))
+    for down, across in _STEPS:
+        left, right = max(0, -across), WINDOW_PX - max(0, across)
+        first = windows[:, : WINDOW_PX - down, left:right].reshape(len(windows), -1)
+        second = windows[:, down:, left + across : right + across].reshape(len(windows), -1)
+        # The matrix is symmetric, so each pair counts both ways round.
+        i, j = np.hstack([first, second]), np.hstack([second, first])
+        cells = i * LEVELS + j
+        share = (cells[:, : first.shape[1], np.newaxis] == cells[:, np.newaxis]).mean(axis=2)
+        squares, variance = (i - j) ** 2, i.var(axis=1)
+        contrast = squares.mean(axis=1)
+        total += np.column_stack(
+            [
+                share.mean(axis=1),
+                contrast,
+                1 - contrast / (2 * np.maximum(variance, 1e-9)),
+                (1 / (1 + squares)).mean(axis=1),
+                -np.log(share).mean(axis=1),
+            ]
+        )
+    return (total / len(_STEPS)).reshape(*grey.shape, -1)
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    places: Array
+    """Where each pixel's unit lies on the map, from 0 to 1. Smooth to rough is the first axis."""
+    units: int
+    quantisation_error: float
+    topographic_error: float
+
+    @property
+    def fitness(self) -> float:
+        return 1 - (self.quantisation_error + self.topographic_error) / 2
+
+    def painted(self) -> Picture:
+        """Smooth is blue and rough is red. The map's other axis is the shade."""
+        along, across = np.moveaxis(self.places, -1, 0)
+        colors = cv2.applyColorMap((20 + along * 215).astype(np.uint8), cv2.COLORMAP_TURBO)
+        painted: Picture = (colors * (0.7 + 0.3 * across)[..., np.newaxis]).astype(np.uint8)
+        return painted
+
+
+def segment(picture: Picture) -> Segmentation:
+    """The picture is first brought to `SIDE_PX` square."""
+    small = cv2.resize(picture, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
+    data = cooccurrence_features(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)).reshape(-1, len(FEATURES))
+    data = ((data - data.min(axis=0)) / np.maximum(np.ptp(data, axis=0), 1e-9)).astype(np.float32)
+    grid, units = _linear_start(data)
+    apart = cdist(grid, grid)
+    reach = max(1, grid.max() / 8)
+    for radius in *np.linspace(reach, 1.5, _COARSE_EPOCHS), *np.linspace(1.5, 1, _FINE_EPOCHS):
+        best = _closeness(data, units).argmax(axis=1)
+        sums = np.column_stack([np.bincount(best, column, len(units)) for column in data.T])
+        near = np.exp(-(apart**2) / (2 * radius**2))
+        pull = (near @ np.bincount(best, minlength=len(units)))[:, np.newaxis]
+        units = np.where(pull > 1e-9, near @ sums / np.maximum(pull, 1e-9), units)
+    closeness = _closeness(data, units)
+    best = closeness.argmax(axis=1)
+    closeness[np.arange(len(data)), best] = -np.inf
+    return Segmentation(
+        (grid / grid.max(axis=0))[best].reshape(SIDE_PX, SIDE_PX, 2),
+        len(units),
+        float(np.linalg.norm(data - units[best], axis=1).mean()),
+        float((apart[best, closeness.argmax(axis=1)] > 1.01).mean()),
+    )
+
+
+def _linear_start(data: Array) -> tuple[Array, Array]:
+    """A hexagonal grid, and its units spread over the data's two main axes."""
+    values, axes = np.linalg.eigh(np.cov(data.T))
+    spreads, axes = np.sqrt(np.maximum(values[:-3:-1], 1e-12)), axes.T[:-3:-1]
+    axes[0] *= math.copysign(1, axes[0, FEATURES.index("entropy")])
+    count = 5 * math.sqrt(len(data))
+    columns = max(2, round(math.sqrt(count) * spreads[1] / spreads[0]))
+    row, column = np.indices((round(count / columns), columns)).reshape(2, -1)
+    grid = np.column_stack([row * math.sqrt(0.75), column + row % 2 / 2])
+    return grid, data.mean(axis=0) + (2 * grid / grid.max(axis=0) - 1) * spreads @ axes
+
+
+def _closeness(data: Array, units: Array) -> Array:
+    """Largest where the distance is least."""
+    units = units.astype(np.float32)
+    closeness: Array = data @ units.T
+    closeness -= (units**2).sum(axis=1) / 2
+    return closeness

@@ -1,0 +1,33 @@
+"""Keeps from a door any pack that would let in more strangers than the default does."""
+
+from facelatch.errors import FacelatchError
+from facelatch.store.pack import Pack
+from facelatch_tools.packs.recipe import default_recipe
+
+MIN_STRANGERS = 1000
+
+
+def require_fit_for_a_door(pack: Pack) -> None:
+    """The default let in no stranger in its trial, so no other pack may in its own."""
+    trial, matching, name = pack.contents.trial, pack.contents.matching, pack.manifest.id
+    if not trial or trial.embedder_tag != pack.manifest.embedder_tag:
+        raise FacelatchError(
+            f"The false matches of {name} have not been measured. Build it with --trial."
+        )
+    if trial.strangers < MIN_STRANGERS:
+        raise FacelatchError(
+            f"{name} was tried on {trial.strangers} photos of strangers, which cannot show that "
+            f"it is as safe as the default. Build it with a --trial of {MIN_STRANGERS:,}."
+        )
+    if not matching.threshold > trial.best_score:
+        raise FacelatchError(
+            f"{name} let strangers in when it was measured, and the default lets in none. Raise "
+            f"its threshold above {trial.best_score:g}."
+        )
+    default = default_recipe().contents
+    same_embedder = default.trial and default.trial.embedder_tag == trial.embedder_tag
+    if same_embedder and matching.threshold < default.matching.threshold:
+        raise FacelatchError(
+            f"{name} has the default's embedder with a lower threshold, so it would match more "
+            f"strangers. Raise it to {default.matching.threshold:g}."
+        )
