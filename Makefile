@@ -23,5 +23,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[board,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[board,bench,dev]'
 	touch $@

@@ -15,6 +15,7 @@ from facelatch.devices.recording import write_recording
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
 from facelatch_tools import samples
+from facelatch_tools.methods.detectors import BLAZEFACE, blazeface_recipe
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
@@ -126,6 +127,7 @@ def model_files(pack, tmp_path_factory):
     recipe, sources = default_recipe(), Sources.usual(for_testing=True)
     for name in recipe.sources:
         (folder / name).write_bytes(sources.read(recipe, name))
+    (folder / BLAZEFACE).write_bytes(sources.read(blazeface_recipe(), BLAZEFACE))
     return folder
 
 

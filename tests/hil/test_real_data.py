@@ -5,9 +5,11 @@ import pytest
 from facelatch.store.config import Config
 from facelatch_tools.bench import liveness, measures
 from facelatch_tools.bench.attempts import Cast
+from facelatch_tools.bench.challenge import TRIALS, challenge
 from facelatch_tools.bench.recognition import recognition
 from facelatch_tools.simulator.heads import ScannedHeads
 from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.site.photos import PhotoError, read_photo
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +78,14 @@ def test_three_photos_admit_members_and_no_stranger(pack, data, known, strangers
     row, *_ = recognition(pack, data / known, strangers and data / strangers)
     assert row["known_accepted"].share >= 0.95
     assert (row["strangers_accepted"].count, row["under_another_name"]) == (0, 0)
+
+
+def test_yales_expressions_meet_the_challenge(networks, data, heads):
+    smile, agape = challenge(networks, data / "yale", heads, TRIALS[:2])
+    assert smile["got_in"].count + agape["got_in"].count >= 0.95 * 30
+
+
+def test_a_bystander_is_not_taken_for_a_subject_in_profile(studio, data):
+    photo = read_photo(data / "lfw/known/Steven_Spielberg/Steven_Spielberg_0002.jpg")
+    with pytest.raises(PhotoError, match="turned or hidden"):
+        studio.portraits.main_face(photo)

@@ -21,8 +21,8 @@ HOLD_S = 0.15
 # In eye gaps, set on Yale's faces and checked on JAFFE's (docs/liveness.md).
 _CHANGE = {Expression.SMILE: 0.12, Expression.OPEN_MOUTH: 0.14}
 _LIPS_TOGETHER = 0.12
-# A site's own classifier must agree, and then half of the change will do. Never none of it, or a
-# poor classifier could waver on a still picture.
+# Half of the change will do where a site's own classifier sees the expression come. It has no other
+# say, so a poor one can neither lock a member out nor waver its way in on a still picture.
 _WITH_A_CLASSIFIER = 0.5
 _NEUTRAL_S = 0.5
 _NEUTRAL_FRAMES = 3
@@ -31,13 +31,8 @@ _NEUTRAL_FRAMES = 3
 def shown(neutral: Mouth, now: Mouth, expression: Expression) -> bool:
     smile = expression is Expression.SMILE
     change = now.smile - neutral.smile if smile else now.height - neutral.height
-    if now.shows is None:
-        return change >= _CHANGE[expression]
-    return expression in now.shows and change >= _CHANGE[expression] * _WITH_A_CLASSIFIER
-
-
-def is_neutral(mouth: Mouth) -> bool:
-    return mouth.gap < _LIPS_TOGETHER and not mouth.shows
+    seen_to_come = expression in now.shows - neutral.shows
+    return change >= _CHANGE[expression] * (_WITH_A_CLASSIFIER if seen_to_come else 1)
 
 
 @dataclass(frozen=True)
@@ -83,7 +78,7 @@ class Challenge:
     def _wait(self, t: float, mouth: Mouth, steady: bool) -> None:
         moved = self._resting and any(shown(self._resting[0][1], mouth, e) for e in Expression)
         unseen = self._resting and t - self._resting[-1][0] > _NEUTRAL_S
-        if moved or unseen or not is_neutral(mouth):
+        if moved or unseen or not mouth.gap < _LIPS_TOGETHER:
             self._resting.clear()
         elif steady:
             self._resting.append((t, mouth))
@@ -95,7 +90,8 @@ class Challenge:
     def _neutral(self) -> Mouth:
         recent = sum(t >= self.neutral_t[0] for t, _ in self._resting)
         mouths = [mouth for _, mouth in self._resting[-max(recent, _NEUTRAL_FRAMES) :]]
-        return Mouth(median(m.smile for m in mouths), median(m.height for m in mouths), gap=0)
+        smile, height = median(m.smile for m in mouths), median(m.height for m in mouths)
+        return Mouth(smile, height, 0, frozenset(e for mouth in mouths for e in mouth.shows))
 
 
 @dataclass(frozen=True)

@@ -42,8 +42,8 @@ class Mouth:
     """From the top of the upper lip to the bottom of the lower."""
     gap: float
     """Between the lips."""
-    shows: frozenset[Expression] | None = None
-    """What a site's own classifier sees, if the pack has one. It is empty for a neutral face."""
+    shows: frozenset[Expression] = frozenset()
+    """What a site's own classifier sees, if the pack has one."""
 
 
 @dataclass(frozen=True)

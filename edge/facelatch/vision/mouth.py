@@ -19,7 +19,7 @@ from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.network import onnx_session
 
-CLASSES = ("neutral", Expression.SMILE, Expression.OPEN_MOUTH, "other")
+CLASSES = ("neutral", Expression.SMILE, Expression.OPEN_MOUTH)
 FACE_PX = 64
 
 _EYES_IN_FACE = np.array([(19, 19), (45, 19)])
@@ -62,9 +62,9 @@ class MouthReader:
         height, gap, shows = between(0, 17), between(13, 14), self._classify(picture, landmarks)
         return Mouth(smile / eye_gap, height / eye_gap, gap / eye_gap, shows)
 
-    def _classify(self, picture: Picture, landmarks: Landmarks) -> frozenset[Expression] | None:
+    def _classify(self, picture: Picture, landmarks: Landmarks) -> frozenset[Expression]:
         if self._pack.contents.expressions_file is None:
-            return None
+            return frozenset()
         scores = self.scores(grey_face(picture, landmarks), inner_shape(landmarks))
         best = CLASSES[int(scores.argmax())]
         return frozenset([best] if isinstance(best, Expression) else [])

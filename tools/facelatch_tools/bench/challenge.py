@@ -66,7 +66,8 @@ def challenge(
             template = unit(np.sum([portraits.embed(crop) for crop in crops], axis=0))[np.newaxis]
             rules = {"member": Rules(action=asked)}
             roster = Roster(networks.embedder.tag, ["member"], template, rules)
-            footage = studio.from_portraits(photos[first], photos[then], _CHANGE_T, _SECONDS)
+            still = studio.from_portrait(photos[first], _SECONDS, [])
+            footage = studio.turning_to(still, photos[then], _CHANGE_T)
             take = Take(Stage(np.random.default_rng(number), 480), heads, footage, footage)
             outcomes.append(play(SCENARIOS[kind](take), networks, roster, Config()))
         yield {

@@ -21,6 +21,7 @@ from facelatch_tools.site.photos import NotAPictureError, PhotoError, read_photo
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _PORTRAIT_S = 4.0
 _BLINK_TIMES = [1.5, 3.2]
+_CHANGE_T, _CHANGING_S = 3.9, 5.5  # after the latest prompt that the first blink can bring
 
 heads_option = click.option("--heads", type=_FILE, help="A model of scanned heads to draw from.")
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
@@ -36,6 +37,7 @@ def load_heads(path: Path | None) -> Heads:
 @click.option("--kind", type=click.Choice(list(SCENARIOS)), default="live", show_default=True)
 @click.option("--distance-mm", type=click.IntRange(250, 1500), default=500, show_default=True)
 @click.option("--accomplice", type=_FILE, help="Who else is there, for attacks that take two.")
+@click.option("--then", type=_FILE, help="Another photo of them, to change to for a challenge.")
 @heads_option
 @seed_option
 @json_option
@@ -45,6 +47,7 @@ def simulate(
     kind: str,
     distance_mm: int,
     accomplice: Path | None,
+    then: Path | None,
     heads: Path | None,
     seed: int,
     as_json: bool,
@@ -57,13 +60,21 @@ def simulate(
     take = Take(
         Stage(np.random.default_rng(seed), distance_mm),
         load_heads(heads),
-        _footage(studio, source),
+        _changing(studio, source, then) if then else _footage(studio, source),
         _footage(studio, accomplice)
         if accomplice
         else studio.from_portrait(samples.hopper(), _PORTRAIT_S, _BLINK_TIMES),
     )
     count = write_recording(out, SCENARIOS[kind](take))
     result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)
+
+
+def _changing(studio: Studio, first: Path, then: Path) -> Footage:
+    try:
+        still = studio.from_portrait(read_photo(first), _CHANGING_S, _BLINK_TIMES[:1])
+        return studio.turning_to(still, read_photo(then), _CHANGE_T)
+    except PhotoError as error:
+        raise FacelatchError(f"{first} or {then}: {error}.") from error
 
 
 def _footage(studio: Studio, path: Path) -> Footage:

@@ -20,7 +20,7 @@ from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.training.depth import left_out, train_depth
 from facelatch_tools.training.depth_samples import training_set
 from facelatch_tools.training.expression_photos import read_expressions
-from facelatch_tools.training.expressions import TRAINERS, door_classes
+from facelatch_tools.training.expressions import TRAINERS, for_the_door
 from facelatch_tools.training.hog import train_hog
 
 
@@ -69,12 +69,12 @@ def depth(
 def expressions(folder: Path, out: Path, method: str, pack: Path | None, as_json: bool) -> None:
     """Train a classifier for the expression challenge, and put it in the new pack OUT.
 
-    FOLDER has the folders neutral, smile and open_mouth, and any others, or JAFFE's file names.
+    FOLDER has the folders neutral, smile and open_mouth, or JAFFE's file names.
     """
     require_new(out)
     base, file = Pack.open(pack) if pack else default_pack(), "expressions.onnx"
-    photos = read_expressions(folder, base)
-    model = TRAINERS[method](photos, door_classes(photos))
+    photos = for_the_door(read_expressions(folder, base))
+    model = TRAINERS[method](photos)
     made = write_pack(amended(base, {file: model}, expressions_file=file), out).manifest.id
     text = f"Built {made} from {len(photos.classes)} photos. `facelatch models use` takes it on."
     result({"pack": made, "photos": len(photos.classes)}, text, as_json=as_json)

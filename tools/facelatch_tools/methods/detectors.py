@@ -2,22 +2,25 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
 from facelatch.frame import Picture
-from facelatch.store.pack import NetworkSpec
+from facelatch.store.pack import NetworkSpec, Pack
 from facelatch.vision.detectors import Box, Detector, best_of_overlapping, box_of
 from facelatch.vision.network import Network
 from facelatch.vision.warp import shrink
-from facelatch_tools.packs.build import loose_pack
-from facelatch_tools.packs.recipe import Source
+from facelatch_tools.packs.build import default_pack
+from facelatch_tools.packs.recipe import Recipe, Source, default_recipe
+from facelatch_tools.packs.sources import Sources
 
 _DLIB_CNN = "mmod_human_face_detector.dat"
-_BLAZEFACE = "face_detection_short_range.tflite"
+BLAZEFACE = "face_detection_short_range.tflite"
 _BLAZEFACE_SOURCE = Source(
     "BlazeFace: Google MediaPipe",
     "Apache-2.0",
@@ -38,9 +41,14 @@ def haar() -> Detector:
     return detect
 
 
+def blazeface_recipe() -> Recipe:
+    return replace(default_recipe(), sources={BLAZEFACE: _BLAZEFACE_SOURCE})
+
+
 def blazeface() -> Detector:
-    spec = NetworkSpec(_BLAZEFACE, "rgb", scale=1 / 127.5, offset=-1)
-    network = Network(loose_pack(_BLAZEFACE, _BLAZEFACE_SOURCE), spec)
+    spec = NetworkSpec(BLAZEFACE, "rgb", scale=1 / 127.5, offset=-1)
+    manifest = replace(default_pack().manifest, sha256={BLAZEFACE: _BLAZEFACE_SOURCE.sha256})
+    network = Network(Pack(manifest, partial(Sources.usual().read, blazeface_recipe())), spec)
     # It has two anchors in each cell of a 16 by 16 grid, and six in each of an 8 by 8.
     anchors = np.vstack(
         [

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import MANIFEST, Manifest, Pack
 from facelatch.vision.selftest import responses
-from facelatch_tools.packs.recipe import Recipe, Source, default_recipe
+from facelatch_tools.packs.recipe import Recipe, default_recipe
 from facelatch_tools.packs.sources import Sources
 
 
@@ -63,12 +63,6 @@ def amended(pack: Pack, files: dict[str, bytes], **contents: object) -> Pack:
     """A copy with more files, and with some fields of its contents changed."""
     manifest = replace(pack.manifest, contents=replace(pack.contents, **contents))
     return _sealed(manifest, {name: pack.read(name) for name in manifest.sha256} | files)
-
-
-def loose_pack(name: str, source: Source) -> Pack:
-    """The default pack's manifest, round one file that no door has."""
-    data = Sources.usual().read(replace(default_recipe(), sources={name: source}), name)
-    return Pack(replace(default_pack().manifest, sha256={name: source.sha256}), lambda _: data)
 
 
 def require_new(folder: Path) -> None:

@@ -23,6 +23,8 @@ class Convolution:
     depthwise: bool = False
     slopes: Array | None = None
     """Of the PReLU that follows it."""
+    centres: Array | None = None
+    """Each output's mean before that. Its batch normalisation also makes its deviation 1."""
 
 
 def read_convolutions(data: bytes) -> tuple[int, list[Convolution]]:
@@ -51,7 +53,7 @@ def read_convolutions(data: bytes) -> tuple[int, list[Convolution]]:
                 gain = gamma / np.sqrt(variance + options["epsilon"])
                 if (last := layers[-1]).slopes is None:
                     last.weights = last.weights * gain.reshape(-1, 1, 1, 1)
-                    last.bias = (last.bias - mean) * gain + beta
+                    last.bias, last.centres = (last.bias - mean) * gain + beta, beta
                 else:  # it follows a PReLU, so it goes into the next layer
                     ahead = gain, beta - mean * gain
             case "Gemm" if ahead:

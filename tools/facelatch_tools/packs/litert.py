@@ -17,16 +17,16 @@ def write_litert(side: int, layers: list[Convolution]) -> bytes:
     model = _Model()
     first = flow = model.tensor([1, side, side, 3])
     for number, layer in enumerate(layers):
-        scale = activation_scale(layers[number - 1]) if number >= FLOAT_LAYERS else None
-        flow = _convolve(model, flow, layer, scale)
+        flow = _convolve(model, flow, layer, layers[number - 1] if number >= FLOAT_LAYERS else None)
         if layer.slopes is not None:  # in floats, as LiteRT's own 8-bit PReLU is very slow
             slopes = model.constant(layer.slopes.reshape(1, 1, -1))
             flow = model.apply(_OPERATOR.PRELU, [flow, slopes], model.shape(flow))
     return model.encode(first, flow)
 
 
-def _convolve(model: "_Model", flow: int, layer: Convolution, scale: float | None) -> int:
-    """It takes and gives floats, and works in 8 bits if the input has a `scale`."""
+def _convolve(model: "_Model", flow: int, layer: Convolution, before: Convolution | None) -> int:
+    """It takes and gives floats, and works in 8 bits if it is told of the layer `before`."""
+    scale = activation_scale(before) if before else None
     _, side, _, channels = model.shape(flow)
     if scale:
         flow = model.apply(_OPERATOR.QUANTIZE, [flow], model.shape(flow), scale)
@@ -45,10 +45,10 @@ def _convolve(model: "_Model", flow: int, layer: Convolution, scale: float | Non
     shape = [1, *[(side + 2 * layer.padding - kernel) // layer.stride + 1] * 2, outputs]
     code = _OPERATOR.DEPTHWISE_CONV_2D if layer.depthwise else _OPERATOR.CONV_2D
     order = (1, 2, 3, 0) if layer.depthwise else (0, 2, 3, 1)
-    if not scale:
+    if not before:
         floats = (part.astype(np.float32) for part in (layer.weights.transpose(order), layer.bias))
         return model.apply(code, [flow, *map(model.constant, floats)], shape, None, options)
-    kept = quantized(layer, scale)
+    kept = quantized(layer, before)
     weights = model.constant(kept.levels.transpose(order), kept.scales, order.index(0))
     inputs = [flow, weights, model.constant(kept.bias_levels, kept.bias_scales)]
     flow = model.apply(code, inputs, shape, activation_scale(layer), options)

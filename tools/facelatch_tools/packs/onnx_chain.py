@@ -7,7 +7,7 @@ import numpy as np
 
 from facelatch_tools.packs.convolutions import Convolution
 from facelatch_tools.packs.onnx_graph import INPUT, Graph
-from facelatch_tools.packs.quantization import FLOAT_LAYERS, activation_scale, quantized
+from facelatch_tools.packs.quantization import FLOAT_LAYERS, Quantized, activation_scale, quantized
 
 _ZERO = np.uint8(128)
 # On x86 without VNNI, ONNX Runtime adds pairs of products in 16 bits, which larger levels overflow.
@@ -20,7 +20,7 @@ def write_float_onnx(side: int, layers: list[Convolution]) -> bytes:
     for number, layer in enumerate(layers):
         weights: Any = layer.weights
         if number >= FLOAT_LAYERS and not layer.depthwise:
-            stored = quantized(layer)
+            stored = quantized(layer, layers[number - 1])
             weights = graph.apply("DequantizeLinear", stored.levels, stored.scales, axis=0)
         flow = _float_layer(graph, flow, layer, weights)
     return graph.encode({INPUT: [1, 3, side, side]}, flow)
@@ -32,15 +32,17 @@ def write_int8_onnx(side: int, layers: list[Convolution]) -> bytes:
         flow = _float_layer(graph, flow, layer, layer.weights)
     flow = graph.apply("QuantizeLinear", flow, activation_scale(layers[FLOAT_LAYERS - 1]), _ZERO)
     for before, layer in pairwise(layers[FLOAT_LAYERS - 1 :]):
-        scale = activation_scale(layer)
-        flow = _int8_convolution(graph, flow, layer, activation_scale(before), scale)
+        kept = quantized(layer, before, 127 if layer.depthwise else _TOP_DENSE_LEVEL)
+        scales = activation_scale(before), (scale := activation_scale(layer))
+        flow = _int8_convolution(graph, flow, kept, scales, _geometry(layer))
         if layer.slopes is not None:
             # There is no 8-bit PReLU. It is the larger of x and slope * x, for slopes up to 1.
             if layer.slopes.max() > 1:
                 raise ValueError("a PReLU's slope is over 1")
-            slopes = layer.slopes.reshape(-1, 1, 1, 1)
-            times_slope = Convolution(slopes, np.zeros(len(slopes)), depthwise=True)
-            sloped = _int8_convolution(graph, flow, times_slope, scale, scale)
+            signs, sizes = np.sign(layer.slopes), np.maximum(np.abs(layer.slopes), 1e-4)
+            levels = (signs * 127).astype(np.int8).reshape(-1, 1, 1, 1)
+            slopes = Quantized(levels, sizes / 127, np.zeros(len(sizes), np.int32), sizes)
+            sloped = _int8_convolution(graph, flow, slopes, (scale, scale), {"group": len(sizes)})
             flow = graph.apply("Max", flow, sloped)
     flow = graph.apply("DequantizeLinear", flow, scale, _ZERO)
     return graph.encode({INPUT: [1, 3, side, side]}, flow)
@@ -60,12 +62,12 @@ def _float_layer(graph: Graph, flow: str, layer: Convolution, weights: Any) -> s
 
 
 def _int8_convolution(
-    graph: Graph, flow: str, layer: Convolution, input_scale: float, output_scale: float
+    graph: Graph, flow: str, kept: Quantized, scales: tuple[float, float], geometry: dict[str, Any]
 ) -> str:
-    kept = quantized(layer, input_scale, 127 if layer.depthwise else _TOP_DENSE_LEVEL)
+    """`scales` are the input's and the output's."""
     weights = kept.levels, kept.scales, np.zeros(len(kept.scales), np.int8)
-    given = flow, input_scale, _ZERO, *weights, output_scale, _ZERO, kept.bias_levels
-    return graph.apply("QLinearConv", *given, **_geometry(layer))
+    given = flow, scales[0], _ZERO, *weights, scales[1], _ZERO, kept.bias_levels
+    return graph.apply("QLinearConv", *given, **geometry)
 
 
 def _geometry(layer: Convolution) -> dict[str, object]:

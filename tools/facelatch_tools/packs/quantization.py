@@ -7,6 +7,7 @@ is known from the file alone, and a pack is the same wherever it is built.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import norm
 
 from facelatch.frame import Array
 from facelatch_tools.packs.convolutions import Convolution
@@ -36,11 +37,26 @@ def activation_scale(layer: Convolution) -> float:
     return (_DEPTHWISE_RANGE if layer.depthwise else _RANGE) / 127
 
 
-def quantized(layer: Convolution, input_scale: float = 1.0, top_level: int = 127) -> Quantized:
+def quantized(layer: Convolution, before: Convolution, top_level: int = 127) -> Quantized:
+    """The bias takes up what rounding the weights adds on average.
+
+    That would otherwise move every face's embedding the same way, and so raise strangers' scores.
+    """
     scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)), 1e-6) / top_level
     scales = scales.astype(np.float32)
     levels = np.rint(layer.weights / scales.reshape(-1, 1, 1, 1)).astype(np.int8)
-    bias_scales = scales * np.float32(input_scale)
-    return Quantized(
-        levels, scales, np.rint(layer.bias / bias_scales).astype(np.int32), bias_scales
-    )
+    added = (levels * scales.reshape(-1, 1, 1, 1) - layer.weights).sum(axis=(2, 3), dtype=float)
+    means = _mean_output(before)
+    bias = layer.bias - (added[:, 0] * means if layer.depthwise else added @ means)
+    bias_scales = scales * np.float32(activation_scale(before))
+    return Quantized(levels, scales, np.rint(bias / bias_scales).astype(np.int32), bias_scales)
+
+
+def _mean_output(layer: Convolution) -> Array:
+    """Of a PReLU whose input is normally distributed."""
+    assert layer.slopes is not None
+    assert layer.centres is not None
+    centres = layer.centres.astype(float)
+    positive_part = centres * norm.cdf(centres) + norm.pdf(centres)
+    means: Array = layer.slopes * centres + (1 - layer.slopes) * positive_part
+    return means

@@ -90,11 +90,8 @@ class Studio:
             footage.append(lowered or replace(rest, t=t))
         return footage
 
-    def from_portraits(
-        self, first: Picture, then: Picture, change_t: float, seconds: float
-    ) -> Footage:
-        """One person's face turns from one photo to another, with the eyes kept in place."""
-        before = self.from_portrait(first, seconds, [])
+    def turning_to(self, before: Footage, then: Picture, change_t: float) -> Footage:
+        """A portrait's face changes to another photo of the person, with the eyes kept in place."""
         face, size = before[0].landmarks, before[0].picture.shape[1::-1]
         onto = warp.similarity(self.portraits.main_face(then).five[:2], face.five[:2])
         picture = cv2.warpAffine(then, onto, size, borderMode=cv2.BORDER_REPLICATE)

@@ -22,7 +22,7 @@ _JAFFE = {
 }
 _JAFFE_NAME = re.compile(rf"([A-Z]{{2}})[.-]({'|'.join(_JAFFE)})\d")
 _MIN_OF_A_CLASS = 6
-_MAX_PHOTOS = 5000
+_MAX_PHOTOS = 2000
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
@@ -14,8 +15,9 @@ from facelatch_tools.methods.knn_forest import NEIGHBOURS, WIDTH, KnnForest
 from facelatch_tools.packs.onnx_graph import Graph
 from facelatch_tools.training.expression_photos import ExpressionPhotos
 
+_VARIATIONS = 3
 _INPUTS = {"face": [1, 1, FACE_PX, FACE_PX], "shape": [1, 102]}
-# The names that a folder may have, for each of the door's classes but the last.
+# The names that a folder may have, for each of the door's classes.
 _NAMES = (
     ("neutral", "normal"),
     ("smile", "happy", "happiness"),
@@ -23,23 +25,37 @@ _NAMES = (
 )
 
 
-def door_classes(photos: ExpressionPhotos) -> Array:
-    """Each photo's place among the door's classes."""
+def for_the_door(photos: ExpressionPhotos) -> ExpressionPhotos:
+    """The photos of the door's own classes, with those as numbers. Any others are left out."""
     numbers = {name: number for number, names in enumerate(_NAMES) for name in names}
-    classes = np.array([numbers.get(name, len(_NAMES)) for name in photos.classes])
+    classes = np.array([numbers.get(name, -1) for name in photos.classes])
     if missing := [names[0] for number, names in enumerate(_NAMES) if number not in classes]:
         raise FacelatchError(f"There are no photos for {missing[0]}. Add a folder of that name.")
-    return classes
+    kept = classes >= 0
+    return ExpressionPhotos(
+        photos.faces[kept], photos.shapes[kept], classes[kept], photos.people[kept]
+    )
 
 
-def _gabor_svm(photos: ExpressionPhotos, classes: Array) -> bytes:
+def fitted_gabor_svm(photos: ExpressionPhotos) -> Any:
+    """Each face is also seen mirrored, softened and moved, as a door's camera may show it."""
+    rng, faces = np.random.default_rng(0), [*photos.faces]
+    for number in range(_VARIATIONS):
+        for face in photos.faces[:, :, :: (-1) ** (number + 1)]:
+            moved = ndimage.shift(face, rng.normal(0, 1, 2), order=1, mode="nearest")
+            soft = ndimage.gaussian_filter(moved, rng.uniform(0, 0.8))
+            faces.append(soft / (soft.std() + 1e-6))
+    classes = np.tile(photos.classes, 1 + _VARIATIONS)
+    return gabor_svm.gabor_svm().fit(gabor_svm.features(np.array(faces)), classes)
+
+
+def _gabor_svm(photos: ExpressionPhotos) -> bytes:
     """The scaling, the PCA and the SVMs are all linear, so they fold into one layer."""
-    scaler, pca, svms = gabor_svm.gabor_svm().fit(gabor_svm.features(photos.faces), classes)
-    weights, bias = np.zeros((len(CLASSES), len(scaler.mean_))), np.full(len(CLASSES), -1e9)
-    for number, svm in zip(svms.classes_, svms.estimators_, strict=True):
-        along = svm.coef_[0] @ pca.components_
-        weights[number] = along / scaler.scale_
-        bias[number] = svm.intercept_[0] - along @ pca.mean_ - weights[number] @ scaler.mean_
+    scaler, pca, svms = fitted_gabor_svm(photos)
+    along = np.vstack([svm.coef_ for svm in svms.estimators_]) @ pca.components_
+    weights = along / scaler.scale_
+    bias = np.hstack([svm.intercept_ for svm in svms.estimators_])
+    bias = bias - along @ pca.mean_ - weights @ scaler.mean_
     graph, masks, pool = Graph(), gabor_svm.MASKS[:, np.newaxis], [gabor_svm.POOL_PX] * 2
     pads = [masks.shape[-1] // 2] * 4
     parts = (graph.apply("Conv", "face", part, pads=pads) for part in (masks.real, masks.imag))
@@ -48,8 +64,8 @@ def _gabor_svm(photos: ExpressionPhotos, classes: Array) -> bytes:
     return graph.encode(_INPUTS, graph.apply("Gemm", graph.apply("Flatten", flow), weights.T, bias))
 
 
-def _knn_forest(photos: ExpressionPhotos, classes: Array) -> bytes:
-    model, graph = KnnForest().fit(photos.shapes, classes), Graph()
+def _knn_forest(photos: ExpressionPhotos) -> bytes:
+    model, graph = KnnForest().fit(photos.shapes, photos.classes), Graph()
 
     def squares_from(shapes: Array) -> str:
         apart = graph.apply("Sub", "shape", shapes)
@@ -60,7 +76,7 @@ def _knn_forest(photos: ExpressionPhotos, classes: Array) -> bytes:
     squares = squares_from(photos.shapes[order])
     squares, nearest = graph.apply_for_two("TopK", squares, [NEIGHBOURS], largest=0)
     weights = graph.apply("Softmax", graph.apply("Div", squares, -2 * WIDTH**2))
-    ballots = graph.apply("Gather", np.eye(len(CLASSES))[classes[order]], nearest)
+    ballots = graph.apply("Gather", np.eye(len(CLASSES))[photos.classes[order]], nearest)
     weak = graph.apply("LessOrEqual", squares_from(model.calm[np.newaxis]), model.reach**2)
     trees = graph.apply(
         "TreeEnsembleRegressor", "shape", domain="ai.onnx.ml", **_trees(model.forest)
@@ -94,7 +110,7 @@ def _trees(forest: Any) -> dict[str, object]:
     return {**columns, "n_targets": len(CLASSES), "aggregate_function": "AVERAGE"}
 
 
-TRAINERS: dict[str, Callable[[ExpressionPhotos, Array], bytes]] = {
+TRAINERS: dict[str, Callable[[ExpressionPhotos], bytes]] = {
     "gabor-svm": _gabor_svm,
     "knn-forest": _knn_forest,
 }

@@ -1,0 +1,142 @@
+from dataclasses import replace
+from math import nan
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facelatch.core.events import Expression, Prompt
+from facelatch.core.observations import Eyes, Mouth, Needs
+from timeline import AGAPE, MEMBER, NEUTRAL, PAPER, SMILING, STRANGER, Timeline
+
+SMILE, OPEN_MOUTH = Expression
+
+
+def at_a_strict_door(**options):
+    return Timeline(everyone=(SMILE,), **options).look().blink()
+
+
+def one_who_cannot_blink(**options):
+    return Timeline(by_person={"member": OPEN_MOUTH}, **options)
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+def test_a_member_blinks_and_then_smiles_when_told(fps):
+    story = at_a_strict_door(fps=fps).look(2)
+    assert (story.hints, story.decisions) == (["blink", "smile"], [])
+    assert story.look(mouth=SMILING).decisions == ["member"]
+
+
+def test_a_smile_is_no_use_without_the_blink():
+    story = Timeline(everyone=(SMILE,)).look(3).look(8, mouth=SMILING)
+    assert story.decisions == ["no_blink"]
+
+
+@pytest.mark.parametrize("mouth", [NEUTRAL, AGAPE, None, Mouth(nan, nan, nan)])
+def test_anything_but_the_smile_is_denied(mouth):
+    assert at_a_strict_door().look(2).look(4, mouth=mouth).decisions == ["no_expression"]
+
+
+@pytest.mark.parametrize("mouth", [SMILING, AGAPE])
+def test_a_face_that_always_makes_the_expression_is_denied(mouth):
+    story = Timeline(everyone=(SMILE, OPEN_MOUTH), luck=0.9 * (mouth is AGAPE))
+    story.look(mouth=mouth).blink(mouth=mouth).look(10.5, mouth=mouth)
+    assert story.decisions == ["no_expression"]
+
+
+def test_a_smile_before_the_prompt_only_puts_the_prompt_off():
+    story = at_a_strict_door().look(1).look(0.2, mouth=SMILING).look(1)
+    assert (story.hints, story.decisions) == (["blink"], [])
+    assert story.look(0.6).look(mouth=SMILING).decisions == ["member"]
+
+
+def test_a_smile_that_comes_with_the_prompt_was_no_answer_to_it():
+    story = at_a_strict_door()
+    while "smile" not in story.hints:
+        story.look(1 / 30)
+    assert story.look(mouth=SMILING).decisions == ["no_expression"]
+
+
+def test_luck_picks_the_time_and_the_expression():
+    def prompt(luck):
+        story = Timeline(everyone=(SMILE, OPEN_MOUTH), luck=luck).look().blink().look(2.5)
+        return [event for event in story.events if isinstance(event, Prompt)][1]
+
+    early, late = prompt(0), prompt(0.99)
+    assert (early.hint, late.hint) == ("smile", "open_mouth")
+    assert late.t - early.t > 1.3
+
+
+@pytest.mark.parametrize(
+    ("change", "decisions"),
+    [
+        ({"shape": PAPER}, ["wrong_shape"]),
+        ({"match": STRANGER}, ["unknown"]),
+        ({"track": 2}, []),
+        ({"eyes": Eyes(0.3, 0.3, upset=2)}, []),
+        ({"seconds": 0.1}, []),
+    ],
+)
+def test_the_smile_is_held_by_the_same_steady_solid_face(change, decisions):
+    assert at_a_strict_door().look(2).look(mouth=SMILING, **change).decisions == decisions
+
+
+@pytest.mark.parametrize("everyone", [(), (SMILE,)])
+def test_one_who_cannot_blink_opens_their_mouth_instead(everyone):
+    story = one_who_cannot_blink(everyone=everyone).look(2).look(mouth=AGAPE)
+    assert (story.hints[-1], story.decisions) == ("open_mouth", ["member"])
+
+
+def test_they_may_still_blink_where_that_is_all_that_is_asked():
+    assert one_who_cannot_blink().look().blink().look().decisions == ["member"]
+    assert one_who_cannot_blink(everyone=(SMILE,)).look().blink().look().decisions == []
+
+
+def test_nobody_else_can_use_their_action():
+    another = replace(MEMBER, nearest="another")
+    unprompted = one_who_cannot_blink().look(2, another).look(match=another, mouth=AGAPE)
+    assert (unprompted.hints, unprompted.decisions) == (["blink"], [])
+    mistaken = one_who_cannot_blink().look(0.4).look(2, another).look(match=another, mouth=AGAPE)
+    assert mistaken.decisions == ["face_changed"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "smile", "granted"),
+    [
+        ([], [SMILE], 0.28, True),
+        ([], [], 0.28, False),
+        ([SMILE], [SMILE], 0.28, False),
+        ([], [SMILE], 0.2, False),
+        ([SMILE], [], 0.45, True),
+    ],
+)
+def test_a_sites_classifier_finds_a_slight_smile_and_decides_nothing_alone(
+    before, after, smile, granted
+):
+    story = at_a_strict_door().look(2, mouth=replace(NEUTRAL, shows=frozenset(before)))
+    story.look(mouth=replace(NEUTRAL, smile=smile, shows=frozenset(after)))
+    assert story.decisions == ["member"] * granted
+
+
+def test_with_no_challenge_the_mouth_is_not_measured_and_nobody_is_guessed():
+    attempt = Timeline().look(2).attempt
+    assert (Needs.MOUTH in attempt.needs, attempt.wants_a_guess) == (False, False)
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 60), st.sampled_from([NEUTRAL, SMILING, AGAPE])), max_size=8),
+    st.floats(0, 0.99),
+)
+def test_every_unlock_with_no_blink_went_from_neutral_to_agape_after_a_prompt(stretches, luck):
+    story, shown = one_who_cannot_blink(luck=luck), []
+    for frames, mouth in [*stretches, (75, NEUTRAL), (10, AGAPE)]:
+        for _ in range(frames * (not story.decisions)):
+            shown.append((story.look(1 / 30, mouth=mouth).t, mouth))
+            if story.decisions:
+                break
+    if story.decisions == ["member"]:
+        asked_t = next(e.t for e in story.events if getattr(e, "hint", "") == "open_mouth")
+        assert AGAPE not in {mouth for t, mouth in shown if -0.5 < t - asked_t < 0.14}
+        assert {mouth for _, mouth in shown[-5:]} == {AGAPE}
+    else:
+        assert story.decisions == ["no_expression"]

@@ -1,0 +1,29 @@
+"""Gives a portrait other expressions, crudely, by moving its lips."""
+
+import cv2
+import numpy as np
+
+
+def _pulled(picture, pulls, reach_px):
+    """Each pull is a point, and how far the picture round it moves."""
+    grid = np.indices(picture.shape[:2], np.float32)[::-1].transpose(1, 2, 0)
+    source = grid.copy()
+    for point, shift in pulls:
+        near = np.exp(-np.square(grid - point - shift).sum(axis=2) / (2 * reach_px**2))
+        source -= near[..., np.newaxis] * shift
+    return cv2.remap(picture, source, None, cv2.INTER_LINEAR)
+
+
+def smiling(picture, face):
+    left, right = face.five[3:]
+    width = right[0] - left[0]
+    out_and_up = np.array([0.16, -0.12]) * width
+    return _pulled(picture, [(left, out_and_up * (-1, 1)), (right, out_and_up)], width / 3)
+
+
+def agape(picture, face):
+    width, middle = face.five[4, 0] - face.five[3, 0], face.points[13, :2]
+    drop = np.array([0, 0.35 * width])
+    opened = _pulled(picture, [(face.points[17, :2] + drop / 2, drop)], width * 0.55)
+    hole = (middle + drop * 0.55).tolist(), (0.7 * width, 0.36 * width), 0
+    return cv2.ellipse(opened, hole, (20, 15, 35), -1, cv2.LINE_AA)
