@@ -135,3 +135,9 @@ def test_an_owners_recordings_are_benchmarked(facelatch, site, recording, film, 
     assert (wrong["attack"], wrong["unlocks"]["count"]) == ("mislabelled", 1)
     assert (print_["unlocks"]["count"], print_["passed_thesis_depth"]["count"]) == (0, 1)
     assert genuine["members_refused"] == {"count": 0, "of": 1, "share": 0}
+
+
+def test_a_site_that_has_written_a_stick_still_replays(facelatch, site, recording):
+    facelatch("doors", "add", "Front", "--site", site)
+    assert facelatch("stick", "write", "stick", "--site", site).status == 0
+    assert "GRANTED to Collins" in facelatch("replay", recording, "--site", site).out

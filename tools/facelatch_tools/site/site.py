@@ -64,7 +64,9 @@ class Site:
         return self.stored_pack(manifest) if manifest else default_pack()
 
     def stored_pack(self, manifest: Manifest) -> Pack:
-        return Pack(manifest, lambda name: self.vault.get("model", manifest.sha256[name]))
+        """Read whole, so that it still works once the site is closed."""
+        files = {name: self.vault.get("model", sha256) for name, sha256 in manifest.sha256.items()}
+        return Pack(manifest, files.__getitem__)
 
     def use_pack(self, pack: Pack) -> None:
         """The site keeps its pack, so that a backup is whole and an upgrade changes nothing."""
