@@ -29,12 +29,12 @@ def test_the_map_parts_smooth_from_rough():
     picture = np.full((128, 128, 3), 128, np.uint8)
     picture[:, 64:] = np.random.default_rng(0).integers(60, 200, (128, 64, 1))
     found = texture.segment(picture)
-    assert found.places[:, :58, 0].max() < 0.4 < found.places[:, 70:, 0].min()
+    assert found.textures[:, :58, -1].max() < 1 < 2 < found.textures[:, 70:, -1].min()
     assert found.units == pytest.approx(5 * 128, rel=0.05)
 
 
 def test_a_flat_picture_has_a_map_too():
-    assert np.isfinite(texture.segment(np.zeros((50, 50, 3), np.uint8)).places).all()
+    assert np.isfinite(texture.segment(np.zeros((50, 50, 3), np.uint8)).textures).all()
 
 
 def test_the_texture_benchmark_maps_both_portraits_well(facelatch):

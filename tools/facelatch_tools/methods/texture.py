@@ -16,6 +16,7 @@ WINDOW_PX = 5
 SIDE_PX = 128
 _STEPS = ((0, 1), (1, 1), (1, 0), (1, -1))  # down and across, for 0, 45, 90 and 135 degrees
 _COARSE_EPOCHS, _FINE_EPOCHS = 8, 12
+_MOST_ENTROPY = math.log(36)  # with every pair in a window different
 
 
 def cooccurrence_features(grey: Picture) -> Array:
@@ -50,8 +51,8 @@ def cooccurrence_features(grey: Picture) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    places: Array
-    """Where each pixel's unit lies on the map, from 0 to 1. Smooth to rough is the first axis."""
+    textures: Array
+    """For each pixel, the `FEATURES` of its unit, in their own scales."""
     units: int
     quantisation_error: float
     topographic_error: float
@@ -61,10 +62,11 @@ class Segmentation:
         return 1 - (self.quantisation_error + self.topographic_error) / 2
 
     def painted(self) -> Picture:
-        """Smooth is blue and rough is red. The map's other axis is the shade."""
-        along, across = np.moveaxis(self.places, -1, 0)
-        colors = cv2.applyColorMap((20 + along * 215).astype(np.uint8), cv2.COLORMAP_TURBO)
-        painted: Picture = (colors * (0.7 + 0.3 * across)[..., np.newaxis]).astype(np.uint8)
+        """Blue is smooth and red is rough, by entropy. Grain is darker than edges are."""
+        _, _, correlation, _, entropy = np.moveaxis(self.textures, -1, 0)
+        levels = np.clip(20 + entropy / _MOST_ENTROPY * 235, 0, 255).astype(np.uint8)
+        shade = 0.7 + 0.3 * np.clip(correlation * 2, 0, 1)[..., np.newaxis]
+        painted: Picture = (cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * shade).astype(np.uint8)
         return painted
 
 
@@ -72,7 +74,8 @@ def segment(picture: Picture) -> Segmentation:
     """The picture is first brought to `SIDE_PX` square."""
     small = cv2.resize(picture, (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_AREA)
     data = cooccurrence_features(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)).reshape(-1, len(FEATURES))
-    data = ((data - data.min(axis=0)) / np.maximum(np.ptp(data, axis=0), 1e-9)).astype(np.float32)
+    low, span = data.min(axis=0), np.maximum(np.ptp(data, axis=0), 1e-9)
+    data = ((data - low) / span).astype(np.float32)
     grid, units = _linear_start(data)
     apart = cdist(grid, grid)
     reach = max(1, grid.max() / 8)
@@ -86,7 +89,7 @@ def segment(picture: Picture) -> Segmentation:
     best = closeness.argmax(axis=1)
     closeness[np.arange(len(data)), best] = -np.inf
     return Segmentation(
-        (grid / grid.max(axis=0))[best].reshape(SIDE_PX, SIDE_PX, 2),
+        (low + units * span)[best].reshape(SIDE_PX, SIDE_PX, -1),
         len(units),
         float(np.linalg.norm(data - units[best], axis=1).mean()),
         float((apart[best, closeness.argmax(axis=1)] > 1.01).mean()),
@@ -97,7 +100,6 @@ def _linear_start(data: Array) -> tuple[Array, Array]:
     """A hexagonal grid, and its units spread over the data's two main axes."""
     values, axes = np.linalg.eigh(np.cov(data.T))
     spreads, axes = np.sqrt(np.maximum(values[:-3:-1], 1e-12)), axes.T[:-3:-1]
-    axes[0] *= math.copysign(1, axes[0, FEATURES.index("entropy")])
     count = 5 * math.sqrt(len(data))
     columns = max(2, round(math.sqrt(count) * spreads[1] / spreads[0]))
     row, column = np.indices((round(count / columns), columns)).reshape(2, -1)

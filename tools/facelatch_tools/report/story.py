@@ -22,6 +22,7 @@ from facelatch_tools.methods.texture import segment
 MAX_MOMENTS = 18
 RELIEF_RANGE_MM = 12
 _TILE_PX = 220
+_TILE_MARGIN = 1.7
 _DEPTH_RANGE_MM = 90
 
 
@@ -96,7 +97,9 @@ def _pictures(measures: Measures) -> tuple[Picture, Picture, Picture]:
     """Colour, depth and relief. Near is red, far is blue and no data is black."""
     frame, face = measures.frame, measures.landmarks
     size = np.array(frame.depth.shape[::-1])
-    centre, side_px = (face.box.centre, face.box.side_px * 1.7) if face else (size / 2, size.max())
+    centre, side_px = (
+        (face.box.centre, face.box.side_px * _TILE_MARGIN) if face else (size / 2, size.max())
+    )
     placement = warp.square(centre, side_px, 0, _TILE_PX)
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
     depth = cv2.warpAffine(frame.depth, placement, (_TILE_PX,) * 2, flags=flags)
@@ -117,7 +120,10 @@ def _pictures(measures: Measures) -> tuple[Picture, Picture, Picture]:
 
 
 def _texture(color: Picture) -> Picture:
-    return cv2.resize(segment(color).painted(), color.shape[:2], interpolation=cv2.INTER_NEAREST)
+    """Of the middle of the tile, which the face fills."""
+    margin = round(_TILE_PX * (1 - 1 / _TILE_MARGIN) / 2)
+    painted = segment(color[margin:-margin, margin:-margin]).painted()
+    return cv2.resize(painted, color.shape[:2], interpolation=cv2.INTER_NEAREST)
 
 
 def _painted(farness: Array, known: Array) -> Picture:
