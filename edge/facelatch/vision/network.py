@@ -30,8 +30,10 @@ class Network:
     def __call__(self, picture: Picture) -> list[Array]:
         if self._spec.channels == "rgb":
             picture = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB)
-        scale, offset = self._spec.scale, self._spec.offset
-        pixels = cv2.addWeighted(picture, scale, picture, 0, offset, dtype=cv2.CV_32F)
+        pixels = picture.astype(np.float32)
+        pixels *= self._spec.scale
+        if self._spec.offset:
+            pixels += self._spec.offset
         outputs = self.run(pixels[np.newaxis])
         if not all(math.isfinite(output.sum()) for output in outputs):
             raise FloatingPointError(f"{self._spec.file} gave a value that is not a number")

@@ -31,6 +31,7 @@ _FIRST_MM = np.array([X[0, 0], Y[0, 0]]) - _CELL_MM * (1 - 1 / _SAMPLES) / 2
 _PLACING = np.column_stack([_PER_MM * _CELL_MM / _SAMPLES, _ORIGIN + _PER_MM @ _FIRST_MM])
 _REACH_MM = 80.0  # what lies further than this from the middle of the face is not the face
 BOWL = np.stack([X**0, X / 50, Y / 50, (X / 50) ** 2, X * Y / 50**2, (Y / 50) ** 2], axis=-1)
+_BOWL_BY_CELL = BOWL.reshape(X.size, -1)
 
 
 def oval(x_mm: float, y_mm: float, half_width_mm: float, half_height_mm: float) -> Array:
@@ -84,8 +85,9 @@ def sample_relief(frame: Frame, five_points: Array) -> Relief | None:
 
 def without_bowl(depth_mm: Array, cells: Array) -> Array:
     """What is left of a map once the bowl that best fits some of its cells is taken out."""
-    terms = BOWL[cells]
-    left: Array = depth_mm - BOWL @ np.linalg.solve(terms.T @ terms, terms.T @ depth_mm[cells])
+    terms = _BOWL_BY_CELL.compress(cells.ravel(), axis=0)
+    _, bowl = cv2.solve(terms.T @ terms, terms.T @ depth_mm[cells], flags=cv2.DECOMP_CHOLESKY)
+    left: Array = depth_mm - (_BOWL_BY_CELL @ bowl).reshape(X.shape)
     return left
 
 
