@@ -1,6 +1,7 @@
 """The `facelatch` command. Sub-commands join through entry points, and load only when called."""
 
 import sys
+import warnings
 from importlib.metadata import entry_points
 from typing import NoReturn
 
@@ -28,6 +29,7 @@ def facelatch() -> None:
 
 
 def main() -> NoReturn:
+    warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10")
     try:
         sys.exit(facelatch.main(prog_name="facelatch", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from facelatch.frame import Array
 from facelatch_tools.packs.convolutions import Convolution
 from facelatch_tools.packs.onnx_graph import INPUT, Graph
 from facelatch_tools.packs.quantization import FLOAT_LAYERS, Quantized, activation_scale, quantized
@@ -33,17 +34,11 @@ def write_int8_onnx(side: int, layers: list[Convolution]) -> bytes:
     flow = graph.apply("QuantizeLinear", flow, activation_scale(layers[FLOAT_LAYERS - 1]), _ZERO)
     for before, layer in pairwise(layers[FLOAT_LAYERS - 1 :]):
         kept = quantized(layer, before, 127 if layer.depthwise else _TOP_DENSE_LEVEL)
-        scales = activation_scale(before), (scale := activation_scale(layer))
-        flow = _int8_convolution(graph, flow, kept, scales, _geometry(layer))
+        scale = activation_scale(layer)
+        ranges = activation_scale(before), scale, _ZERO
+        flow = _int8_convolution(graph, flow, kept, ranges, _geometry(layer))
         if layer.slopes is not None:
-            # There is no 8-bit PReLU. It is the larger of x and slope * x, for slopes up to 1.
-            if layer.slopes.max() > 1:
-                raise ValueError("a PReLU's slope is over 1")
-            signs, sizes = np.sign(layer.slopes), np.maximum(np.abs(layer.slopes), 1e-4)
-            levels = (signs * 127).astype(np.int8).reshape(-1, 1, 1, 1)
-            slopes = Quantized(levels, sizes / 127, np.zeros(len(sizes), np.int32), sizes)
-            sloped = _int8_convolution(graph, flow, slopes, (scale, scale), {"group": len(sizes)})
-            flow = graph.apply("Max", flow, sloped)
+            flow = _int8_prelu(graph, flow, layer.slopes, scale)
     flow = graph.apply("DequantizeLinear", flow, scale, _ZERO)
     return graph.encode({INPUT: [1, 3, side, side]}, flow)
 
@@ -61,12 +56,29 @@ def _float_layer(graph: Graph, flow: str, layer: Convolution, weights: Any) -> s
     return graph.apply("Add", *scaled)
 
 
+def _int8_prelu(graph: Graph, flow: str, slopes: Array, scale: float) -> str:
+    """There is no such operator. It is x, plus (slope - 1) * x wherever that is positive."""
+    if np.abs(slopes).max() >= 0.99:
+        raise ValueError("a PReLU is so steep that its sum would not fit in 8 bits")
+    levels, scales = np.full((len(slopes), 1, 1, 1), -127, np.int8), (1 - slopes) / 127
+    gains = Quantized(levels, scales, np.zeros(len(slopes), np.int32), scales)
+    # An output whose zero is level 0 has no room for the negative values.
+    rise = _int8_convolution(
+        graph, flow, gains, (scale, scale, np.uint8(0)), {"group": len(slopes)}
+    )
+    return graph.apply("Add", flow, rise)
+
+
 def _int8_convolution(
-    graph: Graph, flow: str, kept: Quantized, scales: tuple[float, float], geometry: dict[str, Any]
+    graph: Graph,
+    flow: str,
+    kept: Quantized,
+    ranges: tuple[float, float, np.uint8],
+    geometry: dict[str, Any],
 ) -> str:
-    """`scales` are the input's and the output's."""
+    """`ranges` is the input's scale, and the output's scale and zero."""
     weights = kept.levels, kept.scales, np.zeros(len(kept.scales), np.int8)
-    given = flow, scales[0], _ZERO, *weights, scales[1], _ZERO, kept.bias_levels
+    given = flow, ranges[0], _ZERO, *weights, *ranges[1:], kept.bias_levels
     return graph.apply("QLinearConv", *given, **geometry)
 
 
