@@ -91,7 +91,7 @@ def installed(peers: Path | None) -> Iterator[tuple[str, Detector]]:
         find = mtcnn.MTCNN().detect_faces
 
         def boxes(picture: Picture) -> list[list[int]]:
-            return [face["box"] for face in find(picture, min_face_size=36)]
+            return [face["box"] for face in find(picture)]
 
         yield "mtcnn", _scaled(320, cv2.COLOR_BGR2RGB, boxes)
 
