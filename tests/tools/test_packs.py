@@ -16,7 +16,7 @@ from facelatch.vision.selftest import fastest_variant
 from facelatch_tools import samples
 from facelatch_tools.bench.attempts import play
 from facelatch_tools.packs.build import cached_pack
-from facelatch_tools.packs.recipe import Source, default_recipe
+from facelatch_tools.packs.recipe import Source, default_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
 from office import variant
 
@@ -119,3 +119,10 @@ def test_a_unit_runs_the_embedder_that_it_chose(office):
     assert office.storage.unit().pack.embedder.file == office.storage.holdings().variant
     office.storage.commit(replace(office.storage.holdings(), variant=VARIANTS[2]))
     assert office.storage.unit().pack.embedder.file == VARIANTS[2]
+
+
+def test_a_recipe_from_notepad_can_change_one_value_of_the_default(tmp_path):
+    text = 'name = "strict"\nextends = "default"\n[contents.matching]\nthreshold = 0.65\n'
+    (tmp_path / "strict.toml").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    usual, strict = default_recipe().contents, read_recipe(tmp_path / "strict.toml").contents
+    assert strict == replace(usual, matching=replace(usual.matching, threshold=0.65))

@@ -1,6 +1,8 @@
-"""The part of `facelatch bench` that compares the published methods."""
+"""The part of `facelatch bench` that compares the published methods.
 
-from collections.abc import Callable
+Each imports its methods when it is called, as scikit-learn is slow to load.
+"""
+
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -13,37 +15,20 @@ from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
 from facelatch.vision import warp
 from facelatch_tools import samples
-from facelatch_tools.bench import texture as textures
-from facelatch_tools.bench.detectors import detectors as measure_detectors
-from facelatch_tools.bench.expressions import expressions as measure_expressions
-from facelatch_tools.bench.recognisers import FALSE_ACCEPT_RATE, Contest, Faces, outsiders
 from facelatch_tools.bench.tables import print_table
-from facelatch_tools.methods import recognisers as methods
-from facelatch_tools.methods.texture import SIDE_PX
-from facelatch_tools.packs.build import cached_pack, default_pack
-from facelatch_tools.packs.recipe import own_recipe
-from facelatch_tools.packs.sources import Sources
-from facelatch_tools.report.plots import open_set_curves
+from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.enrolment import find_sources
 from facelatch_tools.site.photos import PhotoError, read_photo
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.training.expression_photos import read_expressions
 
-_RECOGNISERS: dict[str, Callable[[], methods.Recogniser]] = {
-    "eigenfaces": methods.eigenfaces,
-    "fisherfaces": methods.fisherfaces,
-    "lbph": methods.lbph,
-    "gabor-flda": methods.gabor_flda,
-    "resnet29": lambda: methods.resnet29(cached_pack(own_recipe("resnet29"), Sources.usual())),
-    "sface": lambda: methods.sface(default_pack()),
-}
+_RECOGNISERS = ("eigenfaces", "fisherfaces", "lbph", "gabor-flda", "resnet29", "sface")
 _MAPPED, _ENOUGH_TO_LEARN, _MAX_TEXTURES = 5, 50, 200
 
 
 @click.command(epilog="Example: facelatch bench recognisers georgia-tech")
 @click.argument("folder", type=FOLDER)
 @click.option("--strangers", type=FOLDER, help="Outsiders. [default: two bundled portraits]")
-@click.option("--method", "wanted", type=click.Choice(list(_RECOGNISERS)), multiple=True)
+@click.option("--method", "wanted", type=click.Choice(_RECOGNISERS), multiple=True)
 @click.option("--plot", type=PATH, default="recognisers.png", show_default=True)
 @json_option
 def recognisers(
@@ -54,11 +39,15 @@ def recognisers(
     `accuracy` is by the thesis's protocol. The next two figures take strangers from FOLDER itself.
     `open_set` is the share of members accepted at the threshold that accepts 1% of those.
     """
+    from facelatch_tools.bench.recognisers import FALSE_ACCEPT_RATE, Contest, Faces, outsiders
+    from facelatch_tools.methods.recognisers import BY_NAME
+    from facelatch_tools.report.plots import open_set_curves
+
     portraits, chosen = Portraits(default_pack()), {}
     contest = Contest(Faces.read(folder, portraits), outsiders(strangers, portraits))
     for name in wanted or _RECOGNISERS:
         try:
-            chosen[name] = _RECOGNISERS[name]()
+            chosen[name] = BY_NAME[name]()
         except FacelatchError as error:
             if wanted:
                 raise
@@ -75,6 +64,8 @@ def recognisers(
 @json_option
 def detectors(folder: Path, negatives: Path | None, peers: Path | None, as_json: bool) -> None:
     """Detectors on the faces in FOLDER and on negatives. dlib and MTCNN join in if installed."""
+    from facelatch_tools.bench.detectors import detectors as measure_detectors
+
     print_table(measure_detectors(default_pack(), folder, negatives, peers), as_json=as_json)
 
 
@@ -87,6 +78,9 @@ def expressions(folder: Path, grid: bool, as_json: bool) -> None:
 
     `accuracy` is with people held out. `papers_split` has the same people in training and test.
     """
+    from facelatch_tools.bench.expressions import expressions as measure_expressions
+    from facelatch_tools.training.expression_photos import read_expressions
+
     rows = measure_expressions(read_expressions(folder, default_pack()), grid=grid)
     print_table(rows, as_json=as_json)
 
@@ -99,6 +93,9 @@ def texture(photos: tuple[Path, ...], as_json: bool) -> None:
 
     With 50 photos or more, also whether texture finds a simulated print, smear or cover.
     """
+    from facelatch_tools.bench import texture as textures
+    from facelatch_tools.methods.texture import SIDE_PX
+
     portraits, faces = Portraits(default_pack()), {}
     loaders = {"Collins": samples.collins, "Hopper": samples.hopper}
     if photos:

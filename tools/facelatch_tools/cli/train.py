@@ -19,9 +19,9 @@ from facelatch_tools.site.photos import read_photo
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.training.depth import left_out, train_depth
 from facelatch_tools.training.depth_samples import training_set
-from facelatch_tools.training.expression_photos import read_expressions
-from facelatch_tools.training.expressions import TRAINERS, for_the_door
 from facelatch_tools.training.hog import train_hog
+
+_METHODS = ("gabor-svm", "knn-forest")
 
 
 @click.group(epilog="Example: facelatch train hog pose-pointing04 models/hog_face.npy")
@@ -63,7 +63,7 @@ def depth(
 @train.command(epilog="Example: facelatch train expressions our-faces new-pack --method gabor-svm")
 @click.argument("folder", type=FOLDER)
 @click.argument("out", type=PATH)
-@click.option("--method", type=click.Choice(list(TRAINERS)), default="gabor-svm", show_default=True)
+@click.option("--method", type=click.Choice(_METHODS), default="gabor-svm", show_default=True)
 @click.option("--pack", type=FOLDER, help="The pack to add it to. [default: the default pack]")
 @json_option
 def expressions(folder: Path, out: Path, method: str, pack: Path | None, as_json: bool) -> None:
@@ -71,6 +71,9 @@ def expressions(folder: Path, out: Path, method: str, pack: Path | None, as_json
 
     FOLDER has the folders neutral, smile and open_mouth, or JAFFE's file names.
     """
+    from facelatch_tools.training.expression_photos import read_expressions
+    from facelatch_tools.training.expressions import TRAINERS, for_the_door
+
     require_new(out)
     base, file = Pack.open(pack) if pack else default_pack(), "expressions.onnx"
     photos = for_the_door(read_expressions(folder, base))

@@ -22,6 +22,9 @@ from facelatch.store.pack import Pack
 from facelatch.vision import warp
 from facelatch.vision.embedder import Embedder, unit
 from facelatch_tools.methods.gabor import Gabor, bank
+from facelatch_tools.packs.build import cached_pack, default_pack
+from facelatch_tools.packs.recipe import own_recipe
+from facelatch_tools.packs.sources import Sources
 from facelatch_tools.site.portraits import CROP_FIVE_POINTS
 
 # From brow to chin, in a site's crop.
@@ -115,6 +118,16 @@ def sface(pack: Pack) -> Recogniser:
         return Trained(answer, 1 - pack.contents.matching.threshold)
 
     return Recogniser(lambda crop: embedder.embed(embedder.align(crop, CROP_FIVE_POINTS)), train)
+
+
+BY_NAME: dict[str, Callable[[], Recogniser]] = {
+    "eigenfaces": eigenfaces,
+    "fisherfaces": fisherfaces,
+    "lbph": lbph,
+    "gabor-flda": gabor_flda,
+    "resnet29": lambda: resnet29(cached_pack(own_recipe("resnet29"), Sources.usual())),
+    "sface": lambda: sface(default_pack()),
+}
 
 
 def _fisher(faces: Array, names: Array) -> Trained:

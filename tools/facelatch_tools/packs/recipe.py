@@ -61,20 +61,23 @@ def own_recipe(name: str) -> Recipe:
 
 
 def read_recipe(path: Path) -> Recipe:
-    """One that `extends` the default gives only what differs from it, table by table."""
+    """One that `extends` the default gives only what differs from it."""
     given = read_toml(path, dict[str, Any], "docs/models.md")
-    if given.pop("extends", None) == "default":
+    if given.get("extends") == "default":
+        del given["extends"]
         base = msgspec.to_builtins(default_recipe())
-        if "embedder" in given.get("contents", {}):  # the default's own is then not wanted
-            old = base["contents"]["embedder"]["file"]
-            sources = base["sources"].items()
-            base["sources"] = {name: s for name, s in sources if old not in (s["becomes"] or ())}
-        given = base | {k: base[k] | v if _tables(base.get(k), v) else v for k, v in given.items()}
+        match given:
+            case {"contents": {"embedder": {"file": _}}}:  # nothing of the old embedder holds
+                old, sources = base["contents"].pop("embedder")["file"], base["sources"].items()
+                base["sources"] = {n: s for n, s in sources if old not in (s["becomes"] or ())}
+        given = _overlaid(base, given)
     try:
         return msgspec.convert(given, Recipe)
     except msgspec.ValidationError as error:
         raise FacelatchError(f"{path}: {error}. See docs/models.md.") from error
 
 
-def _tables(*values: object) -> bool:
-    return all(isinstance(value, dict) for value in values)
+def _overlaid(base: Any, given: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(given, dict)):
+        return given
+    return base | {key: _overlaid(base.get(key), value) for key, value in given.items()}
