@@ -3,6 +3,7 @@ import threading
 import timeit
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from itertools import cycle
 
 import cv2
 import pytest
@@ -103,8 +104,8 @@ def test_the_fastest_embedder_that_passes_is_chosen(pack, monkeypatch):
         return variant(pack, self_test=pack.manifest.self_test | dict.fromkeys(files, [1] * 128))
 
     def reported_seconds(*seconds):
-        each = iter(seconds)
-        monkeypatch.setattr(timeit, "repeat", lambda *_, **__: [next(each)])
+        each = cycle(seconds)
+        monkeypatch.setattr(timeit, "timeit", lambda *_, **__: next(each))
 
     reported_seconds(3, 2, 1)
     assert fastest_variant(pack) == VARIANTS[2]

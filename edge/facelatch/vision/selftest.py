@@ -25,6 +25,7 @@ from facelatch.vision.shape import ShapeModel
 # CPUs round differently, and 8-bit layers magnify that. A broken model is off by far more.
 _TOLERANCE = 0.15
 _TIMEOUT_S = 300
+_TIMINGS = 7
 
 
 def responses(pack: Pack) -> dict[str, list[float]]:
@@ -61,18 +62,20 @@ def self_test(pack: Pack) -> None:
 
 def fastest_variant(pack: Pack) -> str:
     """The embedder's fastest form that passes here, as 8 bits are not faster on every CPU."""
-    seconds, failures = {}, []
+    passed, failures = {}, []
     for variant in pack.every_variant():
         try:
             self_test(variant)
         except FacelatchError as failure:
             failures.append(failure)
         else:
-            embed = partial(Embedder(variant).embed, _pattern(variant.embedder.size_px))
-            seconds[variant.embedder.file] = min(timeit.repeat(embed, number=1, repeat=5))
-    if not seconds:
+            pattern = _pattern(variant.embedder.size_px)
+            passed[variant.embedder.file] = partial(Embedder(variant).embed, pattern)
+    if not passed:
         raise failures[0]
-    return min(seconds, key=seconds.__getitem__)
+    # They take turns, so that a busy spell does not fall on one alone.
+    timings = [(timeit.timeit(passed[file], number=1), file) for file in [*passed] * _TIMINGS]
+    return min(timings)[1]
 
 
 def self_test_apart(folder: Path, manifest: Manifest) -> str:

@@ -30,7 +30,7 @@ from facelatch_tools.bench.tables import Row
 from facelatch_tools.site.portraits import Portraits
 
 _ROUNDS = 3
-_EMPTY_FRAMES = 600
+_EMPTY_FRAMES, _EMPTY_ROUNDS = 1800, 7
 _LARGE_ROSTER = 10_000
 _DLIB_FRAME = "dlib's HOG and landmarks"
 
@@ -112,7 +112,8 @@ class Speed:
         nobody = Roster(self._networks.embedder.tag, [], np.empty((0, 0)))
         for name, wall_mm in ("Nobody there", 2500), ("Nobody, and a wall at 1 m", 1000):
             play = partial(self._play, nobody, _doorway(like, wall_mm))
-            yield _row(name, _in_turn({name: play})[name] / _EMPTY_FRAMES, _DLIB_FRAME, dlib)
+            ms = median(cpu_ms(play) for _ in range(_EMPTY_ROUNDS))
+            yield _row(name, ms / _EMPTY_FRAMES, _DLIB_FRAME, dlib)
         theirs = median(self._ms["dlib's embedding"]) if self._dlib else None
         latency_ms = median(self._ms["latency"])
         yield _row("Eyes reopen to relay", latency_ms, "dlib's, with ResNet-29", theirs)
@@ -161,7 +162,7 @@ def _row(what: str, ms: float, peer: str, peer_ms: float | None) -> Row:
 
 
 def _doorway(like: Frame, wall_mm: int) -> list[Frame]:
-    """Twenty seconds of a bare wall, with a sensor's noise."""
+    """A minute of a bare wall, with a sensor's noise."""
     rng, depth = np.random.default_rng(0), round(wall_mm / like.depth_unit_mm)
     walls = [
         replace(
