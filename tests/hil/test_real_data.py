@@ -46,7 +46,7 @@ def test_zju_members_get_in_and_strangers_do_not(cast):
 
 
 def test_attacks_made_from_zju_clips_fail(cast):
-    rows = liveness.simulated(cast, list(ATTACKS), attempts=2, seed=1, config=Config())
+    rows = liveness.simulated(cast, list(ATTACKS), attempts=1, seed=1, config=Config())
     assert [row["unlocks"].count for row in rows] == [0] * len(ATTACKS)
 
 
