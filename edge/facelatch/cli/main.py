@@ -1,7 +1,6 @@
 """The `facelatch` command. Sub-commands join through entry points, and load only when called."""
 
 import sys
-import warnings
 from importlib.metadata import entry_points
 from typing import NoReturn
 
@@ -29,7 +28,6 @@ def facelatch() -> None:
 
 
 def main() -> NoReturn:
-    warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10")
     try:
         sys.exit(facelatch.main(prog_name="facelatch", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +17,9 @@ from facelatch.store.pack import NetworkSpec, Pack
 Runner = Callable[[Array], list[Array]]
 
 _CUDA = "CUDAExecutionProvider"
+
+# The boards need Python 3.10 for their camera's wheel, and LiteRT's version is pinned.
+warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10")
 
 
 class Network:
