@@ -1,7 +1,7 @@
 """Cuts turned and scaled patches out of a picture.
 
 A placement is a 2x3 matrix that takes a patch's pixels to the picture's. Sums over a few
-points are in plain Python, which is several times faster at that size than numpy.
+points are in plain Python, as numpy's calls cost more than the work at that size.
 """
 
 import cmath
@@ -55,7 +55,7 @@ def cut(picture: Picture, placement: Array, size_px: int) -> Picture:
 def cut_roughly(
     picture: Picture, centre: Array, side_px: float, roll_rad: float, size_px: int
 ) -> tuple[Picture, Array]:
-    """Cut a square, and say just where. A slight turn is left out, which is four times faster."""
+    """Cut a square, and say just where. A slight turn is left out, as resizing is cheaper."""
     side, (left, top) = round(side_px), (round(xy - side_px / 2) for xy in centre.tolist())
     crop = picture[max(top, 0) :, max(left, 0) :][:side, :side]
     if (

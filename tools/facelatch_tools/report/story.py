@@ -101,8 +101,7 @@ def _pictures(measures: Measures) -> tuple[Picture, Picture, Picture]:
         (face.box.centre, face.box.side_px * _TILE_MARGIN) if face else (size / 2, size.max())
     )
     placement = warp.square(centre, side_px, 0, _TILE_PX)
-    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    depth = cv2.warpAffine(frame.depth, placement, (_TILE_PX,) * 2, flags=flags)
+    depth = warp.cut_depth(frame, placement, (_TILE_PX, _TILE_PX))
     depth_mm = depth * frame.depth_unit_mm
     found = face and relief.sample_relief(frame, face.five)
     middle_mm = found.distance_mm if found else float(np.median(depth_mm))
