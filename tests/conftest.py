@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import sys
@@ -92,8 +93,8 @@ def roster(studio):
 
 @pytest.fixture(scope="session")
 def film(collins, hopper):
-    def film(kind, victim=collins, seed=0, distance_mm=480):
-        stage = Stage(np.random.default_rng(seed), distance_mm)
+    def film(kind, victim=collins, seed=0, distance_mm=480, conditions=None):
+        stage = Stage(np.random.default_rng(seed), distance_mm, conditions)
         return SCENARIOS[kind](Take(stage, sculpted_head, victim, hopper))
 
     return film
@@ -167,6 +168,18 @@ def facelatch(model_files, tmp_path, monkeypatch, capfd):
         return Ran(stopped.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def at_a_terminal(monkeypatch):
+    """Makes the commands that follow believe that someone types these lines."""
+
+    def type_(*lines):
+        keyboard = io.StringIO("".join(f"{line}\n" for line in lines))
+        keyboard.isatty = lambda: True
+        monkeypatch.setattr(sys, "stdin", keyboard)
+
+    return type_
 
 
 @pytest.fixture

@@ -19,7 +19,14 @@ COLOR_OFFSET_MM = 15.0
 
 
 class SoftwareD435:
-    def __init__(self, usb="3.2", offset_mm=COLOR_OFFSET_MM, depth_focal_px=425.0, roll_rad=0.0):
+    def __init__(
+        self,
+        usb="3.2",
+        offset_mm=COLOR_OFFSET_MM,
+        depth_focal_px=425.0,
+        roll_rad=0.0,
+        color_size=(640, 480),
+    ):
         self.depth_size = (848, 480) if usb.startswith("3") else (640, 480)
         self.device = rs.software_device()
         self.device.register_info(rs.camera_info.serial_number, "435")
@@ -31,7 +38,7 @@ class SoftwareD435:
             _stream(0, rs.stream.depth, rs.format.z16, 2, self.depth_size, depth_focal_px)
         )
         self._color = self.rgb.add_video_stream(
-            _stream(1, rs.stream.color, rs.format.bgr8, 3, (640, 480), COLOR_FOCAL_PX)
+            _stream(1, rs.stream.color, rs.format.bgr8, 3, color_size, COLOR_FOCAL_PX)
         )
         extrinsics = rs.extrinsics()
         cos, sin = np.cos(roll_rad), np.sin(roll_rad)
@@ -40,9 +47,9 @@ class SoftwareD435:
         self._depth.register_extrinsics_to(self._color, extrinsics)
         self.device.create_matcher(rs.matchers.default)
 
-    def plug_in(self, warm_up, lend=False):
+    def plug_in(self, warm_up, **options):
         """The library does not list a software device, so the search for one is skipped."""
-        context, d435 = rs.context(), D435(warm_up, lend=lend)
+        context, d435 = rs.context(), D435(warm_up, **options)
         self.device.add_to(context)
         d435._find = lambda _: (context, self.device)
         return d435

@@ -6,16 +6,30 @@ from facelatch.core.attempt import Attempt
 from facelatch.core.challenge import Challenges
 from facelatch.core.events import Denial, Grant, Prompt, StateChange
 from facelatch.core.identity import Bar
-from facelatch.core.observations import Eyes, Face, Match, Mouth, Observation, Shape
+from facelatch.core.observations import Change, Eyes, Face, Match, Mouth, Observation, Shape
 
 BAR = Bar(threshold=0.6, margin=0.08, same_moment=0.6)
-OPEN, SHUT = Eyes(0.3, 0.3, upset=0), Eyes(0.1, 0.1, upset=0)
+UNCHANGED, CHANGED = Change(0.01, 0.01, detail=1), Change(0.15, 0.015, detail=1.2)
+OPEN, SHUT = Eyes(0.3, 0.3, 0, UNCHANGED), Eyes(0.1, 0.1, 0, CHANGED)
 HEAD = Shape(1.0, 63, 500, socket_mm=5, scores={"features": 9, "skin": 9})
 PAPER = replace(HEAD, scores={"features": -12, "skin": -12})
 NEUTRAL, SMILING, AGAPE = Mouth(0.2, 0.3, 0.02), Mouth(0.45, 0.35, 0.1), Mouth(0.15, 0.6, 0.3)
-FACE = Face(1, 160, 0.4, True, 0, 0, 120, sharpness=0.2, eyes=OPEN, shape=HEAD, mouth=NEUTRAL)
-MEMBER = Match("member", 0.8, runner_up=0.2, likeness=0.9)
-STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9)
+FACE = Face(
+    1,
+    160,
+    0.4,
+    True,
+    0,
+    0,
+    120,
+    sharpness=0.2,
+    distance_mm=500,
+    eyes=OPEN,
+    shape=HEAD,
+    mouth=NEUTRAL,
+)
+MEMBER = Match("member", 0.8, runner_up=0.2, likeness=0.9, threshold=0.6)
+STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9, threshold=0.6)
 
 
 class Timeline:
@@ -60,6 +74,9 @@ class Timeline:
     @property
     def hints(self):
         return [str(e.hint) for e in self.events if isinstance(e, Prompt)]
+
+    def of(self, name):
+        return [event for event in self.events if event.name == name]
 
     @property
     def decisions(self):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Picture: TypeAlias = NDArray[Any]
@@ -19,6 +20,10 @@ class Intrinsics:
     fy: float
     cx: float
     cy: float
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
 
 @dataclass(frozen=True, eq=False)

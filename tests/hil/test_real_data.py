@@ -1,14 +1,17 @@
 """Real faces, blinks and depth. The figures are those that the docs promise."""
 
+import numpy as np
 import pytest
 
 from facelatch.store.config import Config
 from facelatch_tools.bench import liveness, measures
-from facelatch_tools.bench.attempts import Cast
+from facelatch_tools.bench.attempts import Cast, play
 from facelatch_tools.bench.challenge import TRIALS, challenge
-from facelatch_tools.bench.recognition import recognition
+from facelatch_tools.bench.recognition import children, recognition
+from facelatch_tools.simulator.conditions import Conditions
 from facelatch_tools.simulator.heads import ScannedHeads
-from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.simulator.scenarios import ATTACKS, NEVER_BLINKING, Take
+from facelatch_tools.simulator.stage import Stage
 from facelatch_tools.site.photos import PhotoError, read_photo
 
 
@@ -34,6 +37,7 @@ def test_the_member_gets_in_and_the_stranger_and_the_screen_do_not(data, facelat
 
     assert outcome("member") == ["Member", True, False]
     assert set(outcome("stranger")) == {"unknown"}
+    assert "Member" not in outcome("eyes-shut")
     assert set(outcome("curved-screen")) == {"wrong_shape"}
 
 
@@ -46,8 +50,24 @@ def test_zju_members_get_in_and_strangers_do_not(cast):
 
 
 def test_attacks_made_from_zju_clips_fail(cast):
-    rows = liveness.simulated(cast, list(ATTACKS), attempts=1, seed=1, config=Config())
-    assert [row["unlocks"].count for row in rows] == [0] * len(ATTACKS)
+    kinds = [kind for kind in ATTACKS if kind not in NEVER_BLINKING]
+    rows = liveness.simulated(cast, kinds, attempts=1, seed=1, config=Config())
+    assert [row["unlocks"].count for row in rows] == [0] * len(kinds)
+
+
+def test_a_drowsy_bust_tries_until_it_is_locked_out(cast):
+    outcome = cast.attack("eyes-drowsy", 13, seed=1, config=Config())
+    assert (outcome.granted, len(outcome.denials)) == (None, 5)
+
+
+@pytest.mark.parametrize("kind", ["eyes-shut", "eyes-drowsy"])
+def test_real_eyes_that_stay_down_do_not_blink_in_the_worst_noise(cast, kind):
+    for seed, clip in enumerate(list(cast.people)[1::9]):
+        footage, noisy = cast.footage(clip), Conditions(noise_levels=12)
+        stage = Stage.enlarging(np.random.default_rng(seed), footage, 1.5, noisy)
+        frames = ATTACKS[kind](Take(stage, cast.heads, footage, footage))
+        outcome = play(frames, cast.networks, cast.roster(), Config())
+        assert (outcome.granted, outcome.gate_t is None) == (None, False)
 
 
 def test_zju_blinks_are_found(networks, data):
@@ -78,6 +98,55 @@ def test_three_photos_admit_members_and_no_stranger(pack, data, known, strangers
     row, *_ = recognition(pack, data / known, strangers and data / strangers)
     assert row["known_accepted"].share >= 0.95
     assert (row["strangers_accepted"].count, row["under_another_name"]) == (0, 0)
+
+
+def test_children_are_seldom_taken_for_each_other(pack, data):
+    rows = list(children(pack, data / "children-fgnet"))
+    assert sum(row["strangers_accepted"].count for row in rows) <= 3
+    assert sum(row["at_the_packs_threshold"] for row in rows) > 3
+
+
+@pytest.mark.parametrize(
+    "form", ["scan-turned-90", "scan-turned-180", "scan-turned-270", "booth-sheet"]
+)
+def test_a_scan_or_a_booths_sheet_enrols_the_member(form, data, facelatch):
+    facelatch("init", "--site", "site")
+    facelatch("enroll", "Member", data / f"photo-forms/{form}.jpg", "--site", "site")
+    assert "GRANTED" in facelatch("replay", data / "recordings/member", "--site", "site").out
+
+
+@pytest.mark.parametrize(
+    ("typed", "flags", "people"),
+    [
+        (None, [], {"One": 1}),
+        (None, ["--look-alike"], {"One": 1, "Other": 3}),
+        ("look-alike", [], {"One": 1, "Other": 3}),
+        ("same", [], {"One": 4}),
+    ],
+)
+def test_a_face_close_to_an_enrolled_one_is_asked_about(
+    typed, flags, people, data, facelatch, at_a_terminal
+):
+    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
+    facelatch("init", "--site", "site")
+    facelatch("enroll", "One", first, "--site", "site")
+    if typed:
+        at_a_terminal(typed)
+    ran = facelatch("enroll", "Other", *last, *flags, "--site", "site")
+    assert typed or flags or "--look-alike" in ran.complaint
+    rows = facelatch("people", "--site", "site", "--json").rows
+    assert {row["person"]: row["photos"] for row in rows} == people
+
+
+def test_two_look_alikes_under_one_name_are_asked_about(data, facelatch, at_a_terminal):
+    photos = [
+        p for who in ("s41", "s37") for p in sorted((data / "georgia-tech" / who).iterdir())[:3]
+    ]
+    facelatch("init", "--site", "site")
+    assert "--one-person" in facelatch("enroll", "Both", *photos, "--site", "site").complaint
+    at_a_terminal("no")
+    assert "Nothing was saved" in facelatch("enroll", "Both", *photos, "--site", "site").err
+    assert facelatch("enroll", "Both", *photos, "--one-person", "--site", "site").status == 0
 
 
 def test_yales_expressions_meet_the_challenge(networks, data, heads):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ import pytest
 
 from facelatch.devices import clock
 from facelatch.running import scribe, service, watcher
-from facelatch.store.audit import LogError
+from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
 from facelatch_tools.site.details import Details
 from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, Rig, until
@@ -50,6 +51,18 @@ def test_a_member_walks_in_and_the_door_relocks_behind_her(door):
     assert door.chip.history(RETRIGGER)[-1] == 0
     left, top, right, bottom = door.camera.exposures[0]
     assert 200 < left < 320 < right < 440 > bottom > 240 > top
+
+
+def test_the_lamp_pin_comes_on_in_the_dark_and_the_log_explains_the_visit(door, visit):
+    door.start(pins="[pins]\nlamp = { pin = 25 }").plays(
+        [replace(f, color=f.color // 7) for f in visit]
+    )
+    door.reports("unfinished", hint="too_dark")
+    door.stop()
+    assert door.chip.history(25) == [0, 1, 0]
+    with AuditLog(door.storage.folder) as log:
+        (detail,) = (entry.detail for _, entry in log.entries() if entry.event == "unfinished")
+    assert re.search(r"distance_mm=\d+, brightness=\d+, yaw_deg=.*pitch_deg=.*too_dark", detail)
 
 
 @pytest.mark.parametrize(("pin", "active", "rest"), [(17, "high", 0), (4, "low", 1)])

@@ -45,6 +45,18 @@ def test_photos_are_added_from_a_recording_and_never_twice(facelatch, site, phot
     assert more.rows == [{"person": "Collins", "photos": 6}]
 
 
+def test_one_photo_is_said_to_be_too_few(facelatch, site, photos, recording):
+    assert "only one photo" in facelatch("enroll", "H", photos / "hopper.jpg", "--site", site).err
+    assert facelatch("enroll", "Collins", recording, "--site", site).err == ""
+
+
+def test_too_many_photos_are_refused_before_any_is_read(facelatch, site, tmp_path):
+    (tmp_path / "many").mkdir()
+    for number in range(600):
+        (tmp_path / f"many/{number}.jpg").write_text("each of these would get a line of its own")
+    assert "over 500 photos" in facelatch("enroll", "Many", "many", "--site", site).complaint
+
+
 def test_import_reports_what_is_bad_and_takes_the_rest(facelatch, photos, tmp_path):
     zoe = unicodedata.normalize("NFD", "Zoë [b]李[\\b] '; --")
     for folder, photo in (zoe, "collins.jpg"), ("هوبر/2024", "hopper.jpg"):
@@ -58,7 +70,7 @@ def test_import_reports_what_is_bad_and_takes_the_rest(facelatch, photos, tmp_pa
     facelatch("init", "--site", "site")
 
     ran = facelatch("import", "root", "--site", "site", "--json")
-    empty, cut = ran.err.splitlines()
+    empty, cut = (line for line in ran.err.splitlines() if "only one photo" not in line)
     assert "Empty has no usable photo" in empty
     assert "cut.jpg: it is truncated" in cut
     assert ran.status == 0

@@ -1,4 +1,6 @@
 import struct
+import subprocess
+import sys
 import zlib
 
 import cv2
@@ -36,6 +38,14 @@ SAVERS = {
     "sideways.heic": sideways,
     "sideways.webp": sideways,
     "sideways.tiff": sideways,
+    "scan-90.jpg": lambda image, path: image.rotate(90).save(path),
+    "scan-180.jpg": lambda image, path: image.rotate(180).save(path),
+    "scan-270.jpg": lambda image, path: image.rotate(270).save(path),
+    "booth.jpg": lambda image, path: Image.fromarray(np.tile(image, (2, 2, 1))).save(path),
+    "strip.jpg": lambda image, path: Image.fromarray(np.tile(image, (4, 1, 1))).save(path),
+    "sheet-of-8-turned.jpg": lambda image, path: (
+        Image.fromarray(np.tile(image, (2, 4, 1))).rotate(90, expand=True).save(path)
+    ),
     "plain.bmp": Image.Image.save,
     "UPPER.JPG": Image.Image.save,
     "really-png.jpg": lambda image, path: image.save(path, "PNG"),
@@ -60,6 +70,18 @@ def test_a_photo_however_saved_shows_the_same_person(name, portrait, tmp_path, s
     SAVERS[name](portrait, tmp_path / name)
     crop = studio.portraits.crop_to_enrol(read_photo(tmp_path / name))
     assert studio.portraits.embed(crop) @ roster.templates[0] > 0.85
+
+
+def test_the_largest_photo_with_alpha_is_read_in_under_a_gigabyte(tmp_path):
+    Image.new("RGBA", (12_600, 9_450), "#8888").save(tmp_path / "huge.png", compress_level=1)
+    script = (
+        "import resource, pathlib; from facelatch_tools.site.photos import read_photo\n"
+        "pages = int(pathlib.Path('/proc/self/statm').read_text().split()[0])\n"
+        "resource.setrlimit(resource.RLIMIT_AS, [pages * resource.getpagesize() + 10**9] * 2)\n"
+        "print(read_photo(pathlib.Path('huge.png')).shape)"
+    )
+    shape = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert shape.strip() == "(1800, 2400, 3)"
 
 
 def png_claiming(side):

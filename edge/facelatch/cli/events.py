@@ -12,6 +12,8 @@ HINTS = {
     Hint.TOO_DARK: "too dark",
     Hint.TOO_BRIGHT: "too bright",
     Hint.HOLD_STILL: "hold still",
+    Hint.SHOW_EYES: "open your eyes, and take off any sunglasses",
+    Hint.UNCOVER_FACE: "uncover your face",
     Hint.BLINK: "please blink",
     Hint.SMILE: "smile now",
     Hint.OPEN_MOUTH: "open your mouth now",
@@ -22,6 +24,7 @@ REASONS = {
     Reason.WRONG_SIZE: "the face is not life-sized",
     Reason.WRONG_SHAPE: "the depth is not shaped like a face",
     Reason.NO_BLINK: "no blink was seen",
+    Reason.COVERED: "the eyes stayed shut, or the face covered",
     Reason.NO_EXPRESSION: "the expression did not come when it was asked for",
     Reason.FROZEN: "the camera repeats one frame",
     Reason.UNKNOWN: "the face is not enrolled",
@@ -48,6 +51,10 @@ def describe(event: Event) -> str:
         case events.Denial():
             whom = f" to {event.person}" if event.person else ""
             return f"DENIED{whom}: {REASONS[event.reason]}"
+        case events.Unfinished():
+            return f'no decision: the door was asking "{HINTS[event.hint]}"'
+        case events.LampChange():
+            return f"lamp {'on' if event.active else 'off'}"
         case events.RelayChange():
             return "relay on: unlocked" if event.unlocked else "relay off: locked"
         case events.DetectorChange():
@@ -67,6 +74,25 @@ def describe(event: Event) -> str:
     raise NotImplementedError(event)
 
 
+def measurements(event: Event) -> str:
+    """What explains a refusal, in brackets after it. It is empty for any other event."""
+    if not isinstance(event, events.Measured):
+        return ""
+    words = {
+        "score": "score {:.2f}",
+        "threshold": "needing {:.2f}",
+        "nearest": "nearest {}",
+        "distance_mm": "{} mm away",
+        "brightness": "brightness {}",
+        "yaw_deg": "yaw {}",
+        "pitch_deg": "pitch {}",
+    }
+    known = [
+        words[name].format(v) for name in words if (v := getattr(event, name, None)) is not None
+    ]
+    return f" ({', '.join(known)})" if known else ""
+
+
 def print_event(event: Event, recording: str | None, *, as_json: bool) -> None:
     row = {"recording": recording, **event.row()}
-    result(row, f"{event.t:7.2f} s  {describe(event)}", as_json=as_json)
+    result(row, f"{event.t:7.2f} s  {describe(event)}{measurements(event)}", as_json=as_json)

@@ -6,25 +6,31 @@ from pathlib import Path
 
 import click
 
-from facelatch.cli.options import PATH
+from facelatch.cli.options import PATH, state_option
 from facelatch.cli.output import json_option, note, result
 from facelatch.devices.realsense import D435
 from facelatch.devices.recording import write_recording
 from facelatch.frame import Frame
+from facelatch.store.unit import Storage
 
 
 @click.command(epilog="Example: facelatch record front-door --seconds 8")
 @click.argument("out", type=PATH)
 @click.option("--seconds", type=click.FloatRange(0.1, 600), default=5.0, show_default=True)
+@state_option
 @json_option
-def record(out: Path, seconds: float, as_json: bool) -> None:
-    """Record the camera into the folder OUT. It will hold pictures of faces, unencrypted."""
-    count = write_recording(out, camera_for(seconds))
+def record(out: Path, seconds: float, state: Path, as_json: bool) -> None:
+    """Record the camera into the folder OUT. It will hold pictures of faces, unencrypted.
+
+    The pictures are as the unit's camera gives them, so `camera.rotation` applies to them too.
+    """
+    wide = Storage(state).config().camera.on_its_side
+    count = write_recording(out, camera_for(seconds, wide=wide))
     result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)
 
 
-def camera_for(seconds: float) -> Iterator[Frame]:
-    with closing(D435().frames()) as frames:
+def camera_for(seconds: float, *, wide: bool = False) -> Iterator[Frame]:
+    with closing(D435(wide=wide).frames()) as frames:
         first = next(frames)
         note(f"Recording for {seconds:g} s.")
         yield first

@@ -34,7 +34,8 @@ def run(state: Path, recording: Path | None, as_json: bool) -> None:
     storage = open_storage(state)
     config = storage.config()
     board = None if recording else this_board()  # a recording must never open a real door
-    camera = Playback(open_recording(recording)) if recording else D435(lend=True)
+    wide = config.camera.on_its_side
+    camera = Playback(open_recording(recording)) if recording else D435(lend=True, wide=wide)
     if board is None and not as_json:
         note("The pins are mock pins.")
     show = partial(print_event, recording=str(recording) if recording else None, as_json=as_json)

@@ -8,6 +8,7 @@ is kept in one `Evidence`, which belongs to one track and is dropped on any step
 So nothing carries over from another face, or from an attempt that failed.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 from facelatch.core import gate
@@ -26,9 +27,11 @@ from facelatch.core.events import (
 from facelatch.core.evidence import Evidence, Witnesses
 from facelatch.core.identity import Bar
 from facelatch.core.observations import Face, Match, Needs, Observation
+from facelatch.core.visit import Visit
 
 MAX_GAP_S = 0.5
 BLINK_TIMEOUT_S = 10.0
+COVERED_TIMEOUT_S = 4.0
 PROMPT_EVERY_S = 3.0
 REST_S = 2.0
 GUESS_EVERY_S = 1.0
@@ -55,6 +58,8 @@ TRANSITIONS: dict[State, dict[Cause, State]] = {
     State.DENIED: {Cause.RESTED: State.IDLE},
 }
 
+# Cloth can be darker or brighter than any skin, and has none of its detail.
+_LIKE_A_COVER = (Hint.TOO_DARK, Hint.TOO_BRIGHT, Hint.HOLD_STILL)
 _GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
 
 
@@ -69,6 +74,10 @@ class Attempt:
         self._events: list[Event] = []
         self._t = self._since_t = self._face_t = self._presence_t = self._guessed_t = float("-inf")
         self._prompt: Prompt | None = None
+        self._visit: Visit | None = None
+        self._cover: Hint | None = None
+        """What the person is being asked to take off, if anything."""
+        self._uncovered_t = float("-inf")
 
     @property
     def needs(self) -> Needs:
@@ -110,20 +119,22 @@ class Attempt:
         self._t = seen.t
         face = seen.face if seen.fresh else None
         gone = seen.t - self._face_t > MAX_GAP_S
-        if face or (seen.fresh and seen.glanced):
+        obscured = seen.fresh and seen.obscured and self.state not in _GATHERING
+        if face or obscured or (seen.fresh and seen.glanced):
             self._face_t = seen.t
+        self._follow_visit(face)
         if seen.fresh and (seen.presence or face):
             self._presence_t = seen.t
 
         match self.state:
             case State.IDLE if self._presence_t == seen.t:
                 self._go(Cause.PRESENCE)
-            case State.DETECT if face:
+            case State.DETECT if face or obscured:
                 self._go(Cause.FACE)
                 self._gate(face)
             case State.DETECT if seen.t - self._presence_t > MAX_GAP_S:
                 self._go(Cause.NOBODY)
-            case State.GATE if face:
+            case State.GATE if face or obscured:
                 self._gate(face)
             case State.DEPTH | State.BLINK if gone and not seen.fresh:
                 self._deny(Reason.FROZEN)
@@ -138,6 +149,11 @@ class Attempt:
             case State.UNLOCK | State.DENIED if gone or seen.t - self._since_t >= REST_S:
                 self._go(Cause.RESTED)
         return self._take_events()
+
+    def end_visit(self) -> list[Event]:
+        """The frames have stopped, so whoever was there has to be logged now."""
+        visit, self._visit = self._visit, None
+        return [*visit.unfinished(self._t)] if visit else []
 
     def guess(self, match: Match) -> None:
         """A provisional match picks the action, and no more: `recognize` must bear it out."""
@@ -154,11 +170,11 @@ class Attempt:
         name = self._bar.agreed_name(named, midway)
         challenge = self._evidence and self._evidence.challenge
         if isinstance(name, Reason):
-            self._deny(name)
+            self._deny(name, matches=named)
         elif challenge and challenge.person not in (None, name):
-            self._deny(Reason.FACE_CHANGED)
+            self._deny(Reason.FACE_CHANGED, matches=named)
         elif reason := self._barred(name):
-            self._deny(reason, name)
+            self._deny(reason, name, named)
         else:
             self._go(Cause.PASS)
             self._events.append(Grant(self._t, name, round(min(m.score for m in named), 3)))
@@ -170,12 +186,26 @@ class Attempt:
             self._deny(Reason.FAULT)
         return self._take_events()
 
-    def _gate(self, face: Face) -> None:
-        if hint := gate.ENTER.hint(face):
-            self._ask(hint)
+    def _follow_visit(self, face: Face | None) -> None:
+        if self._visit and self._visit.is_over(self._t):
+            self._events += self.end_visit()
+        if self._face_t == self._t:
+            self._visit = self._visit or Visit(self._t)
+            self._visit.see(self._t, face, self._prompt.hint if self._prompt else None)
+            if self._visit.is_stuck(self._t):
+                self._events += self._visit.unfinished(self._t)
+
+    def _gate(self, face: Face | None) -> None:
+        if face is None:
+            self._ask(Hint.UNCOVER_FACE)
+        elif hint := gate.ENTER.hint(face):
+            self._ask(face.cover if face.cover and hint in _LIKE_A_COVER else hint)
         else:
             self._go(Cause.PASS)
-            self._evidence = Evidence(face.track)
+            self._evidence, self._uncovered_t = Evidence(face.track), self._t
+            self._cover = face.cover
+            if face.cover:  # now, as a mask may fail the depth check before anything else is asked
+                self._ask(face.cover)
 
     def _gather(self, face: Face) -> None:
         evidence = self._evidence
@@ -186,13 +216,16 @@ class Attempt:
             self._go(Cause.LOST)
             return
         evidence.add(self._t, face.shape, face.eyes, face.mouth)
+        self._cover = face.cover or evidence.eyes_hint
+        if not self._cover:
+            self._uncovered_t = self._t
         if not evidence.enough_for_depth:
             return
         if fault := evidence.recent_depth_fault():
             self._deny(fault)
         elif self.state is State.DEPTH:
             self._go(Cause.PASS)
-            self._ask(Hint.BLINK)
+            self._ask(self._cover or Hint.BLINK)
         else:
             self._await_action(evidence)
 
@@ -209,8 +242,10 @@ class Attempt:
             self._go(Cause.PASS)
         elif self._t - self._since_t >= BLINK_TIMEOUT_S:
             self._deny(Reason.NO_BLINK)
+        elif self._t - self._uncovered_t >= COVERED_TIMEOUT_S:
+            self._deny(Reason.COVERED)
         else:
-            self._ask(Hint.BLINK)
+            self._ask(self._cover or Hint.BLINK)
 
     def _await_answer(self, evidence: Evidence, challenge: Challenge) -> None:
         if challenge.answer:
@@ -222,6 +257,8 @@ class Attempt:
             self._deny(Reason.NO_EXPRESSION)
         elif challenge.prompted_t is not None:
             self._ask(Hint(challenge.expression))
+        elif self._cover:
+            self._ask(self._cover)
 
     def _ask(self, hint: Hint) -> None:
         last = self._prompt
@@ -229,15 +266,25 @@ class Attempt:
             self._prompt = Prompt(self._t, hint)
             self._events.append(self._prompt)
 
-    def _deny(self, reason: Reason, person: str | None = None) -> None:
+    def _deny(
+        self, reason: Reason, person: str | None = None, matches: Sequence[Match] = ()
+    ) -> None:
         self._go(Cause.FAIL)
-        self._events.append(Denial(self._t, reason, person))
+        fields = self._visit.measures() if self._visit else {}
+        worst = min(matches, key=lambda match: match.score - match.threshold, default=None)
+        if worst and worst.nearest and math.isfinite(worst.score):
+            fields |= {"score": round(worst.score, 3), "threshold": round(worst.threshold, 3)}
+            # Naming a member for every stranger would put them in entries that are not theirs.
+            fields["nearest"] = worst.nearest if worst.score >= self._bar.close else None
+        self._events.append(Denial(self._t, reason, person, self._cover, **fields))
 
     def _go(self, cause: Cause) -> None:
         self.state = TRANSITIONS[self.state][cause]
         self._since_t, self._prompt = self._t, None
         if self.state not in _GATHERING:
             self._evidence = None
+        if self._visit and self.state in (State.UNLOCK, State.DENIED):
+            self._visit.explained = True
         self._events.append(StateChange(self._t, self.state))
 
     def _take_events(self) -> list[Event]:

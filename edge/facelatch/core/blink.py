@@ -1,26 +1,46 @@
 """Finds blinks: open, closed, open.
 
 Eyes differ too much for a fixed limit: a narrow eye when open reads less than a wide one half
-shut. So each reading is judged against the same eyes' own recent opening.
+shut. So each reading is judged against the same eyes' own recent opening. A ratio alone would let
+noise blink, so a blink must also pass three tests that noise does not:
+
+- The eyes are truly open before it and after it.
+- The lids' dip stands clear of their own jitter on this track.
+- The eyes' pixels change, by far more than they usually do and than the pixels round them do, and
+  then change back.
 
 The lids are believed only while the rest of the face is steady. A shake, a shadow or a passing
 hand can all make an eye look shut, but each changes more than the eyes.
+
+docs/liveness.md has the measurements behind each limit.
 """
 
 from collections import deque
 from dataclasses import dataclass
-from statistics import median_high
+from statistics import median, median_high
 
+from facelatch.core.jitter import jitter
 from facelatch.core.observations import Eyes
 
-# Shares of the open eye, measured on the ZJU clips (docs/liveness.md).
-CLOSED = 0.78
+# Of `Eyes.opening`. Narrow eyes read 0.2 when open, and bare shut ones about 0.07.
+MIN_OPEN = 0.15
+
+# Shares of the open eye.
+CLOSED = 0.82
 EACH_CLOSED = 0.92
 REOPENED = 0.85
+_RISE = 0.1  # from the deepest point, to count as reopening
 
-_RISE = 0.1  # more than noise
+_DIP_OVER_JITTER = 2.5
+# Noise takes the change in a still face's eyes to 1.7 times either of these. A blink's is about 8.
+_CHANGE_OVER_USUAL = 2.5
+_CHANGE_OVER_AROUND = 2.2
+_MIN_CHANGE = 0.05
+_MIN_DETAIL = 0.35  # shut eyes keep over 0.7, and a finger or a card over them under 0.2
+_CHANGED_BACK = 0.8  # of the largest change
 
 BASELINE_S = 1.0
+_BASELINE_FRAMES = 4
 MAX_CLOSED_S = 1.5
 
 
@@ -41,6 +61,8 @@ class Closure:
     deepest_t: float
     deepest: float
     trusted: bool = True
+    change: float = 0.0
+    """The largest change in the eyes' pixels that stood clear of noise, if any did."""
 
 
 class BlinkWatch:
@@ -55,7 +77,12 @@ class BlinkWatch:
 
     @property
     def wide_open(self) -> bool:
-        return self.opening is not None and self.opening >= EACH_CLOSED
+        """Whether the eyes are fully open, and have been seen often enough to judge a blink."""
+        return len(self._open) >= _BASELINE_FRAMES and (self.opening or 0) >= EACH_CLOSED
+
+    @property
+    def truly_open(self) -> bool:
+        return bool(self._open and not self.closure and self._usual_opening() >= MIN_OPEN)
 
     @property
     def reopening(self) -> bool:
@@ -70,30 +97,51 @@ class BlinkWatch:
             self._open.clear()
         if not self._open:
             self.opening = None
-            if steady and eyes.left > 0 and eyes.right > 0:
-                self._open.append((t, eyes))
+            self._remember(t, eyes)
             return None
 
         left = eyes.left / median_high(past.left for _, past in self._open)
         right = eyes.right / median_high(past.right for _, past in self._open)
         self.opening = opening = (left + right) / 2
         if self.closure is None and opening < CLOSED and max(left, right) < EACH_CLOSED:
-            self.closure = Closure(t, t, opening, trusted=not after_upset)
+            self.closure = Closure(t, t, opening, trusted=self.truly_open and not after_upset)
         if self.closure is None:
             self._remember(t, eyes)
             return None
 
         closure = self.closure
-        closure.trusted &= steady
+        closure.trusted &= steady and eyes.change.detail >= _MIN_DETAIL
         if opening < closure.deepest:
             closure.deepest_t, closure.deepest = t, opening
-        if not opening >= REOPENED:
+        if opening < CLOSED and self._stands_clear(eyes):
+            closure.change = max(closure.change, eyes.change.eyes)
+        counts = closure.trusted and closure.change > 0
+        changed_back = eyes.change.eyes <= _CHANGED_BACK * closure.change
+        fully_back = changed_back and eyes.opening >= MIN_OPEN
+        if not (opening >= REOPENED and (fully_back or not counts)):
             return None
         self.closure = None
-        return Blink(closure.since_t, closure.deepest_t, t) if closure.trusted else None
+        return Blink(closure.since_t, closure.deepest_t, t) if counts else None
+
+    def _usual_opening(self) -> float:
+        return median(past.opening for _, past in self._open)
+
+    def _stands_clear(self, eyes: Eyes) -> bool:
+        """Whether both the lids and the pixels are further from open than noise takes them."""
+        past = [past for _, past in self._open]
+        # The lower quartile, as the end of an earlier blink or a glance aside is not noise.
+        changes = sorted(each.change.eyes for each in past if each.change.eyes) or [0]
+        usual_change = changes[len(changes) // 4]
+        return (
+            self._usual_opening() - eyes.opening
+            >= _DIP_OVER_JITTER * jitter(e.opening for e in past)
+            and eyes.change.eyes >= _MIN_CHANGE
+            and eyes.change.eyes >= _CHANGE_OVER_USUAL * usual_change
+            and eyes.change.eyes >= _CHANGE_OVER_AROUND * eyes.change.around
+        )
 
     def _remember(self, t: float, eyes: Eyes) -> None:
-        if eyes.upset < 1 and eyes.left > 0 and eyes.right > 0:
+        if eyes.upset < 1 and eyes.left > 0 and eyes.right > 0 and eyes.change.eyes >= 0:
             self._open.append((t, eyes))
-        while len(self._open) > 1 and t - self._open[0][0] > BASELINE_S:
+        while len(self._open) > _BASELINE_FRAMES and t - self._open[0][0] > BASELINE_S:
             self._open.popleft()

@@ -31,6 +31,8 @@ class Hint(Word):
     TOO_DARK = "too_dark"
     TOO_BRIGHT = "too_bright"
     HOLD_STILL = "hold_still"
+    SHOW_EYES = "show_eyes"
+    UNCOVER_FACE = "uncover_face"
     BLINK = "blink"
     SMILE = "smile"
     OPEN_MOUTH = "open_mouth"
@@ -46,6 +48,7 @@ class Reason(Word):
     WRONG_SIZE = "wrong_size"
     WRONG_SHAPE = "wrong_shape"
     NO_BLINK = "no_blink"
+    COVERED = "covered"
     NO_EXPRESSION = "no_expression"
     FROZEN = "frozen"
     UNKNOWN = "unknown"
@@ -94,12 +97,43 @@ class Grant(Event):
     score: float
 
 
+@dataclass(frozen=True, kw_only=True)
+class Measured(Event):
+    """How the face was seen. Each is None if it was not measured."""
+
+    distance_mm: int | None = None
+    brightness: int | None = None
+    yaw_deg: int | None = None
+    pitch_deg: int | None = None
+
+
 @dataclass(frozen=True)
-class Denial(Event):
+class Denial(Measured):
     name = "denied"
     reason: Reason
     person: str | None = None
     """Who it was, if they were recognised but may not come in."""
+    hint: Hint | None = None
+    """What they had been asked to take off, if anything."""
+    score: float | None = None
+    """Of the picture that fell furthest short, if any was matched."""
+    threshold: float | None = None
+    nearest: str | None = None
+    """Who that score was for, if it came close."""
+
+
+@dataclass(frozen=True)
+class Unfinished(Measured):
+    """Someone stood at the door, and no attempt of theirs came to a decision."""
+
+    name = "unfinished"
+    hint: Hint
+
+
+@dataclass(frozen=True)
+class LampChange(Event):
+    name = "lamp"
+    active: bool
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from facelatch.core.blink import Blink, BlinkWatch
+from facelatch.core.blink import MIN_OPEN, Blink, BlinkWatch
 from facelatch.core.challenge import Answer, Challenge
 from facelatch.core.depth import depth_fault, has_depth
-from facelatch.core.events import Reason
+from facelatch.core.events import Hint, Reason
 from facelatch.core.observations import Eyes, Mouth, Shape
 
 # The first depth verdict waits for this much, so that one noisy frame does not decide.
@@ -19,6 +19,8 @@ DEPTH_WINDOW_S = 0.6
 EARLY_EVERY_S = 1.0
 # How far from the blink the other pictures that are matched may be.
 WITNESS_S = 1.0
+# Eyes that have not been open for this long are not in mid-blink.
+SHUT_FOR_S = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,20 @@ class Evidence:
         self._watch = BlinkWatch()
         self._blink: Blink | None = None
         self._early_t = -math.inf
+        self._eyes_open_t: float | None = None
         self._before: tuple[float, ...] = ()
         """Two good frames from before the eyes last closed, if there were two."""
 
     def add(self, t: float, shape: Shape, eyes: Eyes, mouth: Mouth | None) -> None:
         steady = eyes.upset < 1 and has_depth(shape)
         if self.challenge and mouth:
-            self.challenge.see(t, mouth, steady=steady)
+            self.challenge.see(t, mouth, eyes.opening, steady=steady)
         blink, closure = self._watch.see(t, eyes), self._watch.closure
-        self._readings.append(_Reading(t, shape, good=steady and closure is None))
+        self._readings.append(
+            _Reading(t, shape, good=steady and closure is None and eyes.opening >= MIN_OPEN)
+        )
+        if self._eyes_open_t is None or self._watch.truly_open:
+            self._eyes_open_t = t
         if closure and closure.since_t == t:
             self._before = self._pick_before(t)
         if blink and self._before:
@@ -75,6 +82,12 @@ class Evidence:
         """Whether the eyes are wide open, with no blink or challenge under way."""
         busy = self._blink or self.challenge
         return not busy and self._readings[-1].good and self._watch.wide_open
+
+    @property
+    def eyes_hint(self) -> Hint | None:
+        """What to ask of eyes that stay shut, or that the eyelid network cannot read."""
+        shut_s = self._readings[-1].t - (self._eyes_open_t or 0)
+        return Hint.SHOW_EYES if shut_s >= SHUT_FOR_S else None
 
     def recent_depth_fault(self) -> Reason | None:
         now = self._readings[-1].t

@@ -6,18 +6,26 @@ from dataclasses import dataclass
 from facelatch.core.events import Reason
 from facelatch.core.observations import Match
 
+_CLOSE_WITHIN = 0.3  # of the way from the threshold to a perfect score
+
 
 @dataclass(frozen=True)
 class Bar:
     """The cosines that a match must reach."""
 
     threshold: float
+    """The least for anyone. `Match.threshold` is the one for each person."""
     margin: float
     same_moment: float
 
+    @property
+    def close(self) -> float:
+        """Two photos that score this may be of one person, or of look-alikes."""
+        return self.threshold - _CLOSE_WITHIN * (1 - self.threshold)
+
     def name(self, match: Match) -> str | Reason:
         """Who one picture shows, or why it names nobody."""
-        if match.nearest is None or not match.score >= self.threshold:
+        if match.nearest is None or not match.score >= max(match.threshold, self.threshold):
             return Reason.UNKNOWN
         if not match.score - match.runner_up >= self.margin:
             return Reason.AMBIGUOUS

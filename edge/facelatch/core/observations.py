@@ -6,7 +6,7 @@ Every test of a measure is written so that NaN fails it.
 from dataclasses import dataclass
 from enum import Flag, auto
 
-from facelatch.core.events import Expression
+from facelatch.core.events import Expression, Hint
 
 
 class Needs(Flag):
@@ -24,12 +24,29 @@ class Needs(Flag):
 
 
 @dataclass(frozen=True)
+class Change:
+    """How the picture of the eyes differs from when they were last open."""
+
+    eyes: float
+    """In whichever eye has changed less: an RMS, as a share of the face's brightness."""
+    around: float
+    """The same for the brows, nose and temples, where a blink changes nothing."""
+    detail: float
+    """The share of the open eyes' contrast that is left. Shut eyes keep it, in their lashes."""
+
+
+@dataclass(frozen=True)
 class Eyes:
     left: float
     """The gap between the lids, over the eye's width."""
     right: float
     upset: float
     """How much the rest of the face has just changed. From 1, too much to trust the lids."""
+    change: Change
+
+    @property
+    def opening(self) -> float:
+        return (self.left + self.right) / 2
 
 
 @dataclass(frozen=True)
@@ -71,6 +88,9 @@ class Face:
     brightness: float
     """The mean grey level, from 0 to 255."""
     sharpness: float
+    distance_mm: float | None = None
+    cover: Hint | None = None
+    """What to ask for, if the face seems to wear sunglasses or a mask."""
     eyes: Eyes | None = None
     shape: Shape | None = None
     mouth: Mouth | None = None
@@ -85,6 +105,8 @@ class Observation:
     face: Face | None = None
     glanced: bool = False
     """The face was not measured. If its eyes were needed, one was seen not to have moved."""
+    obscured: bool = False
+    """A life-sized face is near, but too little of it shows for it to be measured."""
 
 
 @dataclass(frozen=True)
@@ -96,3 +118,5 @@ class Match:
     runner_up: float
     likeness: float
     """To the other pictures from the same attempt."""
+    threshold: float
+    """The score that `nearest` must reach."""

@@ -22,6 +22,7 @@ class Cue(Enum):
     DARK = ".", ".", "."
     COME_CLOSER = "##......", ".", "."
     ADJUST = "##......", "....##..", "."
+    UNCOVER = "#.#.....", "....#.#.", "."
     BLINK = "#.", ".", "."
     SMILE = "#.", "#.", "."
     OPEN_MOUTH = "#", "#", "."
@@ -37,6 +38,8 @@ class Cue(Enum):
 
 _CUES = {
     Hint.CLOSER: Cue.COME_CLOSER,
+    Hint.SHOW_EYES: Cue.UNCOVER,
+    Hint.UNCOVER_FACE: Cue.UNCOVER,
     Hint.BLINK: Cue.BLINK,
     Hint.SMILE: Cue.SMILE,
     Hint.OPEN_MOUTH: Cue.OPEN_MOUTH,
@@ -64,7 +67,7 @@ class Signals:
         match event:
             case Prompt(hint=hint):
                 self._guidance = _CUES.get(hint, Cue.ADJUST)
-                if self._guidance in (Cue.SMILE, Cue.OPEN_MOUTH):
+                if self._guidance in (Cue.BLINK, Cue.UNCOVER, Cue.SMILE, Cue.OPEN_MOUTH):
                     self._asked = self._guidance
             case StateChange(state=State.DEPTH):
                 self._guidance, self._asked, self._gate_t = Cue.BLINK, Cue.BLINK, now

@@ -12,8 +12,9 @@ Region = tuple[int, int, int, int]
 
 
 class Camera(Protocol):
-    caveat: str | None
-    """Something that is wrong with it, although it works."""
+    @property
+    def caveat(self) -> str | None:
+        """Something that is wrong with it, although it works."""
 
     def frames(self) -> Generator[Frame, None, None]:
         """Start it and stream. A camera that fails raises; only a recording simply ends."""

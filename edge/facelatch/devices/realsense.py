@@ -21,6 +21,7 @@ STALL_S = 5.0
 
 _FPS = 30
 _COLOR_SIZE = (640, 480)
+_WIDE_COLOR_SIZE = (960, 540)  # all 69 degrees of the lens, where 640 by 480 has 55; USB 3 only
 _USB3_DEPTH_SIZE = (848, 480)  # the maker's advice for accuracy
 _USB2_DEPTH_SIZE = (640, 480)  # USB 2 cannot carry 848 by 480 at this rate
 _POLL_MS = 200
@@ -29,9 +30,15 @@ _POLL_MS = 200
 class D435:
     """The first camera that is plugged in. Frame times are on the monotonic clock."""
 
-    def __init__(self, warm_up: int = WARM_UP_FRAMES, *, lend: bool = False) -> None:
-        """With `lend`, frames are neither aligned nor copied, and only a few may be kept."""
-        self._warm_up, self._lend = warm_up, lend
+    def __init__(
+        self, warm_up: int = WARM_UP_FRAMES, *, lend: bool = False, wide: bool = False
+    ) -> None:
+        """With `lend`, frames are neither aligned nor copied, and only a few may be kept.
+
+        `wide` is for a camera on its side, to see both the tall and the seated.
+        """
+        self._warm_up, self._lend, self._wide = warm_up, lend, wide
+        self._color_size = _COLOR_SIZE
         self._device: Any = None
         self.caveat: str | None = None
 
@@ -41,11 +48,13 @@ class D435:
             context, self._device = self._find(rs)
             usb = rs.camera_info.usb_type_descriptor
             on_usb2 = self._device.supports(usb) and self._device.get_info(usb).startswith("2")
-            self.caveat = "It is on USB 2, so depth is coarser. Use USB 3." if on_usb2 else None
+            loss = "it sees less and depth is coarser" if self._wide else "depth is coarser"
+            self.caveat = f"It is on USB 2, so {loss}. Use USB 3." if on_usb2 else None
+            self._color_size = _WIDE_COLOR_SIZE if self._wide and not on_usb2 else _COLOR_SIZE
             config = rs.config()
             depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
             config.enable_stream(rs.stream.depth, *depth_size, rs.format.z16, _FPS)
-            config.enable_stream(rs.stream.color, *_COLOR_SIZE, rs.format.bgr8, _FPS)
+            config.enable_stream(rs.stream.color, *self._color_size, rs.format.bgr8, _FPS)
             pipeline = rs.pipeline(context)
             pipeline.set_device(self._device)
             pipeline.start(config)
@@ -70,7 +79,7 @@ class D435:
 
     def expose_for(self, region: Region | None) -> None:
         """Meter on part of the picture, or all of it. The camera refuses this now and then."""
-        rs, (width, height) = _library(), _COLOR_SIZE
+        rs, (width, height) = _library(), self._color_size
         left, top, right, bottom = region or (0, 0, width, height)
         wanted = rs.region_of_interest()
         wanted.min_x, wanted.max_x = max(left, 0), min(right, width - 1)
@@ -174,9 +183,12 @@ class _Pairs:
         pixels = pixels.reshape(color.height, color.width, -1)
         if (conversion := self._to_bgr[profile.format()]) is not None:
             pixels = cv2.cvtColor(pixels, conversion)
-        lens = profile.intrinsics
-        intrinsics = Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
-        return Frame(t, pixels, np.asarray(depth.get_data()), intrinsics, unit_mm)
+        return Frame(t, pixels, np.asarray(depth.get_data()), _intrinsics(profile), unit_mm)
+
+
+def _intrinsics(profile: Any) -> Intrinsics:
+    lens = profile.intrinsics
+    return Intrinsics(lens.fx, lens.fy, lens.ppx, lens.ppy)
 
 
 def _unit_mm(frames: Any) -> float:
@@ -185,8 +197,7 @@ def _unit_mm(frames: Any) -> float:
 
 def _parallax(frames: Any) -> Parallax:
     def pinhole(profile: Any) -> Array:
-        lens = profile.as_video_stream_profile().intrinsics
-        return np.array([[lens.fx, 0, lens.ppx], [0, lens.fy, lens.ppy], [0, 0, 1]])
+        return _intrinsics(profile.as_video_stream_profile()).matrix
 
     depth, color = frames.get_depth_frame().profile, frames.get_color_frame().profile
     move = color.get_extrinsics_to(depth)

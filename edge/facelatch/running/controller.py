@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 
 from facelatch.core.access import hours_bar
 from facelatch.core.door import Door
-from facelatch.core.events import Event, Grant, RelayChange
+from facelatch.core.events import Event, Grant, LampChange, RelayChange
+from facelatch.core.lamp import Lamp
 from facelatch.core.pause import Pause
 from facelatch.core.signals import Cue, Signals
 from facelatch.devices.wiring import Wiring
@@ -38,6 +39,7 @@ class Controller:
         self.out_of_service = False
         self._wiring, self._report, self._open_spans = wiring, report, config.open_spans()
         self._signals, self._lock, self._shut = Signals(), threading.Lock(), False
+        self._lamp, self._lamp_on = Lamp(), False
 
     def hear(self, events: Iterable[Event]) -> None:
         """Take an attempt's events. This is the only way in by face."""
@@ -56,6 +58,10 @@ class Controller:
         with self._lock:
             self._signals.flash(self.clock(), cue, for_s)
 
+    def someone_is_near(self, *, dark: bool) -> None:
+        with self._lock:
+            self._lamp.someone_is_near(self.clock(), dark=dark)
+
     def tick(self) -> None:
         with self._lock:
             if self._shut:
@@ -66,6 +72,10 @@ class Controller:
             beat = now % _RETRIGGER_EVERY_S < _RETRIGGER_EVERY_S / 2
             wiring.set("retrigger", on=self.door.released and beat)
             events += self.pause.update(now)
+            if self._lamp_on != (lamp_on := self._lamp.is_on(now)):
+                self._lamp_on = lamp_on
+                wiring.set("lamp", on=lamp_on)
+                events.append(LampChange(now, lamp_on))
             for name, on in vars(self._signals.lights(now, self._standing_cue())).items():
                 wiring.set(name, on=on)
             for event in events:

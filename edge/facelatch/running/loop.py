@@ -13,6 +13,7 @@ from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.matcher import Matcher
 from facelatch.vision.observer import Networks, Observer
+from facelatch.vision.presence import Newcomer, is_dark
 
 MAX_FRAME_AGE_S = 3.0  # a decision that took longer is about someone who may have gone
 _SAME_FAULT_EVERY_S = 60.0
@@ -42,6 +43,7 @@ class Loop:
         """`luck` times the expression challenge."""
         self._matcher, self._controller = Matcher(networks.pack, roster), controller
         self._reported_fault = Fault(0, "")
+        self._newcomer = Newcomer() if config.pins.lamp else None
         actions = {name: rules.action for name, rules in roster.rules.items() if rules.action}
         self.attempt = Attempt(
             self._matcher.bar,
@@ -55,10 +57,11 @@ class Loop:
     def step(self, frame: Frame) -> Step:
         self._controller.tick()
         step = Step(frame, Observation(frame.t))
-        if self._controller.pause.active:
-            return step
         try:
-            self._look(step)
+            if not self._controller.pause.active:
+                self._look(step)
+            if self._newcomer and self._newcomer.is_near(frame):
+                self._controller.someone_is_near(dark=is_dark(frame, step.seen.face))
         except Exception as error:  # noqa: BLE001  Whatever broke, the answer is no.
             step.fault, last = f"{type(error).__name__}: {error}", self._reported_fault
             if step.fault != last.cause or frame.t - last.t > _SAME_FAULT_EVERY_S:
@@ -68,6 +71,9 @@ class Loop:
         if step.events:
             self._controller.hear(step.events)
         return step
+
+    def end_visit(self) -> None:
+        self._controller.hear(self.attempt.end_visit())
 
     def _look(self, step: Step) -> None:
         attempt, controller = self.attempt, self._controller

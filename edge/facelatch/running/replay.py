@@ -8,6 +8,7 @@ from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
 from facelatch.core.events import Event
+from facelatch.devices.mounting import upright
 from facelatch.devices.wiring import Wiring
 from facelatch.frame import Frame
 from facelatch.running.controller import Controller
@@ -38,7 +39,7 @@ class Replay:
         self, frames: Iterable[Frame], watch: Callable[[Step], None] = lambda _: None
     ) -> Iterator[Event]:
         """Play to the end, and on until the door has relocked."""
-        frames = iter(frames)
+        frames = upright(frames, self._config.camera.rotation)
         first = next(frames)
         self._now, door = first.t, replace(self._config.door, open_periods="")
         with Wiring(PinsConfig(), self.pins) as wiring:
@@ -52,6 +53,7 @@ class Replay:
                 watch(self.loop.step(frame))
                 yield from self._events
                 self._events.clear()
+            self.loop.end_visit()
             self._relock_by(controller, float("inf"))
         yield from self._events
 

@@ -6,7 +6,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from facelatch.core.events import ClockChange, Event, Prompt, StateChange
+from facelatch.core.events import ClockChange, Event, LampChange, Prompt, StateChange
 from facelatch.core.pause import FAILURES
 from facelatch.devices.clock import WallClock
 from facelatch.running.controller import Controller, Report
@@ -39,9 +39,11 @@ class Scribe:
     def report(self, event: Event) -> None:
         """Never waits."""
         self._to_show.append(event)
-        if not isinstance(event, StateChange | Prompt):
+        if not isinstance(event, StateChange | Prompt | LampChange):
             fields = {k: v for k, v in vars(event).items() if k not in ("t", "person")}
-            detail = ", ".join(f"{name}={value}" for name, value in fields.items())
+            detail = ", ".join(
+                f"{name}={value}" for name, value in fields.items() if value is not None
+            )
             self.log(event.name, detail, getattr(event, "person", None))
 
     def log(self, event: str, detail: str, person: str | None = None) -> None:

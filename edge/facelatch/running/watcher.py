@@ -7,6 +7,7 @@ from random import SystemRandom
 
 from facelatch.core.events import State
 from facelatch.devices.camera import Camera
+from facelatch.devices.mounting import MountedCamera
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.running.controller import Controller
@@ -32,7 +33,8 @@ class Watcher:
         controller: Controller,
         health: Health,
     ) -> None:
-        self._storage, self._config, self._camera = storage, config, camera
+        self._storage, self._config = storage, config
+        self._camera = MountedCamera(camera, config.camera.rotation)
         self._controller, self._health = controller, health
         self.loop: Loop | None = None
         self.pack_id: str | None = None
@@ -60,6 +62,9 @@ class Watcher:
                 self._failures += 1
             else:
                 return
+            finally:
+                if self.loop:
+                    self.loop.end_visit()
 
     def _watch(self, stop: threading.Event) -> None:
         fresh_t = None

@@ -24,6 +24,15 @@ class VisionConfig(Strict, frozen=True):
     detector: DetectorName = "yunet"
 
 
+class CameraConfig(Strict, frozen=True):
+    rotation: Literal[0, 90, 180, 270] = 0
+    """How far its picture must be turned, clockwise, to be upright."""
+
+    @property
+    def on_its_side(self) -> bool:
+        return self.rotation in (90, 270)
+
+
 class DoorConfig(Strict, frozen=True):
     unlock_s: Annotated[float, msgspec.Meta(ge=1, le=30)] = 5.0
     long_unlock_s: Annotated[float, msgspec.Meta(ge=1, le=60)] = 15.0
@@ -66,6 +75,7 @@ class PinsConfig(Strict, frozen=True):
     green: OutputPin | None = None
     red: OutputPin | None = None
     buzzer: OutputPin | None = None
+    lamp: OutputPin | None = None
     exit_button: InputPin | None = None
     door_open: InputPin | None = None
     fire: InputPin | None = None
@@ -90,6 +100,7 @@ class Config(Strict, frozen=True):
     vision: VisionConfig = VisionConfig()
     door: DoorConfig = DoorConfig()
     pins: PinsConfig = PinsConfig()
+    camera: CameraConfig = CameraConfig()
 
 
 def read_config(path: Path) -> Config:

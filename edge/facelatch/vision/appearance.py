@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from facelatch.core.events import Hint
 from facelatch.frame import Array, Picture
 from facelatch.vision import warp
+from facelatch.vision.covers import cover_hint
 from facelatch.vision.mesh import Landmarks
 
 _SIZE_PX = 64
@@ -23,11 +25,10 @@ _AROUND_EYES[0, 3:13] = _AROUND_EYES[:11, 7:9] = _AROUND_EYES[8:11, 2:14] = 1
 _ABOVE_MOUTH = slice(11)
 
 _MEMORY_S = 0.25
-# Each is above what real blinks reach on the ZJU clips.
-_MAX_LIGHT_CHANGE = 0.15
-_MAX_PATCH_CHANGE = 0.22
-_MAX_FOCUS_LOSS = 0.13
-_MAX_EYE_DETAIL_LOSS = 0.75
+# Each is above what real blinks reach on the ZJU clips, even under a flickering lamp.
+_MAX_LIGHT_CHANGE = 0.25
+_MAX_PATCH_CHANGE = 0.35
+_MAX_FOCUS_LOSS = 0.2
 # These have more room: ZJU's people sit still, have one skin tone and come with no real depth.
 _MAX_EYE_GAPS_A_SECOND = 2.5
 _MAX_EYE_SHADE_CHANGE = 0.35
@@ -44,8 +45,7 @@ class Look:
     """The fine detail below the eyes."""
     contrast: float
     eye_shade: Array
-    eye_detail: Array
-    """Even a shut eye has lashes and a crease. A cover has none."""
+    cover: Hint | None = None
 
     @classmethod
     def of(cls, picture: Picture, landmarks: Landmarks) -> "Look":
@@ -55,19 +55,23 @@ class Look:
         grey /= brightness + 1
         smooth = cv2.GaussianBlur(grey, (5, 5), 0.8)  # so that noise does not pass for focus
         detail = cv2.Laplacian(smooth, cv2.CV_32F)
-        eye_details = np.sort(np.abs([detail[eye] for eye in _EYES]).reshape(2, -1))
         return cls(
             brightness,
             cv2.resize(grey, _AROUND_EYES.shape, interpolation=cv2.INTER_AREA),
             cv2.meanStdDev(detail[_BELOW_EYES])[1].item(),
             cv2.meanStdDev(smooth[_BELOW_EYES])[1].item(),
             np.array([cv2.mean(smooth[eye])[0] for eye in _EYES]),
-            eye_details[:, eye_details.shape[1] // 2],
+            cover_hint(patch),
         )
 
     @property
     def sharpness(self) -> float:
         return self.focus / (self.contrast + 0.01)
+
+    def towards(self, other: "Look", share: float) -> "Look":
+        names = "brightness", "coarse", "focus", "contrast", "eye_shade"
+        pairs = ((getattr(self, name), getattr(other, name)) for name in names)
+        return Look(*(was + share * (now - was) for was, now in pairs))
 
     def resemblance(self, other: "Look", *, mouth_moves: bool = False) -> float:
         """The correlation of two likenesses, without a mouth that has been asked to move."""
@@ -94,18 +98,13 @@ class Steadiness:
             abs(math.log((look.brightness + 1) / (usual.brightness + 1))) / _MAX_LIGHT_CHANGE,
             cv2.norm(look.coarse, usual.coarse, cv2.NORM_INF, _AROUND_EYES) / _MAX_PATCH_CHANGE,
             (1 - look.focus / (usual.focus + 1e-9)) / _MAX_FOCUS_LOSS,
+            cv2.norm(look.eye_shade, usual.eye_shade, cv2.NORM_INF) / _MAX_EYE_SHADE_CHANGE,
         ]
-        for eye in 0, 1:
-            shade_change = abs(look.eye_shade[eye] - usual.eye_shade[eye])
-            detail_loss = 1 - look.eye_detail[eye] / (usual.eye_detail[eye] + 1e-9)
-            changes += shade_change / _MAX_EYE_SHADE_CHANGE, detail_loss / _MAX_EYE_DETAIL_LOSS
         new = 1 - math.exp((self._t - t) / _MEMORY_S)
         if socket_mm is not None:
             was_mm = socket_mm if self._usual_socket_mm is None else self._usual_socket_mm
             changes.append((was_mm - socket_mm) / _MAX_EYE_RISE_MM)
             self._usual_socket_mm = was_mm + new * (socket_mm - was_mm)
         self._t, self._centre = t, centre
-        self._usual = Look(
-            **{name: was + new * (getattr(look, name) - was) for name, was in vars(usual).items()}
-        )
+        self._usual = usual.towards(look, new)
         return math.nan if math.isnan(sum(changes)) else float(max(changes))

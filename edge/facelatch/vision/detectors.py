@@ -28,6 +28,8 @@ class Box:
     centre: Array
     side_px: float
     roll_rad: float = 0.0
+    score: float = 0.0
+    """How sure YuNet is, from 0 to 1. The other detectors leave it."""
 
 
 Detector = Callable[[Picture], list[Box]]
@@ -46,7 +48,7 @@ class YuNet:
         below, right = (-side % max(self._STRIDES) for side in small.shape[:2])
         small = cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_CONSTANT)
         outputs = [output[0] for output in self.network(small)]
-        boxes, scores = [], []
+        boxes = []
         for level, stride in enumerate(self._STRIDES):
             is_face, is_object, extents, points = outputs[level :: len(self._STRIDES)]
             score = np.sqrt(np.clip(is_face * is_object, 0, 1))[:, 0]
@@ -55,9 +57,8 @@ class YuNet:
                 centre = (extents[cell, :2] + (column, row)) * stride * factor
                 side_px = float(np.exp(extents[cell, 2:]).max()) * stride * factor
                 across, down = points[cell, 2:4] - points[cell, :2]  # from eye to eye
-                boxes.append(Box(centre, side_px, math.atan2(down, across)))
-                scores.append(float(score[cell]))
-        return best_of_overlapping(boxes, scores)
+                boxes.append(Box(centre, side_px, math.atan2(down, across), float(score[cell])))
+        return best_of_overlapping(boxes, [box.score for box in boxes])
 
 
 class Hog:

@@ -12,6 +12,11 @@ from facelatch.frame import Array
 from facelatch.store.pack import Matching, Pack
 from facelatch.store.roster import Roster
 
+# A person's own threshold. docs/recognition.md has the measurements behind each.
+_DEVIATIONS = 4
+_HALF_BELIEVED_AT = 20  # other people; the deviation of only a few scores is mostly chance
+_MOST_RISE = 0.3  # of the way to a perfect score; any more, and their own photos fall short
+
 
 def bar_for(matching: Matching, people: int, at_least: float = 0.0) -> Bar:
     """Each person enrolled is one more chance for a stranger, so a large roster raises the bar."""
@@ -29,6 +34,26 @@ class Matcher:
             )
         self._roster = roster
         self.bar = bar_for(pack.contents.matching, len(roster.names), roster.threshold)
+        self._usual = bar_for(pack.contents.matching, len(roster.names)).threshold
+        self._thresholds: dict[int, float] = {}
+
+    def threshold(self, number: int) -> float:
+        """The score needed to be taken for the roster's person with this number.
+
+        The embedder sees some groups as alike, such as young children. Where the site's other
+        people lie near someone, so will the strangers who come there, and the threshold rises.
+        """
+        if number not in self._thresholds:
+            templates, usual = self._roster.templates, self._usual
+            others, own = np.delete(templates @ templates[number], number), usual
+            if others.size:
+                highest = usual + _MOST_RISE * (1 - usual)
+                beyond_most = min(others.mean() + _DEVIATIONS * others.std(), highest)
+                believed = others.size / (others.size + _HALF_BELIEVED_AT)
+                beyond_all = min(others.max() + self.bar.margin, highest)
+                own = max(usual + believed * (beyond_most - usual), beyond_all)
+            self._thresholds[number] = max(float(own), self.bar.threshold)
+        return self._thresholds[number]
 
     def match(self, embeddings: Sequence[Array]) -> list[Match]:
         """Match pictures that are all meant to be of one face."""
@@ -38,8 +63,9 @@ class Matcher:
 
     def _match(self, embedding: Array, likeness: float) -> Match:
         if not self._roster.names:
-            return Match(None, -1.0, -1.0, likeness)
+            return Match(None, -1.0, -1.0, likeness, self.bar.threshold)
         scores = self._roster.templates @ embedding
         best = int(scores.argmax())
         score, scores[best] = float(scores[best]), -1
-        return Match(self._roster.names[best], score, float(scores.max()), likeness)
+        name, runner_up = self._roster.names[best], float(scores.max())
+        return Match(name, score, runner_up, likeness, self.threshold(best))

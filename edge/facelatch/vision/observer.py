@@ -13,11 +13,11 @@ from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.eyelids import Eyelids, Glance
 from facelatch.vision.fallback import DetectorChain
-from facelatch.vision.mesh import Landmarks, Mesh
+from facelatch.vision.mesh import Mesh
 from facelatch.vision.mouth import MouthReader
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.shape import ShapeModel
-from facelatch.vision.tracker import Sighting, Tracker
+from facelatch.vision.tracker import Sighting, Tracker, distance_to
 
 _GLANCE_FOR_S = 0.12  # however still the eye, everything is measured this often
 _LINGER_FOR_S = 0.3  # once it is decided, all that matters is when the face leaves
@@ -73,7 +73,9 @@ class Observer:
             return Observation(t, presence=presence)
         self.sighting = now = self._tracker.update(frame, needs, still_s)
         face = self.measure(frame, now, needs, one_eye=unmoved) if now else None
-        return Observation(t, presence=presence, face=face)
+        return Observation(
+            t, presence=presence, face=face, obscured=not now and self._tracker.obscured
+        )
 
     def measure(
         self, frame: Frame, sighting: Sighting, needs: Needs, *, one_eye: bool = False
@@ -84,7 +86,7 @@ class Observer:
             shape = self._networks.shape.measure(frame, landmarks.five)
         socket_mm = shape.socket_mm if shape and shape.coverage else None
         upset = sighting.steadiness.upset(frame.t, landmarks, look, socket_mm)
-        eyes = self._eyes(frame, landmarks, upset, one_eye) if Needs.EYES in needs else None
+        eyes = self._eyes(frame, sighting, upset, one_eye) if Needs.EYES in needs else None
         height, width = frame.color.shape[:2]
         return Face(
             sighting.track,
@@ -94,16 +96,20 @@ class Observer:
             *landmarks.pose_deg,
             look.brightness,
             look.sharpness,
+            (shape and shape.distance_mm) or distance_to(frame, landmarks.box),
+            look.cover,
             eyes,
             shape,
             self._networks.mouth.measure(frame.color, landmarks) if Needs.MOUTH in needs else None,
         )
 
-    def _eyes(self, frame: Frame, landmarks: Landmarks, upset: float, one_eye: bool) -> Eyes:
+    def _eyes(self, frame: Frame, sighting: Sighting, upset: float, one_eye: bool) -> Eyes:
         """Eyes that have not moved take turns to be measured."""
-        self._next_side = 1 - self._next_side
+        landmarks, self._next_side = sighting.landmarks, 1 - self._next_side
         for side in [self._next_side] if one_eye else [0, 1]:
             self._openings[side] = self._networks.eyelids.opening(frame.color, landmarks, side)
         self._glance = Glance(frame.color, landmarks)
         self.album.add(frame, landmarks)
-        return Eyes(self._openings[0], self._openings[1], upset)
+        left, right = self._openings
+        change = sighting.eye_change.measure(frame.t, frame.color, landmarks, (left + right) / 2)
+        return Eyes(left, right, upset, change)

@@ -1,12 +1,18 @@
-"""The cheap looks at a frame: is it new, and is anything there?"""
+"""The cheap looks at a frame: is it new, is anything there, and is it dark?"""
 
 import cv2
 import numpy as np
 
+from facelatch.core.observations import Face
 from facelatch.frame import Array, Frame
 
 _NEAR_MM = 1200
 _MOVED_LEVELS = 25
+_BLACK_LEVEL = 20
+_DARK_LEVEL = 50
+_LAMP_REACH_MM = 1500.0
+_NEARER_MM = 150.0
+_SETTLES_MM_A_SECOND = 20.0
 _SHARE = 0.02  # a face at the far limit of the gate covers about 0.05 of the picture
 
 
@@ -22,7 +28,8 @@ class Freshness:
         self._color = self._depth = np.empty(0)
 
     def is_fresh(self, frame: Frame) -> bool:
-        same_color = _same(frame.color, self._color)
+        # An unlit porch is the same black every time, and no face can be seen in that.
+        same_color = _same(frame.color, self._color) and frame.color.max() > _BLACK_LEVEL
         # Empty depth always repeats, and is refused under its own name.
         same_depth = _same(frame.depth, self._depth) and frame.depth.any()
         self._color, self._depth = frame.color, frame.depth
@@ -54,6 +61,34 @@ class Presence:
             return True
         self.still_s, depth = frame.t - self._changed_t, _sparse(frame.depth, 32)
         return _many((depth > 0) & (depth < _NEAR_MM / frame.depth_unit_mm))
+
+
+class Newcomer:
+    """Tells a person who is near from a porch wall that always is, by depth alone."""
+
+    def __init__(self) -> None:
+        self._t = 0.0
+        self._porch_mm: Array = np.empty(0)
+
+    def is_near(self, frame: Frame) -> bool:
+        """Whatever stays for about a minute has become part of the porch."""
+        depth_mm, far_mm = (
+            _sparse(frame.depth, 32) * frame.depth_unit_mm,
+            _LAMP_REACH_MM + _NEARER_MM,
+        )
+        if self._porch_mm.shape != depth_mm.shape:
+            self._t, self._porch_mm = frame.t, np.full(depth_mm.shape, far_mm)
+        step_mm, self._t = _SETTLES_MM_A_SECOND * (frame.t - self._t), frame.t
+        seen = depth_mm > 0
+        # A hole is either open air or a flicker in the depth of a wall, so it is believed slowly.
+        porch_mm = np.maximum(depth_mm, self._porch_mm + np.where(seen, -step_mm, step_mm))
+        self._porch_mm = np.minimum(porch_mm, far_mm)
+        return _many(seen & (depth_mm < self._porch_mm - _NEARER_MM))
+
+
+def is_dark(frame: Frame, face: Face | None) -> bool:
+    """A face counts before the picture, as a street light behind it can leave it dark."""
+    return bool((face.brightness if face else _sparse(frame.color, 32).mean()) < _DARK_LEVEL)
 
 
 def _many(samples: Array) -> bool:

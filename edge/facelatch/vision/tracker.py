@@ -8,12 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
+from facelatch.core import gate
 from facelatch.core.attempt import MAX_GAP_S
 from facelatch.core.observations import Needs
 from facelatch.frame import Frame
 from facelatch.vision import warp
 from facelatch.vision.appearance import Look, Steadiness
 from facelatch.vision.detectors import Box
+from facelatch.vision.eye_change import EyeChange
 from facelatch.vision.mesh import Landmarks, Mesh
 
 _LOOK_AROUND_S = 0.5
@@ -33,11 +35,14 @@ class Sighting:
     landmarks: Landmarks
     look: Look
     steadiness: Steadiness
+    eye_change: EyeChange
 
     @classmethod
     def first(cls, frame: Frame, track: int, landmarks: Landmarks) -> "Sighting":
         look = Look.of(frame.color, landmarks)
-        return cls(frame.t, track, landmarks, look, Steadiness(frame.t, landmarks, look))
+        return cls(
+            frame.t, track, landmarks, look, Steadiness(frame.t, landmarks, look), EyeChange()
+        )
 
 
 class Tracker:
@@ -45,6 +50,8 @@ class Tracker:
         self._detect, self._mesh = detect, mesh
         self._tracks = count(1)
         self.last: Sighting | None = None
+        self.obscured = False
+        """Whether the last search found a near face, but no landmarks on it."""
         self._seen_t = self._detected_t = -math.inf
 
     def forget(self) -> None:
@@ -77,16 +84,18 @@ class Tracker:
         look = Look.of(frame.color, landmarks)
         if not look.resemblance(last.look, mouth_moves=Needs.MOUTH in needs) >= _MIN_RESEMBLANCE:
             return None
-        return Sighting(frame.t, last.track, landmarks, look, last.steadiness)
+        return Sighting(frame.t, last.track, landmarks, look, last.steadiness, last.eye_change)
 
     def _nearest(self, frame: Frame, followed: Sighting | None) -> Sighting | None:
-        self._detected_t = frame.t
+        self._detected_t, self.obscured = frame.t, False
         boxes = sorted(self._detect(frame), key=lambda box: _rank(frame, box))
         for box in boxes[:_MAX_CANDIDATES]:
             if followed and _shift(followed.landmarks.box, box) < _MAX_SHIFT:
                 break
             if landmarks := self._mesh.settle(frame.color, box):
                 return Sighting.first(frame, next(self._tracks), landmarks)
+            not_life_sized, _ = _rank(frame, box)
+            self.obscured |= not not_life_sized and box.side_px >= gate.ENTER.min_side_px
         return followed
 
 
@@ -99,10 +108,14 @@ def _same_place(before: Box, now: Box) -> bool:
     return _shift(before, now) < _MAX_SHIFT and 1 / _MAX_GROWTH < growth < _MAX_GROWTH
 
 
+def distance_to(frame: Frame, box: Box) -> float | None:
+    middle = warp.cut_depth(frame, warp.square(box.centre, box.side_px / 2, 0, 16), (16, 16))
+    return warp.median_mm(frame, middle)
+
+
 def _rank(frame: Frame, box: Box) -> tuple[bool, float]:
     """Nearest first, but life-sized before that: a photo badge must not hide its wearer."""
-    middle = warp.cut_depth(frame, warp.square(box.centre, box.side_px / 2, 0, 16), (16, 16))
-    if (distance_mm := warp.median_mm(frame, middle)) is None:
+    if (distance_mm := distance_to(frame, box)) is None:
         return True, 1e9 / box.side_px
     height_mm = box.side_px * distance_mm / frame.intrinsics.fy
     return not _HEAD_HEIGHT_MM[0] < height_mm < _HEAD_HEIGHT_MM[1], distance_mm

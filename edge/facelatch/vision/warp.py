@@ -40,16 +40,20 @@ def to_picture(placement: Array, points: Array) -> Array:
     return moved
 
 
-def cut(picture: Picture, placement: Array, size_px: int) -> Picture:
-    """Cut out a patch. One that shrinks the picture is cut larger and averaged, to not alias."""
+def cut(picture: Picture, placement: Array, size_px: int, height_px: int = 0) -> Picture:
+    """Cut out a patch, square unless it is given a height.
+
+    One that shrinks the picture is cut larger and averaged, to not alias.
+    """
+    width, height = size_px, height_px or size_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     over = min(8, int(math.hypot(placement[0, 0], placement[1, 0])))
     if over <= 1:
-        return cv2.warpAffine(picture, placement, (size_px, size_px), flags=flags)
+        return cv2.warpAffine(picture, placement, (width, height), flags=flags)
     step, first = 1 / over, (1 - over) / (2 * over)
     fine = placement @ [[step, 0, first], [0, step, first], [0, 0, 1]]
-    patch = cv2.warpAffine(picture, fine, (size_px * over, size_px * over), flags=flags)
-    return cv2.resize(patch, (size_px, size_px), interpolation=cv2.INTER_AREA)
+    patch = cv2.warpAffine(picture, fine, (width * over, height * over), flags=flags)
+    return cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA)
 
 
 def cut_roughly(

@@ -3,8 +3,8 @@ from math import nan
 
 import pytest
 
-from facelatch.core.observations import Eyes, Match, Needs, Observation
-from timeline import FACE, HEAD, MEMBER, PAPER, STRANGER, Timeline
+from facelatch.core.observations import Match, Needs, Observation
+from timeline import FACE, HEAD, MEMBER, PAPER, SHUT, STRANGER, Timeline
 
 
 @pytest.mark.parametrize("fps", [15, 30, 60])
@@ -113,7 +113,10 @@ def test_one_lucky_frame_never_opens_the_door():
         (MEMBER, MEMBER, replace(MEMBER, nearest="another"), "ambiguous"),
         (MEMBER, MEMBER, replace(MEMBER, runner_up=0.75), "ambiguous"),
         (MEMBER, MEMBER, replace(MEMBER, score=nan), "unknown"),
-        (MEMBER, MEMBER, Match(None, 1, -1, 1), "unknown"),
+        (MEMBER, MEMBER, replace(MEMBER, threshold=0.81), "unknown"),
+        (MEMBER, MEMBER, replace(MEMBER, threshold=nan), "unknown"),
+        (MEMBER, MEMBER, replace(MEMBER, score=0.5, threshold=0.1), "unknown"),
+        (MEMBER, MEMBER, Match(None, 1, -1, 1, 0.6), "unknown"),
     ],
 )
 def test_both_sides_of_the_blink_must_name_one_person(before, during, after, reason):
@@ -141,7 +144,7 @@ def test_a_frame_from_the_past_is_ignored():
 
 
 def test_an_unsteady_face_cannot_blink():
-    assert Timeline().look().blink(eyes=Eyes(0.1, 0.1, upset=1.2)).look().decisions == []
+    assert Timeline().look().blink(eyes=replace(SHUT, upset=1.2)).look().decisions == []
 
 
 def test_a_fault_in_vision_ends_the_attempt():

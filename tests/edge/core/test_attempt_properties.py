@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from facelatch.core.attempt import TRANSITIONS
 from facelatch.core.events import State
-from facelatch.core.observations import Eyes
-from timeline import FACE, HEAD, MEMBER, OPEN, PAPER, SHUT, STRANGER, Timeline
+from facelatch.core.observations import Change, Eyes
+from timeline import CHANGED, FACE, HEAD, MEMBER, OPEN, PAPER, SHUT, STRANGER, UNCHANGED, Timeline
 
 FLAWS = [
     {"track": 2},
@@ -27,9 +27,11 @@ FLAWS = [
     {"shape": replace(HEAD, scores={"features": 9, "skin": nan})},
     {"shape": None},
     {"eyes": None},
-    {"eyes": Eyes(nan, nan, 0)},
-    {"eyes": Eyes(0.1, 0.1, nan)},
-    {"eyes": Eyes(0.1, 0.1, 2)},
+    {"eyes": Eyes(nan, nan, 0, CHANGED)},
+    {"eyes": replace(SHUT, upset=nan)},
+    {"eyes": replace(SHUT, upset=2)},
+    {"eyes": replace(SHUT, change=UNCHANGED)},
+    {"eyes": replace(SHUT, change=Change(nan, nan, nan))},
     {"match": STRANGER},
     {"match": replace(MEMBER, nearest="another")},
     {"match": replace(MEMBER, likeness=0.2)},

@@ -1,27 +1,72 @@
 from math import nan
+from random import Random
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from facelatch.core.blink import BlinkWatch
-from facelatch.core.observations import Eyes
+from facelatch.core.observations import Change, Eyes
+from timeline import CHANGED, UNCHANGED
 
 BLINK = [1] * 10 + [0.7, 0.3, 0.5] + [1] * 5
 
 
-def blinks(left, right=None, upsets=None, open_eye=0.3):
+def blinks(left, right=None, upsets=None, open_eye=0.3, changes=None):
+    """Unless `changes` says otherwise, the eyes' pixels change whenever the lids are down."""
     watch = BlinkWatch()
-    readings = zip(left, right or left, upsets or [0] * len(left), strict=True)
+    changes = changes or [CHANGED if share < 0.8 else UNCHANGED for share in left]
+    readings = zip(left, right or left, upsets or [0] * len(left), changes, strict=True)
     found = (
-        watch.see(number / 30, Eyes(a * open_eye, b * open_eye, upset))
-        for number, (a, b, upset) in enumerate(readings)
+        watch.see(number / 30, Eyes(a * open_eye, b * open_eye, upset, change))
+        for number, (a, b, upset, change) in enumerate(readings)
     )
     return [blink for blink in found if blink]
 
 
-@pytest.mark.parametrize("open_eye", [0.12, 0.2, 0.45])
+@pytest.mark.parametrize("open_eye", [0.16, 0.2, 0.45])
 def test_a_blink_is_judged_against_the_persons_own_eye(open_eye):
     (blink,) = blinks(BLINK, open_eye=open_eye)
     assert (blink.closed_t, blink.deepest_t, blink.reopened_t) == (10 / 30, 11 / 30, 13 / 30)
+
+
+@pytest.mark.parametrize("open_eye", [0.02, 0.14])
+def test_eyes_that_were_never_truly_open_cannot_blink(open_eye):
+    assert blinks(BLINK, open_eye=open_eye) == []
+
+
+def test_eyes_must_be_truly_open_afterwards_too():
+    assert blinks([1] * 10 + [0.3] * 3 + [0.87] * 5, open_eye=0.16) == []
+
+
+@pytest.mark.parametrize(
+    ("resting", "shut", "after"),
+    [
+        pytest.param(UNCHANGED, UNCHANGED, UNCHANGED, id="the pixels never change"),
+        pytest.param(*[Change(n, 0.001, 1) for n in (0.001, 0.03, 0.001)], id="a trace of change"),
+        pytest.param(*[Change(n, 0.01, 1) for n in (0.07, 0.15, 0.07)], id="they always change"),
+        pytest.param(UNCHANGED, Change(0.15, 0.1, 1), UNCHANGED, id="so does all round them"),
+        pytest.param(UNCHANGED, Change(0.15, 0.01, 0.1), UNCHANGED, id="a blank cover"),
+        pytest.param(UNCHANGED, CHANGED, CHANGED, id="they never change back"),
+        pytest.param(UNCHANGED, Change(nan, nan, nan), UNCHANGED, id="no reading"),
+    ],
+)
+def test_a_dip_of_the_lids_that_the_pixels_do_not_bear_out_is_no_blink(resting, shut, after):
+    assert blinks(BLINK, changes=[resting] * 10 + [shut] * 3 + [after] * 5) == []
+
+
+def test_a_dip_must_stand_clear_of_the_lids_own_jitter():
+    dip = [0.75] * 3 + [1] * 3
+    assert (len(blinks([1] * 12 + dip)), blinks([0.9, 1.1] * 6 + dip)) == (1, [])
+
+
+@given(st.floats(0, 0.4), st.floats(0, 0.1), st.floats(0.002, 0.06), st.integers(0, 999))
+def test_no_amount_of_noise_blinks(opening, jitter, noise, seed):
+    random, watch = Random(seed), BlinkWatch()
+    for number in range(300):
+        change = Change(noise * random.uniform(0.6, 1.7), noise, 1)
+        eyes = Eyes(random.gauss(opening, jitter), random.gauss(opening, jitter), 0, change)
+        assert watch.see(number / 30, eyes) is None
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facelatch.core.events import Expression, Prompt
-from facelatch.core.observations import Eyes, Mouth, Needs
-from timeline import AGAPE, MEMBER, NEUTRAL, PAPER, SMILING, STRANGER, Timeline
+from facelatch.core.observations import Mouth, Needs
+from timeline import AGAPE, MEMBER, NEUTRAL, OPEN, PAPER, SHUT, SMILING, STRANGER, Timeline
 
 SMILE, OPEN_MOUTH = Expression
 
@@ -73,7 +73,8 @@ def test_luck_picks_the_time_and_the_expression():
         ({"shape": PAPER}, ["wrong_shape"]),
         ({"match": STRANGER}, ["unknown"]),
         ({"track": 2}, []),
-        ({"eyes": Eyes(0.3, 0.3, upset=2)}, []),
+        ({"eyes": replace(OPEN, upset=2)}, []),
+        ({"eyes": SHUT}, []),
         ({"seconds": 0.1}, []),
     ],
 )
@@ -85,6 +86,26 @@ def test_the_smile_is_held_by_the_same_steady_solid_face(change, decisions):
 def test_one_who_cannot_blink_opens_their_mouth_instead(everyone):
     story = one_who_cannot_blink(everyone=everyone).look(2).look(mouth=AGAPE)
     assert (story.hints[-1], story.decisions) == ("open_mouth", ["member"])
+
+
+def test_a_sleeper_who_yawns_is_never_prompted():
+    story = one_who_cannot_blink().look(3, eyes=SHUT).look(1, eyes=SHUT, mouth=AGAPE)
+    assert ("open_mouth" in story.hints, story.decisions) == (False, [])
+
+
+def test_a_mouth_that_jitters_must_move_further():
+    def after_jitter(height):
+        story = one_who_cannot_blink()
+        for wobble in [0.025, -0.025] * 30:
+            story.look(1 / 30, mouth=replace(NEUTRAL, height=NEUTRAL.height + wobble))
+        return story.look(mouth=replace(NEUTRAL, height=height)).decisions
+
+    assert (after_jitter(0.5), after_jitter(0.65)) == ([], ["member"])
+
+
+def test_two_slow_frames_are_not_a_held_expression():
+    story = one_who_cannot_blink(fps=5).look(3).look(0.4, mouth=AGAPE)
+    assert (story.hints[-1], story.decisions) == ("open_mouth", [])
 
 
 def test_they_may_still_blink_where_that_is_all_that_is_asked():

@@ -1,4 +1,4 @@
-from facelatch.core.events import Denial, Grant, Reason
+from facelatch.core.events import Denial, Grant, Hint, Reason
 from facelatch.core.pause import Pause
 from facelatch.core.signals import Lights, Signals
 from timeline import PAPER, STRANGER, Timeline
@@ -11,6 +11,13 @@ def after(*events, every_s=3):
     for number, event in enumerate(events):
         pause.update(number * every_s)
         pause.hear(number * every_s, event)
+    return pause
+
+
+def hearing(story):
+    pause = Pause(0)
+    for event in story.events:
+        pause.hear(event.t, event)
     return pause
 
 
@@ -31,7 +38,14 @@ def test_passers_by_do_not_count():
     story = Timeline()
     for _ in range(6):
         story.look(0.5, yaw_deg=60).look(0.5).leave(1)
-    assert after(*story.events).failures == 0
+    assert hearing(story).failures == 0
+
+
+def test_turning_away_before_each_time_out_does_not_escape_the_pause():
+    story = Timeline()
+    for _ in range(6):
+        story.look(9).leave(0.6)
+    assert (story.decisions, hearing(story).active) == ([], True)
 
 
 def shown(story, seconds=7):
@@ -53,5 +67,6 @@ def test_the_lights_do_not_say_which_check_failed():
 
 def test_closer_blink_and_granted_each_look_different():
     stories = Timeline().look(short_side_px=80), Timeline().look(), Timeline().look().blink().look()
-    assert len({tuple(shown(story, 2)) for story in stories}) == 3
+    masked = Timeline().look(cover=Hint.UNCOVER_FACE, shape=PAPER)
+    assert len({tuple(shown(story, 2)) for story in (*stories, masked)}) == 4
     assert not any(lights.red for story in stories for lights in shown(story, 2))

@@ -42,6 +42,18 @@ def test_live_depth_is_aligned_to_colour_on_either_usb(usb):
     assert_aligned(frames[-1])
 
 
+@pytest.mark.parametrize(("usb", "size"), [("3.2", (960, 540)), ("2.1", (640, 480))])
+def test_a_camera_on_its_side_gives_its_widest_picture(usb, size):
+    camera, color = SoftwareD435(usb, color_size=size), np.zeros((*size[::-1], 3), np.uint8)
+    d435 = camera.plug_in(warm_up=0, wide=True)
+    with (
+        closing(d435.frames()) as source,
+        camera.streaming(lambda number: (box_scene(camera, number)[0], color)),
+    ):
+        assert next(source).depth.shape == size[::-1]
+    assert (d435.caveat is None) == (usb == "3.2")
+
+
 @pytest.mark.parametrize("distance_mm", [300, 900])
 def test_depth_aligned_under_a_face_alone_agrees_with_the_librarys(distance_mm):
     rows, columns = np.indices((480, 848))

@@ -3,14 +3,16 @@
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from facelatch.core.events import Denial, Grant, State, StateChange
+from facelatch.core.attempt import BLINK_TIMEOUT_S, REST_S
+from facelatch.core.events import Denial, Grant, Hint, PauseChange, Prompt, State, StateChange
+from facelatch.core.pause import FAILURES
 from facelatch.frame import Array, Frame
 from facelatch.running.loop import Step
 from facelatch.running.replay import Replay
@@ -20,13 +22,17 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.observer import Networks
 from facelatch_tools.bench import datasets
 from facelatch_tools.methods.gradients import gradients
+from facelatch_tools.simulator.conditions import CONDITIONS, COVERED, GOOD, any_conditions
 from facelatch_tools.simulator.footage import Footage, Studio, read_video
 from facelatch_tools.simulator.heads import Heads
-from facelatch_tools.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.simulator.scenarios import NEVER_BLINKING, SCENARIOS, Take, live
 from facelatch_tools.simulator.stage import Stage
 
+GRANTED = "granted"
 _DISTANCE_MM = (300, 1000)
-_BUST_S = 2.5  # long enough for two shakes, covers or flickers
+_STAY_S = (FAILURES + 1) * (BLINK_TIMEOUT_S + REST_S)  # a bust's, unless it is locked out first
+_GATE_PATIENCE_S = 6.0
+_MOUNTED_AT_MM, _FROM_WALL_MM = 1470, (700, 760)  # as docs/hardware.md advises
 
 
 @dataclass
@@ -35,10 +41,17 @@ class Outcome:
     granted_t: float | None = None
     gate_t: float | None = None
     """When the gate was first passed."""
-    denial: str | None = None
-    """The first one's reason."""
+    denials: list[str] = field(default_factory=list)
+    hints: dict[Hint, float] = field(default_factory=dict)
+    """When each was first given."""
     thesis_live: bool = False
     """Whether a frame after the gate passed the thesis's depth test."""
+
+    @property
+    def endings(self) -> list[str]:
+        """How each attempt ended. One with no decision was at the gate, or awaiting a blink."""
+        decided = [*self.denials, *[GRANTED] * bool(self.granted)]
+        return decided or ["gate" if self.gate_t is None else "no_blink"]
 
 
 def play(
@@ -49,7 +62,7 @@ def play(
     *,
     one_attempt: bool = False,
 ) -> Outcome:
-    """Play until the door opens, or with `one_attempt` until it first decides."""
+    """Play until the door opens or locks the face out, or with `one_attempt` first decides."""
     outcome, replay = Outcome(), Replay(networks, roster, config, time.time())
 
     def watch(step: Step) -> None:
@@ -62,11 +75,14 @@ def play(
         match event:
             case StateChange(state=State.DEPTH) if outcome.gate_t is None:
                 outcome.gate_t = event.t
+            case Prompt():
+                outcome.hints.setdefault(event.hint, event.t)
             case Denial():
-                outcome.denial = outcome.denial or str(event.reason)
+                outcome.denials.append(str(event.reason))
             case Grant():
                 outcome.granted, outcome.granted_t = event.person, event.t
-        if outcome.granted or (one_attempt and outcome.denial):
+        stuck = outcome.gate_t is None and event.t > _GATE_PATIENCE_S
+        if isinstance(event, Grant | PauseChange) or stuck or (one_attempt and outcome.denials):
             break
     return outcome
 
@@ -110,27 +126,42 @@ class Cast:
         return [other for other, name in self.people.items() if name == self.people[clip]]
 
     def attack(self, kind: str, number: int, seed: int, config: Config) -> Outcome:
-        """One attack on a roster that holds the very clip it is made from, but no accomplice."""
+        """One attack on a roster that holds the very clip it is made from, but no accomplice.
+
+        A face that never blinks stays, and tries again until it is locked out.
+        """
         rng = np.random.default_rng([seed, zlib.crc32(kind.encode()), number])
-        clips = list(self.people)
+        clips, stays = list(self.people), kind in NEVER_BLINKING
         victim = clips[number % len(clips)]
         others = [clip for clip in clips if clip not in self.clips_of(victim)] or clips
         accomplice = others[rng.integers(len(others))]
         take = Take(
-            Stage(rng, rng.uniform(*_DISTANCE_MM)),
+            Stage(rng, rng.uniform(*_DISTANCE_MM), any_conditions(rng)),
             self.heads,
-            [shot for shot in self.footage(victim) if shot.t < _BUST_S or "bust" not in kind],
+            self.footage(victim),
             self.footage(accomplice),
+            _STAY_S * stays,
         )
         roster = self.roster(without=self.clips_of(accomplice))
-        return play(SCENARIOS[kind](take), self.networks, roster, config, one_attempt=True)
+        return play(SCENARIOS[kind](take), self.networks, roster, config, one_attempt=not stays)
 
-    def enlarged(self, clip: Path, kind: str, seed: int) -> Iterator[Frame]:
-        """A scenario at the clip's own distance, once it is enlarged to pass the gate."""
-        rng = np.random.default_rng([seed, zlib.crc32(clip.name.encode())])
-        footage = self.footage(clip)
-        stage = Stage.enlarging(rng, footage, datasets.ZJU_ZOOM)
-        return SCENARIOS[kind](Take(stage, self.heads, footage, footage))
+    def visit(self, clip: Path, seed: int, condition: str = GOOD) -> Iterator[Frame]:
+        """The person at the clip's own distance, once it is enlarged to pass the gate."""
+        rng = np.random.default_rng([seed, zlib.crc32(f"{clip.name} {condition}".encode())])
+        footage, conditions = self.footage(clip), (CONDITIONS | COVERED)[condition](rng)
+        stage = Stage.enlarging(rng, footage, datasets.ZJU_ZOOM, conditions)
+        return live(Take(stage, self.heads, footage, footage))
+
+    def visit_at(self, clip: Path, seed: int, eye_height_mm: float) -> Iterator[Frame]:
+        """The person with their eyes at that height, before a camera on its side."""
+        rng = np.random.default_rng([seed, zlib.crc32(f"{clip.name} {eye_height_mm}".encode())])
+        footage, from_wall_mm = self.footage(clip), rng.uniform(*_FROM_WALL_MM)
+        stage = Stage.sideways(rng, from_wall_mm, eye_height_mm - _MOUNTED_AT_MM)
+        return live(Take(stage, self.heads, footage, footage))
+
+    def member(self, clip: Path, frames: Iterable[Frame], config: Config) -> Outcome:
+        """Play frames made from a clip, with its person enrolled from their other clips."""
+        return play(frames, self.networks, self.roster(without=[clip]), config)
 
     @cached_property
     def _embeddings(self) -> dict[Path, Array]:

@@ -19,6 +19,7 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.observer import Networks
 from facelatch_tools.bench.attempts import play
 from facelatch_tools.bench.tables import Rate, Row
+from facelatch_tools.simulator.conditions import Conditions
 from facelatch_tools.simulator.footage import Studio
 from facelatch_tools.simulator.heads import Heads
 from facelatch_tools.simulator.scenarios import SCENARIOS, Take
@@ -36,11 +37,16 @@ TRIALS = (
     (_OPEN_MOUTH, "normal", "sleepy", "live"),
     (_SMILE, "normal", "happy", "curved-upright"),
     *(
+        (asked, "sleepy", made, "live")
+        for asked, made in ((_SMILE, "happy"), (_OPEN_MOUTH, "surprised"))
+    ),
+    *(
         (asked, photo, photo, kind)
         for asked, made in ((_SMILE, "happy"), (_OPEN_MOUTH, "surprised"))
         for photo, kind in ((made, "bust"), ("normal", "bust"), ("normal", "bust-shaken"))
     ),
 )
+_BUST_NOISE_LEVELS = 12
 
 
 def challenge(
@@ -68,7 +74,10 @@ def challenge(
             roster = Roster(networks.embedder.tag, ["member"], template, rules)
             still = studio.from_portrait(photos[first], _SECONDS, [])
             footage = studio.turning_to(still, photos[then], _CHANGE_T)
-            take = Take(Stage(np.random.default_rng(number), 480), heads, footage, footage)
+            conditions = Conditions(_BUST_NOISE_LEVELS) if first == then else Conditions()
+            take = Take(
+                Stage(np.random.default_rng(number), 480, conditions), heads, footage, footage
+            )
             outcomes.append(play(SCENARIOS[kind](take), networks, roster, Config()))
         yield {
             "asked_for": str(asked),

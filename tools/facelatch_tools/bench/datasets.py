@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,6 +53,30 @@ def pictures_by_person(folder: Path) -> Iterator[tuple[str, Picture]]:
     # The clips take turns, so that a person's first pictures are from different sittings.
     for _, name, picture in sorted(each_second, key=lambda item: item[0]):
         yield name, picture
+
+
+def pictures_by_age(folder: Path, youngest: int, oldest: int) -> Iterator[tuple[str, Picture]]:
+    """FG-NET's layout: a folder a person, in which 001A05.jpg was taken at the age of 5."""
+    aged = ((path, re.match(r"\d+A(\d+)", path.name, re.I)) for path in sorted(folder.glob("*/*")))
+    chosen = [path for path, age in aged if age and youngest <= int(age[1]) <= oldest]
+    if not chosen:
+        raise FacelatchError(f"{folder} has nobody aged {youngest} to {oldest}, as in 1/1A05.jpg.")
+    return ((path.parent.name, read_photo(path)) for path in chosen)
+
+
+def groups(sheet: Path) -> dict[str, list[str]]:
+    """London's sheet: the people of each gender, and of each ethnicity, as they reported it."""
+    people = defaultdict(list)
+    try:
+        with sheet.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                for column in "face_gender", "face_eth":
+                    people[row[column]].append(row["face_id"])
+    except (KeyError, ValueError) as error:
+        raise FacelatchError(
+            f"{sheet} needs the comma-separated columns face_id, face_gender and face_eth."
+        ) from error
+    return people
 
 
 @dataclass(frozen=True)

@@ -6,35 +6,81 @@ accept rate). A member who is refused counts towards the false rejection rate.
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
 from facelatch.cli.output import progress
+from facelatch.core.events import Hint
 from facelatch.devices.sources import is_recording, open_recording
 from facelatch.store.config import Config
 from facelatch.store.unit import Unit
 from facelatch.vision.observer import Networks
-from facelatch_tools.bench.attempts import Cast, Outcome, dropping, play
+from facelatch_tools.bench.attempts import GRANTED, Cast, Outcome, dropping, play
 from facelatch_tools.bench.datasets import blink_spans_s
 from facelatch_tools.bench.tables import Rate, Row
-from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.simulator.scenarios import ATTACKS, UNSTOPPED
 from facelatch_tools.site.photos import visible_entries
 
 GENUINE = "genuine"
+_EYE_HEIGHTS_MM = (1100, 1300, 1500, 1700, 1900)
+_UNCOVER = {Hint.SHOW_EYES, Hint.UNCOVER_FACE}
 
 
 def simulated(
     cast: Cast, kinds: Sequence[str], attempts: int, seed: int, config: Config
 ) -> Iterator[Row]:
     """Some kinds of attempt, or with none given, every kind."""
-    for kind in kinds or (*ATTACKS, GENUINE):
+    for kind in kinds or (*ATTACKS, *UNSTOPPED, GENUINE):
         if kind == GENUINE:
             rounds = math.ceil(attempts / len(cast.people))
             yield from members_and_strangers(cast, rounds, seed, config)
         else:
-            numbers = progress(range(attempts), kind)
-            yield _attack_row(kind, [cast.attack(kind, n, seed, config) for n in numbers])
+            yield _attack_row(kind, _attack(cast, kind, attempts, seed, config))
+
+
+def _attack(cast: Cast, kind: str, attempts: int, seed: int, config: Config) -> list[Outcome]:
+    """One visit may hold several attempts."""
+    outcomes: list[Outcome] = []
+    for number in progress(range(attempts), kind):
+        if sum(len(outcome.endings) for outcome in outcomes) < attempts:
+            outcomes.append(cast.attack(kind, number, seed, config))
+    return outcomes
+
+
+def members_by_condition(
+    cast: Cast, conditions: Sequence[str], rounds: int, seed: int, config: Config
+) -> Iterator[Row]:
+    """Each clip in each condition, with its person enrolled from their other clips."""
+    plays = [(clip, seed + round_) for round_ in range(rounds) for clip in cast.people]
+    for condition in conditions:
+        visits = [
+            (cast.people[clip], cast.member(clip, cast.visit(clip, draw, condition), config))
+            for clip, draw in progress(plays, condition)
+        ]
+        yield _members_row({"condition": condition}, visits)
+
+
+def members_by_height(cast: Cast, rounds: int, seed: int, config: Config) -> Iterator[Row]:
+    """At a camera on its side, from where the hardware guide says to stand."""
+    plays = [(clip, seed + round_) for round_ in range(rounds) for clip in cast.people]
+    for eyes_mm in _EYE_HEIGHTS_MM:
+        visits = [
+            (cast.people[clip], cast.member(clip, cast.visit_at(clip, draw, eyes_mm), config))
+            for clip, draw in progress(plays, f"Eyes at {eyes_mm} mm")
+        ]
+        yield _members_row({"eye_height_m": eyes_mm / 1000}, visits)
+
+
+def _members_row(heading: Row, visits: Sequence[tuple[str, Outcome]]) -> Row:
+    outcomes = [outcome for _, outcome in visits]
+    return {
+        **heading,
+        "got_in": Rate.among(outcome.granted == name for name, outcome in visits),
+        "under_another_name": sum(o.granted not in (None, name) for name, o in visits),
+        "asked_to_uncover": sum(bool(o.hints.keys() & _UNCOVER) for o in outcomes),
+        "stopped_by": _stoppers(outcomes),
+    }
 
 
 def members_and_strangers(
@@ -46,7 +92,7 @@ def members_and_strangers(
     for clip, luck in progress(plays, "Members and strangers"):
         member, stranger = (
             play(
-                dropping(cast.enlarged(clip, "live", luck), slowdown),
+                dropping(cast.visit(clip, luck), slowdown),
                 cast.networks,
                 cast.roster(without=out),
                 config,
@@ -59,13 +105,8 @@ def members_and_strangers(
             starts = (start for start, _ in blink_spans_s(clip))
             blinks_needed.append(max(1, sum(member.gate_t < s < member.granted_t for s in starts)))
     for group in (*sorted({_condition(clip) for clip in cast.people}), "all"):
-        chosen = [(c, outcome) for c, outcome in members if group in ("all", _condition(c))]
-        yield {
-            "clips": group,
-            "got_in": Rate.among(outcome.granted == cast.people[c] for c, outcome in chosen),
-            "under_another_name": sum(o.granted not in (None, cast.people[c]) for c, o in chosen),
-            "stopped_by": _stoppers([outcome for _, outcome in chosen]),
-        }
+        chosen = [(cast.people[c], o) for c, o in members if group in ("all", _condition(c))]
+        yield _members_row({"clips": group}, chosen)
     yield _genuine_row([outcome for _, outcome in members])
     yield {
         "median_blinks_needed": median(blinks_needed) if blinks_needed else None,
@@ -105,20 +146,22 @@ def _genuine_row(outcomes: Sequence[Outcome]) -> Row:
 
 
 def _attack_row(kind: str, outcomes: Sequence[Outcome]) -> Row:
-    unlocks = Rate.among(outcome.granted for outcome in outcomes)
+    endings = [ending for outcome in outcomes for ending in outcome.endings]
+    unlocks = Rate.among(ending == GRANTED for ending in endings)
     return {
         "attack": kind,
         "unlocks": unlocks,
         "at_most": f"{unlocks.upper_bound:.1%}",
-        "stopped_by": _stoppers(outcomes),
+        "stopped_by": _counted(ending for ending in endings if ending != GRANTED),
         "passed_thesis_depth": Rate.among(o.thesis_live for o in outcomes if o.gate_t is not None),
     }
 
 
 def _stoppers(outcomes: Sequence[Outcome]) -> str:
-    """An attempt that ends with no denial was still at the gate, or waiting for a blink."""
-    refused = (outcome for outcome in outcomes if not outcome.granted)
-    causes = (o.denial or ("gate" if o.gate_t is None else "no_blink") for o in refused)
+    return _counted(outcome.endings[0] for outcome in outcomes if not outcome.granted)
+
+
+def _counted(causes: Iterable[str]) -> str:
     return ", ".join(f"{cause} {count}" for cause, count in Counter(causes).most_common())
 
 

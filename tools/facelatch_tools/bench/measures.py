@@ -1,5 +1,6 @@
 """The door's single measures against real data: blinks, pose and depth."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -19,7 +20,7 @@ from facelatch_tools.bench.tables import Rate, Row
 from facelatch_tools.inspection import Measures, inspect_stills, inspect_stream
 from facelatch_tools.methods.gradients import gradients
 from facelatch_tools.simulator.d435 import Sensor
-from facelatch_tools.simulator.footage import read_video
+from facelatch_tools.simulator.footage import at_most_fps, read_video
 from facelatch_tools.simulator.heads import Heads
 from facelatch_tools.simulator.spoofs import SPOOFS
 from facelatch_tools.simulator.stage import placement_under
@@ -29,17 +30,17 @@ _LABEL_SLACK_S = 0.25
 
 
 def blinks(networks: Networks, folder: Path) -> Iterator[Row]:
-    for fps in (None, 15):
+    for fps in (math.inf, 15):
         labelled = found = extra = 0
         for clip in progress(list(datasets.clips(folder)), "Blinks"):
             spans = datasets.blink_spans_s(clip)
             labelled += len(spans)
-            stream = inspect_stream(_enlarged(_thinned(read_video(clip), fps)), networks)
+            stream = inspect_stream(_enlarged(at_most_fps(read_video(clip), fps)), networks)
             for t in (measures.frame.t for measures in stream if measures.blink):
                 hits = [s for s in spans if s[0] - _LABEL_SLACK_S <= t <= s[1] + _LABEL_SLACK_S]
                 found, extra = found + bool(hits), extra + (not hits)
                 spans = [span for span in spans if span not in hits[:1]]
-        rate = f"{fps} fps" if fps else "as recorded"
+        rate = f"{fps} fps" if fps < math.inf else "as recorded"
         yield {"rate": rate, "found": Rate(found, labelled), "extra": Rate(extra, labelled)}
 
 
@@ -116,17 +117,6 @@ def _pitch_slope(seen: list[Measures]) -> float:
 def _facing(measures: Measures) -> bool:
     face = measures.face
     return bool(face and max(abs(face.yaw_deg), abs(face.pitch_deg)) <= gate.ENTER.max_turn_deg)
-
-
-def _thinned(
-    pictures: Iterable[tuple[float, Picture]], fps: int | None
-) -> Iterator[tuple[float, Picture]]:
-    """Keep the first picture in each tick of a slower camera."""
-    last_tick = None
-    for t, picture in pictures:
-        if fps is None or (tick := int(t * fps + 0.05)) != last_tick:
-            last_tick = fps and tick
-            yield t, picture
 
 
 def _enlarged(pictures: Iterable[tuple[float, Picture]]) -> Iterator[Frame]:

@@ -18,13 +18,14 @@ from facelatch.store.pack import Pack
 from facelatch.vision.observer import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools import samples
+from facelatch_tools.bench import datasets, measures
 from facelatch_tools.bench import liveness as attempts
-from facelatch_tools.bench import measures
 from facelatch_tools.bench.attempts import Cast
 from facelatch_tools.bench.challenge import challenge as measure_challenge
 from facelatch_tools.bench.memory import memory
 from facelatch_tools.bench.noise import noise as measure_noise
 from facelatch_tools.bench.peers import Dlib
+from facelatch_tools.bench.recognition import by_group, children
 from facelatch_tools.bench.recognition import recognition as measure_recognition
 from facelatch_tools.bench.speed import Speed
 from facelatch_tools.bench.sticks import sticks as measure_sticks
@@ -34,8 +35,9 @@ from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
 from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.conditions import CONDITIONS, COVERED
 from facelatch_tools.simulator.footage import Studio
-from facelatch_tools.simulator.scenarios import ATTACKS, Take, live
+from facelatch_tools.simulator.scenarios import ATTACKS, UNSTOPPED, Take, live
 from facelatch_tools.simulator.stage import Stage
 
 _EXISTING = click.Path(exists=True, path_type=Path)
@@ -54,12 +56,29 @@ def bench() -> None:
 @bench.command(epilog="Example: facelatch bench recognition lfw/known --strangers lfw/strangers")
 @click.argument("folder", type=FOLDER)
 @click.option("--strangers", type=FOLDER, help="More people, who are never enrolled.")
+@click.option("--photos", type=click.IntRange(1), default=3, help="How many enrol each person.")
+@click.option("--ages", is_flag=True, help="FOLDER is FG-NET: measure children in bands of age.")
+@click.option("--groups", type=_EXISTING, help="London's sheet: measure each group in it.")
 @click.option("--pack", type=FOLDER, help="[default: the default pack]")
 @json_option
-def recognition(folder: Path, strangers: Path | None, pack: Path | None, as_json: bool) -> None:
+def recognition(
+    folder: Path,
+    strangers: Path | None,
+    photos: int,
+    ages: bool,
+    groups: Path | None,
+    pack: Path | None,
+    as_json: bool,
+) -> None:
     """Members and strangers accepted, with three photos enrolling each person in FOLDER."""
     chosen = Pack.open(pack) if pack else default_pack()
-    print_table(measure_recognition(chosen, folder, strangers), as_json=as_json)
+    if ages:
+        rows = children(chosen, folder)
+    elif groups:
+        rows = by_group(chosen, folder, datasets.groups(groups))
+    else:
+        rows = measure_recognition(chosen, folder, strangers, photos)
+    print_table(rows, as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench door blink-zju")
@@ -71,6 +90,14 @@ def recognition(folder: Path, strangers: Path | None, pack: Path | None, as_json
     default=0,
     help="Drop the frames that would pass while a CPU this many times slower was busy.",
 )
+@click.option(
+    "--condition",
+    "conditions",
+    type=click.Choice([*CONDITIONS, *COVERED, "all"]),
+    multiple=True,
+    help="Play members alone, in this light, movement or dress.",
+)
+@click.option("--heights", is_flag=True, help="Play members alone, at a camera on its side.")
 @heads_option
 @seed_option
 @_detector_option
@@ -79,6 +106,8 @@ def door(
     clips: Path,
     rounds: int,
     slowdown: float,
+    conditions: tuple[str, ...],
+    heights: bool,
     heads: Path | None,
     seed: int,
     detector: DetectorName,
@@ -87,14 +116,22 @@ def door(
     """Whole attempts by members and strangers, from real CLIPS with simulated depth."""
     cast = Cast(Networks(default_pack()), clips, load_heads(heads))
     config = Config(VisionConfig(detector))
-    rows = attempts.members_and_strangers(cast, rounds, seed, config, slowdown)
+    if heights:
+        rows = attempts.members_by_height(cast, rounds, seed, config)
+    elif conditions:
+        chosen = (*CONDITIONS, *COVERED) if "all" in conditions else conditions
+        rows = attempts.members_by_condition(cast, chosen, rounds, seed, config)
+    else:
+        rows = attempts.members_and_strangers(cast, rounds, seed, config, slowdown)
     print_table(rows, as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench liveness my-recordings --site home")
 @click.argument("folder", type=FOLDER)
 @click.option("--attempts", "count", type=click.IntRange(1), default=200, show_default=True)
-@click.option("--kind", "kinds", type=click.Choice([*ATTACKS, attempts.GENUINE]), multiple=True)
+@click.option(
+    "--kind", "kinds", type=click.Choice([*ATTACKS, *UNSTOPPED, attempts.GENUINE]), multiple=True
+)
 @heads_option
 @seed_option
 @_detector_option
@@ -202,7 +239,7 @@ def _visits(networks: Networks, source: Path | None) -> Iterator[Iterable[Frame]
         yield open_recording(source)
     else:
         cast = Cast(networks, source, load_heads(None))
-        yield from (cast.enlarged(clip, "live", 0) for clip in list(cast.people)[::4])
+        yield from (cast.visit(clip, 0) for clip in list(cast.people)[::4])
 
 
 @bench.command(epilog="Example: facelatch bench sticks --people 1000 --people 10000")

@@ -7,6 +7,7 @@ import numpy as np
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, note, result
+from facelatch.devices.mounting import upright
 from facelatch.devices.sources import open_recording
 from facelatch.store.config import Config
 from facelatch.store.files import write_whole
@@ -54,7 +55,7 @@ def inspect(
         _write_report(report, recording, unit, networks)
         if not as_json:
             return
-    detector = unit.config.vision.detector
+    detector, frames = unit.config.vision.detector, upright(frames, unit.config.camera.rotation)
     every = (
         inspect_stills(frames, networks) if stills else inspect_stream(frames, networks, detector)
     )

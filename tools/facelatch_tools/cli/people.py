@@ -1,6 +1,7 @@
 """`facelatch enroll`, `import`, `people`, `remove` and `identify`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,22 +15,44 @@ from facelatch.vision.matcher import Matcher
 from facelatch_tools.cli.details import print_details
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.doors import Doors
-from facelatch_tools.site.enrolment import Enrolment, Photo, find_sources
+from facelatch_tools.site.enrolment import (
+    Answers,
+    Enrolment,
+    LookAlikeUnsureError,
+    OnePersonUnsureError,
+    Photo,
+    advice_on,
+    sources_for_one_person,
+)
 from facelatch_tools.site.photos import PhotoError, read_photo, visible_entries
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Person
 
 _CAMERA_S = 4.0
 
+_one_person_option = click.option(
+    "--one-person", is_flag=True, help="Photos that are only a little alike do show one person."
+)
+_look_alike_option = click.option(
+    "--look-alike", is_flag=True, help="A face that is close to an enrolled one is someone else's."
+)
+
 
 @click.command(epilog='Example: facelatch enroll "Grace Hopper" photos/grace --site home')
 @click.argument("name")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--camera", is_flag=True, help="Take the photos with the D435.")
+@_one_person_option
+@_look_alike_option
 @site_option
 @json_option
 def enroll(
-    name: str, paths: tuple[Path, ...], camera: bool, site_folder: Path, as_json: bool
+    name: str,
+    paths: tuple[Path, ...],
+    camera: bool,
+    site_folder: Path,
+    as_json: bool,
+    **answers: bool,
 ) -> None:
     """Enrol NAME, or add to their photos, from photos, folders or recordings.
 
@@ -39,18 +62,20 @@ def enroll(
         raise click.UsageError("Give some photos, or --camera.")
     with open_site(site_folder) as site:
         enrolment = Enrolment(site, site.pack())
-        photos = enrolment.read(progress(list(find_sources(paths)), "Reading"), _skipped)
+        photos = enrolment.read(progress(sources_for_one_person(paths), "Reading"), _skipped)
         if camera:
             crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
             photos += [Photo("the camera", crop) for crop in crops]
-        _print_person(enrolment.enrol(name, photos), "Enrolled ", as_json)
+        _print_person(_enrol(enrolment, name, photos, Answers(**answers)), as_json)
 
 
 @click.command("import", epilog="Example: facelatch import staff-photos --site office")
 @click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@_one_person_option
+@_look_alike_option
 @site_option
 @json_option
-def import_(root: Path, site_folder: Path, as_json: bool) -> None:
+def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> None:
     """Enrol a person from each folder in ROOT, under the folder's name.
 
     One who is refused is reported, and the rest go in. The exit status is 1 if nobody does.
@@ -58,13 +83,14 @@ def import_(root: Path, site_folder: Path, as_json: bool) -> None:
     entries, enrolled = list(visible_entries(root)), 0
     with open_site(site_folder) as site:
         enrolment = Enrolment(site, site.pack())
-        for entry in progress(entries, "Enrolling"):
+        # A bar would draw over a question, and each person gets a line as they go in.
+        for entry in entries if sys.stdin.isatty() else progress(entries, "Enrolling"):
             if not entry.is_dir():
                 _skipped(entry, "it is not in a person's folder")
                 continue
             try:
-                photos = enrolment.read(find_sources([entry]), _skipped)
-                _print_person(enrolment.enrol(entry.name, photos), "Enrolled ", as_json)
+                photos = enrolment.read(sources_for_one_person([entry]), _skipped)
+                _print_person(_enrol(enrolment, entry.name, photos, Answers(**answers)), as_json)
                 enrolled += 1
             except (FacelatchError, OSError) as error:
                 note(f"Refused {entry}: {error}")
@@ -137,6 +163,31 @@ def _skipped(path: Path, why: str) -> None:
     note(f"Skipped {path}: {why}")
 
 
-def _print_person(person: Person, verb: str, as_json: bool) -> None:
-    text = f"{verb}{person.name} ({person.photos} photo{'s' * (person.photos != 1)})"
+def _enrol(enrolment: Enrolment, name: str, photos: list[Photo], answers: Answers) -> Person:
+    """Put any doubt to the person at the terminal, or say which option answers it."""
+    try:
+        return enrolment.enrol(name, photos, answers)
+    except OnePersonUnsureError as doubt:
+        cure = "Leave out the wrong ones, or add --one-person if there are none."
+        if not sys.stdin.isatty():
+            raise FacelatchError(f"{doubt} {cure}") from doubt
+        note(str(doubt))
+        if not click.confirm("Do they all show one person?", default=None, err=True):
+            raise FacelatchError("Nothing was saved. Leave out the wrong photos.") from doubt
+        return _enrol(enrolment, name, photos, replace(answers, one_person=True))
+    except LookAlikeUnsureError as doubt:
+        cure = "For the same person, enrol under that name. For someone else, add --look-alike."
+        if not sys.stdin.isatty():
+            raise FacelatchError(f"{doubt} {cure}") from doubt
+        note(str(doubt))
+        choices = click.Choice(["same", "look-alike"], case_sensitive=False)
+        if click.prompt("The same person, or a look-alike?", type=choices, err=True) == "same":
+            return _enrol(enrolment, doubt.enrolled, photos, replace(answers, one_person=True))
+        return _enrol(enrolment, name, photos, replace(answers, look_alike=True))
+
+
+def _print_person(person: Person, as_json: bool) -> None:
+    text = f"Enrolled {person.name} ({person.photos} photo{'s' * (person.photos != 1)})"
     result({"person": person.name, "photos": person.photos}, text, as_json=as_json)
+    if advice := advice_on(person):
+        note(advice)

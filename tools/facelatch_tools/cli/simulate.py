@@ -1,5 +1,6 @@
 """`facelatch simulate`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from facelatch.errors import FacelatchError
 from facelatch.vision.observer import Networks
 from facelatch_tools import samples
 from facelatch_tools.packs.build import default_pack
+from facelatch_tools.simulator.conditions import CONDITIONS, COVERED, GOOD
 from facelatch_tools.simulator.footage import Footage, Studio, read_video
 from facelatch_tools.simulator.heads import Heads, ScannedHeads, sculpted_head
 from facelatch_tools.simulator.scenarios import SCENARIOS, Take
@@ -19,6 +21,7 @@ from facelatch_tools.simulator.stage import Stage
 from facelatch_tools.site.photos import NotAPictureError, PhotoError, read_photo
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_CONDITIONS = CONDITIONS | COVERED
 _PORTRAIT_S = 4.0
 _BLINK_TIMES = [1.5, 3.2]
 _CHANGE_T, _CHANGING_S = 3.9, 5.5  # after the latest prompt that the first blink can bring
@@ -35,6 +38,17 @@ def load_heads(path: Path | None) -> Heads:
 @click.argument("source", type=_FILE)
 @click.argument("out", type=PATH)
 @click.option("--kind", type=click.Choice(list(SCENARIOS)), default="live", show_default=True)
+@click.option("--condition", type=click.Choice(list(_CONDITIONS)), default=GOOD, show_default=True)
+@click.option(
+    "--noise", type=click.FloatRange(0, 30), help="In grey levels. [default: the condition's]"
+)
+@click.option(
+    "--stay-s",
+    type=click.FloatRange(0, 120),
+    default=12,
+    show_default=True,
+    help="How long a face that never blinks stays.",
+)
 @click.option("--distance-mm", type=click.IntRange(250, 1500), default=500, show_default=True)
 @click.option("--accomplice", type=_FILE, help="Who else is there, for attacks that take two.")
 @click.option("--then", type=_FILE, help="Another photo of them, to change to for a challenge.")
@@ -45,6 +59,9 @@ def simulate(
     source: Path,
     out: Path,
     kind: str,
+    condition: str,
+    noise: float | None,
+    stay_s: float,
     distance_mm: int,
     accomplice: Path | None,
     then: Path | None,
@@ -57,13 +74,17 @@ def simulate(
     SOURCE is a video, or a portrait, which is made to blink.
     """
     studio = Studio(Networks(default_pack()))
+    conditions = _CONDITIONS[condition](rng := np.random.default_rng(seed))
+    if noise is not None:
+        conditions = replace(conditions, noise_levels=noise)
     take = Take(
-        Stage(np.random.default_rng(seed), distance_mm),
+        Stage(rng, distance_mm, conditions),
         load_heads(heads),
         _changing(studio, source, then) if then else _footage(studio, source),
         _footage(studio, accomplice)
         if accomplice
         else studio.from_portrait(samples.hopper(), _PORTRAIT_S, _BLINK_TIMES),
+        stay_s,
     )
     count = write_recording(out, SCENARIOS[kind](take))
     result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)

@@ -5,7 +5,7 @@ import base64
 import cv2
 import jinja2
 
-from facelatch.cli.events import describe
+from facelatch.cli.events import describe, measurements
 from facelatch.cli.output import printable
 from facelatch.core import depth
 from facelatch.core.events import Prompt, Reason
@@ -22,7 +22,9 @@ _ADVICE = {
     Reason.WRONG_SHAPE: "A face's relief has a red nose, blue eye sockets and raised cheeks; paper "
     "and screens lack some of these. If this is a real person, look for something over the face.",
     Reason.NO_BLINK: "The eyes must dip below the dotted line and recover while the face is "
-    "steady. Look for glare on spectacles, or flickering light.",
+    "steady, and their picture must change by more than its noise. Look for glare on spectacles, "
+    "or too little light.",
+    Reason.COVERED: "Look for shut eyes, sunglasses, a mask, or deep shade from a cap.",
     Reason.NO_EXPRESSION: "The lips must rest together until the prompt, and then clearly smile or "
     "open within 4 s.",
     Reason.FROZEN: "Check the camera and its cable.",
@@ -41,7 +43,12 @@ def report_page(name: str, story: Story, bar: Bar, people: int) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"describe": describe, "jpeg": _jpeg, "base64": _base64}
+    templates.filters |= {
+        "describe": describe,
+        "measurements": measurements,
+        "jpeg": _jpeg,
+        "base64": _base64,
+    }
     prompts = [event for event in story.events if isinstance(event, Prompt)]
     return templates.get_template("page.html").render(
         name=printable(name),

@@ -9,6 +9,7 @@ import numpy as np
 
 from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChange
 from facelatch.core.observations import Match
+from facelatch.devices.mounting import upright
 from facelatch.frame import Array, Frame, Picture
 from facelatch.running.loop import Step
 from facelatch.running.replay import Replay
@@ -78,7 +79,9 @@ def tell(
                 captions[event.t] = event.name
             case Prompt() if not captions:
                 captions[event.t] = "at the gate"
-    for measures in inspect_stream(frames(), networks, config.vision.detector):
+    for measures in inspect_stream(
+        upright(frames(), config.camera.rotation), networks, config.vision.detector
+    ):
         frame = measures.frame
         captions = captions or {frame.t: "first frame"}
         caption = captions.get(frame.t)

@@ -100,11 +100,27 @@ class Sensor:
         # The second imager cannot see what lies just to the left of a near object.
         shadow = np.roll(solid, -round(BASELINE_MM / 2 / _CELL_MM), axis=1) & ~solid
         kind = np.where(shadow | solid & (dark > 0), 2, solid).astype(np.uint8)
-        to_picture = np.column_stack([np.eye(2) * cell_px, corner + self.misalignment])
-        z = cv2.warpAffine(z, to_picture, shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-        seen = cv2.warpAffine(kind, to_picture, shape[::-1], flags=cv2.INTER_NEAREST)
-        z[seen == 0], z[seen == 2] = np.inf, 0
-        return z
+        return _in_picture(z, kind, corner + self.misalignment, cell_px, shape)
+
+
+def _in_picture(
+    z: Array, kind: Array, corner: Array, cell_px: float, shape: tuple[int, ...]
+) -> Array:
+    """Enlarge the cells to pixels. `kind` is 0 for air, 1 for a surface and 2 for a hole."""
+    depth = np.full(shape, np.inf, np.float32)
+    x, y, width, height = cv2.boundingRect(kind)
+    (left, top), (right, bottom) = (
+        np.clip(corner + np.multiply(cell, cell_px), 0, shape[::-1]).astype(int).tolist()
+        for cell in ((x - 1, y - 1), (x + width + 1, y + height + 1))
+    )
+    if right > left and bottom > top:
+        to_part = np.column_stack([np.eye(2) * cell_px, corner - (left, top)])
+        size = right - left, bottom - top
+        part = cv2.warpAffine(z, to_part, size, borderMode=cv2.BORDER_REPLICATE)
+        seen = cv2.warpAffine(kind, to_part, size, flags=cv2.INTER_NEAREST)
+        part[seen == 0], part[seen == 2] = np.inf, 0
+        depth[top:bottom, left:right] = part
+    return depth
 
 
 def _nearest_in_each_cell(
@@ -112,17 +128,24 @@ def _nearest_in_each_cell(
 ) -> tuple[Array, Array, Array]:
     """A z-buffer round the surface, its dark cells, and its first cell's place in the picture."""
     there = np.isfinite(surface.z)
-    points = placement.apply(np.column_stack([X[there], Y[there], surface.z[there]]))
+    points = placement.turn @ [X[there], Y[there], surface.z[there]]
+    across, down, away = points + placement.origin_mm[:, np.newaxis]
     side = int(1.1 * X.shape[0])
     corner = project(placement.apply(np.array([[0, 30, 0]])), camera)[0] - side / 2 * cell_px
-    columns, rows = np.clip(np.rint((project(points, camera) - corner) / cell_px), 0, side - 1).T
+    columns, rows = (
+        np.clip(np.rint(pixels / cell_px), 0, side - 1)
+        for pixels in (
+            across / away * camera.fx + (camera.cx - corner[0]),
+            down / away * camera.fy + (camera.cy - corner[1]),
+        )
+    )
     cell = (rows * side + columns).astype(int)
     nearest = np.full(side * side, np.inf)
-    np.minimum.at(nearest, cell, points[:, 2])
+    np.minimum.at(nearest, cell, away)
     # The nearest point of a slope is off-centre, so average all that belong to the front surface.
-    front = points[:, 2] < nearest[cell] + 8
+    front = away < nearest[cell] + 8
     hits = np.bincount(cell[front], minlength=nearest.size)
-    total = np.bincount(cell[front], points[front, 2], nearest.size)
+    total = np.bincount(cell[front], away[front], nearest.size)
     z = np.where(hits, total / np.maximum(hits, 1), 1e6).reshape(side, side).astype(np.float32)
     closed = cv2.morphologyEx(z, cv2.MORPH_OPEN, np.ones((3, 3)))
     z = np.where(z > closed + 15, closed, z)  # pinholes on steep sides

@@ -1,8 +1,10 @@
 """The colour side of a simulation: a video of a face, or a portrait made to blink."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -35,6 +37,16 @@ class Shot:
 
 
 Footage = list[Shot]
+T = TypeVar("T")
+
+
+def at_most_fps(timed: Iterable[tuple[float, T]], fps: float) -> Iterator[tuple[float, T]]:
+    """Keep the first item in each tick of a slower camera."""
+    last_tick = None
+    for t, item in timed:
+        if (tick := t if fps == math.inf else int(t * fps + 0.05)) != last_tick:
+            last_tick = tick
+            yield t, item
 
 
 def read_video(path: Path) -> Iterator[tuple[float, Picture]]:
@@ -102,10 +114,34 @@ class Studio:
         return Shot(t, picture, face, sum(self._networks.eyelids.openings(picture, face)) / 2)
 
 
-def held_still(footage: Footage) -> Footage:
-    """One open-eyed shot for the whole length, as a bust or a print shows."""
-    open_eyed = sorted(footage, key=lambda shot: shot.opening)[len(footage) * 3 // 4]
-    return [replace(open_eyed, t=shot.t) for shot in footage]
+def open_eyed(footage: Footage) -> Shot:
+    return sorted(footage, key=lambda shot: shot.opening)[len(footage) * 3 // 4]
+
+
+def lids_down(footage: Footage, closed: float) -> Shot:
+    """The shot from a blink whose lids are nearest to that share of the way down."""
+    widest, least = open_eyed(footage).opening, min(shot.opening for shot in footage)
+    return min(footage, key=lambda shot: abs(shot.opening - widest - closed * (least - widest)))
+
+
+def looking_down(shot: Shot, closed: float) -> Shot:
+    """The eyeballs roll down, and the lids follow them."""
+    face = shot.landmarks
+    grid: Array = np.indices(shot.picture.shape[:2], np.float32)
+    reach_px = 0.13 * math.dist(*face.five[:2])
+    for x, y in face.five[:2].tolist():
+        near = np.exp(-((grid[1] - x) ** 2 / 2 + (grid[0] - y) ** 2) / reach_px**2)
+        grid[0] -= 0.5 * closed * reach_px * near
+    rolled = cv2.remap(shot.picture, grid[1], grid[0], cv2.INTER_LINEAR)
+    return replace(shot, picture=_lower_lids(rolled, face, closed))
+
+
+def held_still(footage: Footage, shot: Shot | None = None, seconds: float = 0) -> Footage:
+    """One shot, as a bust or a print shows, at the footage's rate and for at least its length."""
+    shot = shot or open_eyed(footage)
+    step_s = (footage[-1].t - footage[0].t) / (len(footage) - 1) if footage[1:] else 1 / _FPS
+    more = np.arange(footage[-1].t + step_s, seconds, step_s).tolist()
+    return [replace(shot, t=t) for t in [each.t for each in footage] + more]
 
 
 def _lower_lids(picture: Picture, face: Landmarks, closed: float) -> Picture:

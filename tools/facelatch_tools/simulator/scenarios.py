@@ -14,11 +14,20 @@ import cv2
 import numpy as np
 
 from facelatch.frame import Frame
+from facelatch.vision import warp
 from facelatch_tools.simulator import spoofs
-from facelatch_tools.simulator.footage import Footage, held_still
+from facelatch_tools.simulator.color_camera import lit, smeared
+from facelatch_tools.simulator.footage import (
+    Footage,
+    Shot,
+    held_still,
+    lids_down,
+    looking_down,
+    open_eyed,
+)
 from facelatch_tools.simulator.heads import Heads, dressed
-from facelatch_tools.simulator.stage import SHAPE, Actor, Stage, View
-from facelatch_tools.simulator.surface import Surface
+from facelatch_tools.simulator.stage import Actor, Stage, View
+from facelatch_tools.simulator.surface import Surface, on_picture
 
 
 @dataclass(frozen=True)
@@ -28,12 +37,14 @@ class Take:
     victim: Footage
     accomplice: Footage
     """Someone else, who blinks."""
+    stay_s: float = 0.0
+    """How long a face that never blinks stays, if that is longer than the victim's footage."""
 
     def head(self) -> Surface:
         return dressed(self.heads(self.stage.rng), self.stage.rng, talking=False)
 
-    def bust(self) -> Actor:
-        return self.stage.actor(held_still(self.victim), self.head())
+    def bust(self, shot: Shot | None = None) -> Actor:
+        return self.stage.actor(held_still(self.victim, shot, self.stay_s), self.head())
 
 
 Scenario = Callable[[Take], Iterator[Frame]]
@@ -51,6 +62,24 @@ def on_surface(spoof: spoofs.Spoof, sizes: tuple[float, float], take: Take) -> I
     return take.stage.film(actor, actor.times)
 
 
+def partly_printed(spoof: spoofs.Spoof, take: Take) -> Iterator[Frame]:
+    """The accomplice wears part of the victim's video, and shows the rest of their own face."""
+    surface = spoof(take.heads(take.stage.rng), take.stage.rng)
+    wearer = open_eyed(take.accomplice)
+    assert surface.printed is not None
+    footage = []
+    for shot in take.victim:
+        five, size = shot.landmarks.five, shot.picture.shape[1::-1]
+        onto = warp.similarity(wearer.landmarks.five, five)
+        behind = cv2.warpAffine(wearer.picture, onto, size, borderMode=cv2.BORDER_REPLICATE)
+        paper = on_picture(surface.printed, surface, five, shot.picture.shape)
+        footage.append(
+            replace(shot, picture=cv2.blendLinear(shot.picture, behind, paper, 1 - paper))
+        )
+    actor = take.stage.actor(footage, surface)
+    return take.stage.film(actor, actor.times)
+
+
 def no_depth(take: Take) -> Iterator[Frame]:
     return (replace(frame, depth=frame.depth * 0) for frame in live(take))
 
@@ -64,9 +93,21 @@ def frozen(take: Take) -> Iterator[Frame]:
         yield replace(last, t=frame.t) if whole else replace(frame, depth=last.depth)
 
 
-def bust(take: Take) -> Iterator[Frame]:
-    actor = take.bust()
+def bust(take: Take, shot: Shot | None = None) -> Iterator[Frame]:
+    actor = take.bust(shot)
     return take.stage.film(actor, actor.times)
+
+
+def eyes_shut(take: Take) -> Iterator[Frame]:
+    return bust(take, lids_down(take.victim, 1))
+
+
+def eyes_drowsy(take: Take) -> Iterator[Frame]:
+    return bust(take, lids_down(take.victim, take.stage.rng.uniform(0.3, 0.75)))
+
+
+def eyes_downcast(take: Take) -> Iterator[Frame]:
+    return bust(take, looking_down(open_eyed(take.victim), take.stage.rng.uniform(0.3, 0.7)))
 
 
 def bust_shaken(take: Take) -> Iterator[Frame]:
@@ -78,11 +119,8 @@ def bust_shaken(take: Take) -> Iterator[Frame]:
     def scene(t: float) -> View:
         x, y = direction * reach_px * shaking(t) * math.sin(rate * t)
         view = actor(t, (x, y))
-        half_px = round(min(20, reach_px * shaking(t) * rate * exposure_s / 2))
-        streak = np.zeros((2 * half_px + 1,) * 2, np.float32)
-        start, end = np.rint(half_px * (1 + np.array([-direction, direction]))).astype(int).tolist()
-        cv2.line(streak, start, end, (1,))
-        return replace(view, color=cv2.filter2D(view.color, -1, streak / streak.sum()))
+        smear_px = direction * reach_px * shaking(t) * rate * exposure_s
+        return replace(view, color=smeared(view.color, smear_px))
 
     return take.stage.film(scene, actor.times)
 
@@ -106,7 +144,7 @@ def bust_covered(take: Take) -> Iterator[Frame]:
             [((left + right) / 2, (gap * 1.4, gap * half_height))],
             [(eye, (gap * 0.3, gap * half_height)) for eye in (left, right)],
         )[cover]
-        mask = np.zeros(SHAPE, np.uint8)
+        mask = np.zeros(take.stage.shape, np.uint8)
         for centre, axes in blobs:
             cv2.ellipse(
                 mask, ((centre - above).tolist(), np.multiply(axes, 2).tolist(), 0), (1,), -1
@@ -128,9 +166,11 @@ def bust_flickered(take: Take) -> Iterator[Frame]:
 
     def scene(t: float) -> View:
         view = actor(t)
-        band = np.exp(-0.5 * ((np.arange(SHAPE[0]) - view.five[:2, 1].mean()) / band_px) ** 2)
-        gain = (1 + change * flicker(t) * band).astype(np.float32)[:, np.newaxis, np.newaxis]
-        return replace(view, color=cv2.convertScaleAbs(view.color * gain))
+        if not flicker(t):
+            return view
+        rows = np.arange(len(view.color))[:, np.newaxis]
+        band = np.exp(-0.5 * ((rows - view.five[:2, 1].mean()) / band_px) ** 2)
+        return replace(view, color=lit(view.color, 1 + change * flicker(t) * band))
 
     return take.stage.film(scene, actor.times)
 
@@ -180,6 +220,16 @@ def _bursts(take: Take) -> Callable[[float], float]:
 
 _WORN = ("eyes-cut-out", "nose-cut-out", "mouth-cut-out", "paper-nose")
 
+NEVER_BLINKING: dict[str, Scenario] = {
+    "bust": bust,
+    "bust-shaken": bust_shaken,
+    "bust-covered": bust_covered,
+    "bust-flickered": bust_flickered,
+    "eyes-shut": eyes_shut,
+    "eyes-drowsy": eyes_drowsy,
+    "eyes-downcast": eyes_downcast,
+}
+
 ATTACKS: dict[str, Scenario] = {
     **{
         name: partial(on_surface, spoof, (0.92, 1.1) if name in _WORN else (0.75, 1.3))
@@ -189,10 +239,8 @@ ATTACKS: dict[str, Scenario] = {
     "tablet": partial(on_surface, spoofs.screen, (0.75, 1.15)),
     "no-depth": no_depth,
     "frozen": frozen,
-    "bust": bust,
-    "bust-shaken": bust_shaken,
-    "bust-covered": bust_covered,
-    "bust-flickered": bust_flickered,
+    **{name: partial(partly_printed, spoof) for name, spoof in spoofs.PARTIAL.items()},
+    **NEVER_BLINKING,
     **{
         f"{how}-{when}": partial(swapped, when != "after", when != "before", how == "slide")
         for how in ("swap", "slide")
@@ -201,4 +249,7 @@ ATTACKS: dict[str, Scenario] = {
     "second-face": second_face,
 }
 
-SCENARIOS: dict[str, Scenario] = {"live": live, **ATTACKS}
+# These have a face's shape and a real blink, so the door is not expected to stop them.
+UNSTOPPED: dict[str, Scenario] = {"moulded": partial(on_surface, spoofs.moulded, (1, 1.04))}
+
+SCENARIOS: dict[str, Scenario] = {"live": live, **ATTACKS, **UNSTOPPED}

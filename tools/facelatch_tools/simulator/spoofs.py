@@ -102,6 +102,29 @@ def paper_nose(head: Surface, rng: Rng) -> Surface:
     return replace(mask, z=mask.z - nose)
 
 
+def upper_face(head: Surface, rng: Rng) -> Surface:
+    """From the hair down to somewhere along the nose."""
+    edge_y = head.five[2, 1] + rng.uniform(-15, 16)
+    return _partial(head, rng, edge_y + X * rng.normal(0, 0.03) > Y)
+
+
+def eyes_and_nose(head: Surface, rng: Rng) -> Surface:
+    """A band from the brows to under the nose, which may narrow below the eyes."""
+    top_y, base_y = rng.uniform(-40, -24), head.five[2, 1] + rng.uniform(8, 18)
+    half_width = np.interp(Y, [12, base_y], [rng.uniform(52, 72), rng.uniform(22, 65)])
+    return _partial(head, rng, (top_y < Y) & (base_y > Y) & (np.abs(X) < half_width))
+
+
+def moulded(head: Surface, rng: Rng) -> Surface:
+    """Wet paper, pressed on to the wearer's face. It bridges the hollows and keeps some creases."""
+    skin = np.nan_to_num(head.z, nan=70)
+    paper = cv2.GaussianBlur(skin, (0, 0), rng.uniform(1.5, 5))
+    paper = np.minimum(paper, cv2.GaussianBlur(skin, (0, 0), 1)) - rng.uniform(0.5, 3)
+    paper -= rng.uniform(0, 2) * np.abs(hills(rng, rng.uniform(6, 15)))
+    bare = _eye_holes(head, rng) | np.isnan(head.z)
+    return Surface(np.where(bare, head.z, paper), head.five)
+
+
 SPOOFS: dict[str, Spoof] = {
     spoof.__name__.replace("_", "-"): spoof
     for spoof in (
@@ -109,6 +132,7 @@ SPOOFS: dict[str, Spoof] = {
         *(glossy_screen, eyes_cut_out, nose_cut_out, mouth_cut_out, paper_nose),
     )
 }
+PARTIAL: dict[str, Spoof] = {"upper-face": upper_face, "eyes-and-nose": eyes_and_nose}
 
 
 def _axis(rng: Rng, degrees: float) -> Array:
@@ -177,6 +201,17 @@ def _mask_shape(head: Surface, rng: Rng, under: Array) -> Array:
             return fitted
         case _:
             return _rolled(rng, 0)
+
+
+def _partial(head: Surface, rng: Rng, printed: Array) -> Surface:
+    """A small print rests on the brow and the nose, and its edges stand clear of the cheeks."""
+    eyes = _eye_holes(head, rng) & (rng.random() < 0.8)
+    worn = _worn(head, rng, ~printed).z
+    paper = printed & ~eyes & np.isfinite(head.z)
+    lift_mm = max(0, np.percentile((worn - head.z)[paper & (np.abs(X) < 45)], 99.5)) + 1
+    return Surface(
+        np.where(paper, np.fmin(worn - lift_mm, head.z), head.z), head.five, None, printed
+    )
 
 
 def _worn(head: Surface, rng: Rng, holes: Array, covered_hole: Array | None = None) -> Surface:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from facelatch.frame import Array
+from facelatch.vision import warp
 
 STEP_MM = 2.0
 X, Y = np.meshgrid(
@@ -27,10 +28,18 @@ class Surface:
     """The x and y of the eyes' centres, the nose tip and the mouth's corners."""
     dark: Array | None = None
     """Where it returns no depth, as glass may not."""
+    printed: Array | None = None
+    """Where a print that covers only part of a face lies."""
 
     def five_in_space(self) -> Array:
         columns, rows = np.rint((self.five - (X[0, 0], Y[0, 0])) / STEP_MM).astype(int).T
         return np.column_stack([self.five, self.z[rows, columns]])
+
+
+def on_picture(layer: Array, surface: Surface, five: Array, shape: tuple[int, ...]) -> Array:
+    """Lay something from the surface's grid over the face whose five points are given."""
+    cells = (surface.five - (X[0, 0], Y[0, 0])) / STEP_MM
+    return cv2.warpAffine(layer.astype(np.float32), warp.similarity(cells, five), shape[1::-1])
 
 
 def bump(x_mm: float, y_mm: float, width_mm: float, height_mm: float) -> Array:

@@ -14,9 +14,7 @@ from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.site import Site
 
 BINS = np.linspace(-1, 1, 1001)
-# Shares of the way from the pack's threshold to a perfect score.
-_LOOK_ALIKE_WITHIN = 0.3
-_HIGHEST = 0.5
+_HIGHEST = 0.5  # of the way from the pack's threshold to a perfect score
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +40,14 @@ def calibration(site: Site, pack: Pack) -> Calibration:
         for person in progress(people, "Embedding")
     }
     names, templates = list(photos), np.array([unit(each.sum(axis=0)) for each in photos.values()])
-    usual = pack.contents.matching.threshold
+    close = bar_for(pack.contents.matching, 1).close
     between, pairs = np.zeros(len(BINS) - 1, int), dict[tuple[str, str], float]()
     for number, (name, embeddings) in enumerate(photos.items()):
         scores = templates @ embeddings.T
         scores[number] = -np.inf
         between += np.histogram(scores, len(between), (-1, 1))[0]
         best = scores.max(axis=1)
-        for other in np.flatnonzero(best >= usual - _LOOK_ALIKE_WITHIN * (1 - usual)):
+        for other in np.flatnonzero(best >= close):
             pair = min(name, names[other]), max(name, names[other])
             pairs[pair] = max(pairs.get(pair, -1), float(best[other]))
     own = {

@@ -1,6 +1,7 @@
 """Reads photos as people bring them."""
 
 import io
+import math
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import IO
 import cv2
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from facelatch.errors import FacelatchError
 from facelatch.frame import Picture
@@ -17,6 +18,7 @@ from facelatch.frame import Picture
 MAX_PIXELS = 120_000_000  # phones reach 108 megapixels
 MAX_BYTES = 500_000_000
 _WORKING_PX = 2400
+_STRIP_ROWS = 256
 # By content, whatever the name says. Pillow's other formats include some that run programs.
 _FORMATS = ["JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM"]
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
@@ -57,7 +59,7 @@ def decode_photo(file: Path | IO[bytes]) -> Picture:
                 if image.width * image.height > MAX_PIXELS:
                     raise PhotoError(too_large)
                 image.draft(None, (_WORKING_PX, _WORKING_PX))
-                plain = _as_rgb(ImageOps.exif_transpose(image))
+                plain = ImageOps.exif_transpose(_reduced_to_rgb(image))
     except Image.DecompressionBombError as error:
         raise PhotoError(too_large) from error
     except UnidentifiedImageError as error:
@@ -72,11 +74,26 @@ def decode_photo(file: Path | IO[bytes]) -> Picture:
     return cv2.cvtColor(np.asarray(plain), cv2.COLOR_RGB2BGR)
 
 
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip deep grey to white, and cameras fill 10, 12 or 16 of its bits.
+def _reduced_to_rgb(image: Image.Image) -> Image.Image:
+    """A strip at a time, as each conversion of a whole large photo would take a gigabyte."""
+    image.load()
+    factor = max(1, max(image.size) // _WORKING_PX)
+    # Pillow would clip deep grey to white, and cameras fill 10, 12 or 16 of its bits.
+    white = float(np.asarray(image).max()) if image.mode.startswith(("I", "F")) else None
+    reduced = Image.new("RGB", (math.ceil(image.width / factor), math.ceil(image.height / factor)))
+    rows = _STRIP_ROWS * factor
+    for top in range(0, image.height, rows):
+        strip = image.crop((0, top, image.width, min(top + rows, image.height)))
+        reduced.paste(_as_rgb(strip, white).reduce(factor), (0, top // factor))
+    orientation = ExifTags.Base.Orientation
+    reduced.getexif()[orientation] = image.getexif().get(orientation, 1)
+    return reduced
+
+
+def _as_rgb(image: Image.Image, white: float | None) -> Image.Image:
+    if white is not None:
         deep = np.asarray(image, np.float32)
-        image = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (deep.max() or 1)))
+        image = Image.fromarray(cv2.convertScaleAbs(deep, alpha=255 / (white or 1)))
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         srgb = ImageCms.createProfile("sRGB")
         try:
@@ -87,6 +104,6 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         except ImageCms.PyCMSError as error:
             raise PhotoError("its colour profile is damaged; save it again as RGB") from error
     if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
+        paper = Image.new("RGBA", image.size, "white")
+        image = Image.alpha_composite(paper, image.convert("RGBA"))
     return image.convert("RGB")

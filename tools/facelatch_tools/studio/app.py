@@ -19,7 +19,15 @@ from facelatch_tools.log_search import Search
 from facelatch_tools.site.courier import Courier, collected_log
 from facelatch_tools.site.details import FIELDS, Details
 from facelatch_tools.site.doors import Doors
-from facelatch_tools.site.enrolment import Enrolment, Photo
+from facelatch_tools.site.enrolment import (
+    Answers,
+    Enrolment,
+    LookAlikeUnsureError,
+    OnePersonUnsureError,
+    Photo,
+    advice_on,
+    require_few_enough,
+)
 from facelatch_tools.site.photos import PhotoError, decode_photo
 from facelatch_tools.site.site import Site
 from facelatch_tools.studio.guard import guard
@@ -99,6 +107,8 @@ def create_app(workspace: Workspace, token: str) -> Flask:
     @app.post("/api/enrol")
     def enrol() -> tuple[Reply, int]:
         photos, refused = [], []
+        require_few_enough(len(request.files.getlist("photos")))
+        answers = Answers("one_person" in request.form, "look_alike" in request.form)
         with workspace.opened() as site:
             enrolment = workspace.enrolment(site)
             for upload in request.files.getlist("photos"):
@@ -110,10 +120,22 @@ def create_app(workspace: Workspace, token: str) -> Flask:
                 except PhotoError as error:
                     refused.append(f"{name}: {error}")
             try:
-                person = enrolment.enrol(request.form["name"], photos)
+                person = enrolment.enrol(request.form["name"], photos, answers)
+            except OnePersonUnsureError as doubt:
+                return {
+                    "question": f"{doubt} Do they all show one person?",
+                    "yes": "one_person",
+                }, 200
+            except LookAlikeUnsureError as doubt:
+                question = (
+                    f"{doubt} Is this someone else, who looks alike? If it is the same person, "
+                    "cancel, and add the photos under that name."
+                )
+                return {"question": question, "yes": "look_alike"}, 200
             except FacelatchError as error:
                 return {"error": str(error), "refused": refused}, 400
-        return {"person": person.name, "photos": person.photos, "refused": refused}, 200
+        saved = {"person": person.name, "photos": person.photos, "advice": advice_on(person)}
+        return {**saved, "refused": refused}, 200
 
     @app.post("/api/guide")
     def guide() -> Reply:

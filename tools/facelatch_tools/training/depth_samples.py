@@ -16,11 +16,13 @@ from facelatch.frame import Array, Frame, Intrinsics
 from facelatch.vision.relief import sample_relief
 from facelatch_tools.simulator.d435 import Placement, Sensor, project, rotation
 from facelatch_tools.simulator.heads import Heads, dressed
-from facelatch_tools.simulator.spoofs import SPOOFS
+from facelatch_tools.simulator.outfits import hat, scarf
+from facelatch_tools.simulator.spoofs import PARTIAL, SPOOFS
 from facelatch_tools.simulator.surface import Rng, Surface, hills
 
 LIVE = "live"
-_LOOKS = 2  # at each frame, with other landmark errors
+_KINDS = SPOOFS | PARTIAL
+_LOOKS = 3  # at each frame, with other landmark errors
 _PICTURE_PX = 128
 _BATCH = 2000
 
@@ -28,7 +30,8 @@ _BATCH = 2000
 def training_set(heads: list[Heads], scale: float, seed: int) -> dict[str, Array]:
     """Depth maps by kind, with most of the spoofs of the kinds that are nearest to a face."""
     hard = ("crumpled", "nose-cut-out", "mouth-cut-out", "paper-nose")
-    counts = {kind: 36_000 if kind in hard else 6_000 for kind in SPOOFS} | {LIVE: 140_000}
+    counts = {kind: 36_000 if kind in hard else 6_000 for kind in SPOOFS}
+    counts |= dict.fromkeys(PARTIAL, 20_000) | {LIVE: 180_000}
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         batches = [
             (kind, pool.submit(reliefs, kind, round(_BATCH * scale), heads, [seed, k, batch]))
@@ -40,16 +43,19 @@ def training_set(heads: list[Heads], scale: float, seed: int) -> dict[str, Array
 
 
 def reliefs(kind: str, count: int, heads: list[Heads], seed: list[int]) -> Array:
-    """Return `count` depth maps of one kind: `LIVE`, or a name in `SPOOFS`."""
+    """Return `count` depth maps of one kind: `LIVE`, or the name of a spoof."""
     rng = np.random.default_rng(seed)
     maps: list[Array] = []
     while len(maps) < count:
         head = heads[rng.integers(len(heads))](rng)
         surface = dressed(head, rng)
         if kind != LIVE:
-            spoof = SPOOFS[kind](head, rng)
+            spoof = _KINDS[kind](head, rng)
             # Spoofs get the heads' spectacle holes too, or holes would vouch for a face.
             surface = spoof if spoof.dark is not None else replace(spoof, dark=surface.dark)
+        for outfit in hat, scarf:  # on spoofs too, for the same reason
+            if rng.random() < 0.2:
+                surface = outfit(surface, rng).head
         # A mask's picture lies over its wearer's features, or on its own paper.
         marks = (head if kind != LIVE and rng.random() < 0.3 else surface).five_in_space()
         if np.isfinite(marks).all():

@@ -97,10 +97,15 @@ onSubmit($("#unlock"), async (form) => {
 
 onSubmit($("#enrol"), async (form) => {
   for (const photo of photos) form.append("photos", photo);
-  const reply = await call("enrol", form);
+  let reply = await call("enrol", form);
+  while (reply.question) {
+    if (!confirm(reply.question)) throw new Error("Nothing was saved.");
+    form.set(reply.yes, "yes");
+    reply = await call("enrol", form);
+  }
   $("#enrol").reset();
   await refresh();
-  return [`Saved ${reply.person}. ${NEXT_STEP}`, ...reply.refused.map((why) => `Not used: ${why}`)].join("\n");
+  return [`Saved ${reply.person}. ${NEXT_STEP}`, reply.advice, ...reply.refused.map((why) => `Not used: ${why}`)].filter(Boolean).join("\n");
 });
 
 onSubmit($("#edit"), async (form) => {

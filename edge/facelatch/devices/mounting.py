@@ -1,0 +1,70 @@
+"""Turns the pictures of a camera that is mounted on its side, or upside down, upright."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from facelatch.devices.camera import Camera, Region
+from facelatch.frame import Array, Frame, Intrinsics, Parallax
+
+_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
+
+
+def upright(frames: Iterable[Frame], clockwise_deg: int) -> Iterator[Frame]:
+    return (turned(frame, clockwise_deg) for frame in frames)
+
+
+def turned(frame: Frame, clockwise_deg: int) -> Frame:
+    if not clockwise_deg:
+        return frame
+    lens, back = frame.intrinsics, _to_camera(frame.color.shape, clockwise_deg)
+    cx, cy, _ = np.linalg.solve(back, [lens.cx, lens.cy, 1]).tolist()
+    fx, fy = (lens.fx, lens.fy) if clockwise_deg == 180 else (lens.fy, lens.fx)
+    color = cv2.rotate(frame.color, _TURNS[clockwise_deg])
+    frame = replace(frame, color=color, intrinsics=Intrinsics(fx, fy, cx, cy))
+    if parallax := frame.parallax:  # depth that is not aligned yet is read through this alone
+        return replace(frame, parallax=Parallax(parallax.at_infinity @ back, parallax.shift_px_mm))
+    return replace(frame, depth=cv2.rotate(frame.depth, _TURNS[clockwise_deg]))
+
+
+class MountedCamera:
+    """A camera whose frames and regions are all upright."""
+
+    def __init__(self, camera: Camera, clockwise_deg: int) -> None:
+        self._camera, self._clockwise_deg = camera, clockwise_deg
+        self._shape: tuple[int, ...] = (0, 0)
+
+    @property
+    def caveat(self) -> str | None:
+        return self._camera.caveat
+
+    def frames(self) -> Generator[Frame, None, None]:
+        with closing(self._camera.frames()) as frames:
+            for frame in frames:
+                self._shape = frame.color.shape
+                yield turned(frame, self._clockwise_deg)
+
+    def reset(self) -> None:
+        self._camera.reset()
+
+    def expose_for(self, region: Region | None) -> None:
+        if region:
+            corners = np.array([region[::2], region[1::2], (1, 1)])
+            xs, ys, _ = (_to_camera(self._shape, self._clockwise_deg) @ corners).tolist()
+            region = min(xs), min(ys), max(xs), max(ys)
+        self._camera.expose_for(region)
+
+
+def _to_camera(shape: tuple[int, ...], clockwise_deg: int) -> Array:
+    """Takes an upright pixel (x, y, 1) to the camera's own picture, which has this shape."""
+    bottom, right = shape[0] - 1, shape[1] - 1
+    rows = {
+        0: [(1, 0, 0), (0, 1, 0)],
+        90: [(0, 1, 0), (-1, 0, bottom)],
+        180: [(-1, 0, right), (0, -1, bottom)],
+        270: [(0, -1, right), (1, 0, 0)],
+    }
+    return np.array([*rows[clockwise_deg], (0, 0, 1)])
