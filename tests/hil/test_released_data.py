@@ -1,0 +1,76 @@
+"""What the released Facelatch stored opens whole, and its doors can still be managed."""
+
+import shutil
+
+import pytest
+
+from released import Released
+
+SITE, UNIT = ("--site", "site"), ("--state", "unit")
+
+
+@pytest.fixture(scope="module")
+def released(model_files, tmp_path_factory):
+    return Released(tmp_path_factory.mktemp("released"), model_files)
+
+
+@pytest.fixture(scope="module")
+def stored(released, photos, recording, tmp_path_factory):
+    """A site, a backup, a stick with a receipt that has not been read, a unit and its log."""
+    folder = tmp_path_factory.mktemp("stored")
+    *_, door, _ = released.run(
+        folder,
+        ("init", *SITE),
+        ("enroll", "Collins", photos / "collins.jpg", *SITE),
+        ("enroll", "Hopper", photos / "hopper.jpg", *SITE),
+        ("edit", "Hopper", "--hours", "Sat 22:00-06:00", "--end", "2099-12-31", *SITE),
+        ("edit", "Hopper", "--action", "smile", "--consent", "signed form", *SITE),
+        ("holidays", "--add", "2027-05-01", *SITE),
+        ("doors", "add", "Front", "--timezone", "Europe/Berlin", *SITE),
+        ("stick", "write", "stick", *SITE),
+    )
+    released.run(folder, ("unit", "pair", "stick", "--code", door["code"], *UNIT))
+    (folder / "unit/config.toml").write_text("[door]\nunlock_s = 1")
+    (folder / "unit/failures").write_text("2")
+    released.run(
+        folder,
+        ("unit", "sync", "stick", *UNIT),
+        ("run", "--recording", recording, *UNIT),
+        ("unit", "sync", "stick", *UNIT),
+        ("backup", "backup", *SITE),
+    )
+    return folder
+
+
+def same_fields(old_rows, new_rows):
+    """A later release may add fields."""
+    return [{key: new[key] for key in old} for old, new in zip(old_rows, new_rows, strict=True)]
+
+
+def test_what_the_release_stored_opens_whole_and_either_door_obeys_todays_site(
+    stored, released, facelatch, recording, tmp_path
+):
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    assert facelatch("restore", "backup", "--site", "restored").status == 0
+    people, log = (released.run(stored, command) for command in (("people", *SITE), ("log", *UNIT)))
+    assert (len(people), "granted" in [row["event"] for row in log]) == (2, True)
+    for site in "site", "restored":
+        assert same_fields(people, facelatch("people", "--site", site, "--json").rows) == people
+        assert "2027-05-01" in facelatch("holidays", "--site", site).out
+    assert same_fields(log, facelatch("log", *UNIT, "--json").rows) == log
+    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
+    assert same_fields(log, facelatch("log", *SITE, "--json").rows) == log
+
+    # An upgraded door, before it has had a new stick.
+    assert "GRANTED to Collins" in facelatch("replay", recording, *UNIT).out
+
+    # Today's pack, on a door that has not been upgraded.
+    assert facelatch("models", "build", "pack").status == 0
+    assert facelatch("models", "use", "pack", *SITE).status == 0
+    facelatch("remove", "Hopper", *SITE)
+    facelatch("stick", "write", "stick", *SITE)
+    synced, *events = released.run(
+        tmp_path, ("unit", "sync", "stick", *UNIT), ("replay", recording, *UNIT)
+    )
+    assert (synced["people"], "granted" in [row["event"] for row in events]) == (1, True)
+    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]

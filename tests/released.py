@@ -1,0 +1,67 @@
+"""Runs the commands of a released Facelatch, taken from this repository's own history.
+
+What a release stores holds third-party weights and faces, so it is made afresh and not committed.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+RELEASE = "5ca0b8a"
+_PACKAGES = {
+    "facelatch": "edge/facelatch",
+    "facelatch_tools": "tools/facelatch_tools",
+    "facelatch_models": "models",
+    "facelatch_board": "board",
+}
+_RUN_EACH = """
+import json, sys
+from nacl.pwhash import argon2id
+argon2id.OPSLIMIT_MODERATE = argon2id.OPSLIMIT_MIN
+argon2id.MEMLIMIT_MODERATE = argon2id.MEMLIMIT_MIN
+import facelatch.cli.main
+assert facelatch.cli.main.__file__.startswith(sys.argv[1])
+for command in json.loads(sys.argv[2]):
+    sys.argv = ["facelatch", *command]
+    try:
+        facelatch.cli.main.main()
+    except SystemExit as stopped:
+        assert not stopped.code, command
+"""
+
+
+class Released:
+    def __init__(self, folder, model_files):
+        git = ["git", "-C", Path(__file__).parents[1], "archive", RELEASE]
+        archive = subprocess.run(git, capture_output=True, check=False)
+        if archive.returncode and not os.environ.get("CI"):
+            pytest.skip(f"this copy's history does not reach {RELEASE}")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+            files.extractall(folder / "source", filter="data")
+        self._packages, models = folder / "packages", folder / "models"
+        self._packages.mkdir()
+        for name, path in _PACKAGES.items():
+            (self._packages / name).symlink_to(folder / "source" / path)
+        models.mkdir()
+        for file in model_files.iterdir():
+            if not (folder / "source/models" / file.name).exists():  # it brings its own of these
+                (models / file.name).symlink_to(file)
+        self._environment = os.environ | {
+            "PYTHONPATH": str(self._packages),
+            "FACELATCH_MODELS": str(models),
+            "FACELATCH_PASSPHRASE": "correct horse",
+            "XDG_CACHE_HOME": str(folder / "cache"),
+        }
+
+    def run(self, folder, *commands):
+        """Run some commands in turn, each with --json, and return all of their rows."""
+        given = json.dumps([[*map(str, command), "--json"] for command in commands])
+        program = [sys.executable, "-c", _RUN_EACH, self._packages, given]
+        output = subprocess.check_output(program, cwd=folder, env=self._environment, text=True)
+        return [json.loads(line) for line in output.splitlines()]
