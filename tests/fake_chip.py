@@ -18,6 +18,8 @@ from facelatch.devices import board, gpiod_pins  # noqa: E402
 class FakeChip:
     def __init__(self, folder, patch, model="Raspberry Pi 5 Model B", label="pinctrl-rp1"):
         self.folder, self.jumpers, self._claimed = Path(folder), {}, set()
+        self.stuck = {}
+        """The level that a line reads, whatever it is driven to."""
         self.folder.mkdir(exist_ok=True)
         for name, text in ("gpiochip0", "other"), ("gpiochip4", label), ("model", f"{model}\0"):
             (self.folder / name).write_text(text)
@@ -51,7 +53,8 @@ class FakeChip:
         pulled = [int(settings.bias == gpiod.line.Bias.PULL_UP)]
 
         def get_value(line):
-            return gpiod.line.Value((self.history(self.jumpers.get(line, line)) or pulled)[-1])
+            level = (self.history(self.jumpers.get(line, line)) or pulled)[-1]
+            return gpiod.line.Value(self.stuck.get(line, level))
 
         return SimpleNamespace(
             get_value=get_value,

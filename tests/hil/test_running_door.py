@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -15,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from facelatch.devices import clock
-from facelatch.running import scribe, service, watcher
+from facelatch.running import printer, scribe, service, watcher
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
 from facelatch_tools.site.details import Details
@@ -81,6 +82,72 @@ def test_the_relay_drops_and_the_exit_works_while_the_camera_hangs(door):
     door.relay_has_been(0, 1, 0, 1, 0)
     opened, shut = [row["t"] for row in door.rows if row["event"] == "relay"][:2]
     assert shut - opened == pytest.approx(1, abs=0.5)
+
+
+def test_a_relay_pin_that_always_reads_off_is_still_dropped_and_is_a_trouble(door):
+    door.chip.stuck[RELAY] = 0
+    door.start().presses_exit()
+    door.relay_has_been(0, 1, 0)
+    door.stop()
+    assert door.logged().count("relay") == 2
+    (trouble,) = (row["trouble"] for row in door.rows if row.get("part") == "relay")
+    assert "reads off" in trouble
+
+
+def test_blocked_or_failing_output_holds_up_no_entry(door, facelatch, monkeypatch):
+    shown = []
+    monkeypatch.setattr(printer, "_BLOCKED_FROM", 2)
+    monkeypatch.setattr(door, "_show", lambda e: shown.append(e) or door.unstick.wait() / 0)
+    door.start().presses_exit()
+    until(lambda: door.logged().count("relay") == 2)
+    assert (
+        "output"
+        in facelatch("status", "--state", door.storage.folder, "--json").rows[0]["troubles"]
+    )
+    door.stop()
+    assert [event.name for event in shown].count("relay") == 2
+
+
+def test_a_full_disk_gives_up_its_reserve_to_the_log(door, monkeypatch):
+    reserve, record = door.storage.folder / "log-reserve", scribe.record
+
+    def full_but_for_the_reserve(*given):
+        if reserve.stat().st_size:
+            raise LogError("database or disk is full")
+        record(*given)
+
+    door.start()
+    until(reserve.exists)
+    monkeypatch.setattr(scribe, "record", full_but_for_the_reserve)
+    door.presses_exit()
+    door.stop()
+    assert (door.logged().count("relay"), door.logged()[-1]) == (2, "stopped")
+
+
+def test_events_that_were_lost_at_a_stop_leave_a_gap_in_the_log(door, monkeypatch):
+    def full(*_):
+        raise LogError("database or disk is full")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(scribe, "record", full)
+        door.start().presses_exit()
+        door.stop()
+    for run in 2, 3:
+        door.start().reports("state", times=run, state="idle")
+        door.stop()
+    assert door.logged()[2:] == ["fault", "started", "stopped", "started", "stopped"]
+
+
+def test_a_door_runs_on_a_read_only_disk(door, recording):
+    read_only = ["unshare", "-m", "sh", "-c", 'mount --bind -o ro "$0" "$0" && exec "$@"']
+    read_only.append(door.storage.folder)
+    if not shutil.which("unshare") or subprocess.run([*read_only, "true"]).returncode:
+        pytest.skip("a read-only mount needs root, and mount namespaces")
+    door.storage.config_file.write_text("[door]\nunlock_s = 1")
+    command = "run", "--state", door.storage.folder, "--recording", recording
+    output = subprocess.check_output([*read_only, sys.executable, "-m", "facelatch", *command])
+    assert b"GRANTED to Collins" in output
+    assert b"Events are waiting in memory" in output
 
 
 def test_the_relay_drops_while_vision_raises(door, monkeypatch):
@@ -248,6 +315,7 @@ def test_however_it_is_stopped_during_an_unlock_the_door_ends_locked(door, how):
         running.send_signal(how)
     if how == signal.SIGKILL:
         assert door.chip.history(RELAY) == [0, 1]
+        door.storage.config_file.write_text("[door]\nunlok_s = 5")
         subprocess.run([*program, "lock", *state], check=True)
     else:
         assert running.returncode == 0

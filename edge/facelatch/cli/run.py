@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from facelatch.devices.board import pins_of, this_board
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.store.config import PinsConfig
+from facelatch.store.door_notes import DoorNotes
 
 
 @click.command(epilog="Example: facelatch run --state /var/lib/facelatch")
@@ -39,11 +41,7 @@ def run(state: Path, recording: Path | None, as_json: bool) -> None:
     if board is None and not as_json:
         note("The pins are mock pins.")
     show = partial(print_event, recording=str(recording) if recording else None, as_json=as_json)
-    try:
-        only_one = FileLock(state / "running", mode=0o600).acquire(timeout=0)
-    except Timeout as error:
-        raise FacelatchError(f"A door is already running on {state}. Stop it first.") from error
-    with only_one, Wiring(config.pins, pins_of(board)) as wiring:
+    with _only_door_on(state), Wiring(config.pins, pins_of(board)) as wiring:
         service = Service(storage, config, wiring, camera, show)
         # Python's own response to most of these would skip the clean-up that drops the relay.
         for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT:
@@ -51,12 +49,23 @@ def run(state: Path, recording: Path | None, as_json: bool) -> None:
         service.run()
 
 
+def _only_door_on(state: Path) -> AbstractContextManager[object]:
+    try:
+        return FileLock(state / "running", mode=0o600).acquire(timeout=0)
+    except Timeout as error:
+        raise FacelatchError(f"A door is already running on {state}. Stop it first.") from error
+    except OSError:  # a read-only disk; the kernel still refuses a second claim on the pins
+        return nullcontext()
+
+
 @click.command(epilog="Example: facelatch lock --state /var/lib/facelatch")
 @state_option
 @json_option
 def lock(state: Path, as_json: bool) -> None:
     """Drop the relay. systemd runs this after the door stops, however it stopped."""
-    relay = open_storage(state).config().pins.relay
+    storage = open_storage(state)
+    # The config may have been edited, or broken, since the door started.
+    relay = DoorNotes(state).relay() or storage.config().pins.relay
     with Wiring(PinsConfig(relay), pins_of(this_board())) as wiring:
         unlocked = wiring.is_on("relay")
     result({"unlocked": unlocked}, f"The relay is {'ON' if unlocked else 'off'}.", as_json=as_json)

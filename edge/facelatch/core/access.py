@@ -55,8 +55,14 @@ class Rules:
         if now is None:
             timeless = self.hours is None and self.start is None and self.end is None
             return None if timeless else Reason.NO_CLOCK
-        if self.start and now.date() < self.start:
+        # A night shift that begins on the last day runs to its end.
+        days = [day for span in self.hours or () if (day := span.began_on(now))] or [now.date()]
+        if self.start and max(days) < self.start:
             return Reason.NOT_STARTED
-        if self.end and now.date() > self.end:
+        if self.end and min(days) > self.end:
             return Reason.EXPIRED
-        return None if self.hours is None else hours_bar(self.hours, now, holidays)
+        if self.hours is None:
+            return None
+        first, last = self.start or date.min, self.end or date.max
+        theirs = (span for span in self.hours if first <= (span.began_on(now) or first) <= last)
+        return hours_bar(theirs, now, holidays)

@@ -11,6 +11,7 @@ from facelatch.core.events import Alarm, AlarmChange, Event, InputChange
 DEBOUNCE_S = 0.05
 # A door that was pushed as the lock let go, or as it caught again, was not forced.
 _OPENING_GRACE_S = 1.0
+_EXIT_STUCK_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,8 @@ class Door:
         self._open_period = False
         self._released_t = float("-inf")
         self._open_since_t: float | None = None
+        self._opened_t = float("-inf")
+        self._pressed_since_t: float | None = None
         self.alarms: frozenset[Alarm] = frozenset()
 
     @property
@@ -85,14 +88,25 @@ class Door:
         }
         if open_period != self._open_period:
             edges["open_period"] = self._open_period = open_period
-        if edges.get("door_open") is False:
-            self._lease = None  # they are through, so nobody may follow
+        if edges.get("door_open"):
+            self._opened_t = now
+        # Whoever opened it is through, so nobody may follow. A later grant is someone else's.
+        if edges.get("door_open") is False and self._lease and self._lease[0] <= self._opened_t:
+            self._lease = None
         if edges.get("exit_button"):
             self.grant(now)
-        if self.released or inputs.exit_button:  # the button acts on the lock in hardware too
+        if not self._inputs["exit_button"].level:
+            self._pressed_since_t = None
+        elif self._pressed_since_t is None:
+            self._pressed_since_t = now
+        # The button acts on the lock in hardware too, but one that is stuck excuses nothing.
+        if self.released or (inputs.exit_button and not self._exit_is_stuck(now)):
             self._released_t = now
         events: list[Event] = [InputChange(now, name, active) for name, active in edges.items()]
         return events + self._update_alarms(now, just_opened=edges.get("door_open", False))
+
+    def _exit_is_stuck(self, now: float) -> bool:
+        return self._pressed_since_t is not None and now - self._pressed_since_t >= _EXIT_STUCK_S
 
     def _update_alarms(self, now: float, *, just_opened: bool) -> list[Event]:
         is_open = self._inputs["door_open"].level
@@ -105,6 +119,7 @@ class Door:
         holds = {
             Alarm.FORCED_OPEN: is_open and (forced or Alarm.FORCED_OPEN in self.alarms),
             Alarm.HELD_OPEN: open_s >= self._timing.held_open_s,
+            Alarm.EXIT_STUCK: self._exit_is_stuck(now),
             Alarm.TAMPER: self._inputs["tamper"].level,
         }
         before, self.alarms = self.alarms, frozenset(alarm for alarm in holds if holds[alarm])

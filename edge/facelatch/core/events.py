@@ -66,6 +66,7 @@ class Reason(Word):
 class Alarm(Word):
     FORCED_OPEN = "forced_open"
     HELD_OPEN = "held_open"
+    EXIT_STUCK = "exit_stuck"
     TAMPER = "tamper"
 
 

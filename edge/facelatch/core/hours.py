@@ -30,13 +30,21 @@ def parse_hours(text: str) -> tuple[Span, ...]:
         start, end = _minute(*part.groups()[1:4]), _minute(*part.groups()[4:])
         if start in (end, DAY_MIN):
             raise ValueError(f'"{part[0].strip()}" has no length: a whole day is 00:00-24:00')
-        # "9-5" and "1-5pm" mean office hours to a person, and would mean the night to the door.
-        bare_end = end < start < 13 * 60 and len(part[5]) == 1 and not part[7]
-        if bare_end or (part[7] and not part[4] and start < 13 * 60):
+        if _is_unclear(part, start, end):
             raise ValueError(f'"{part[0].strip()}" is unclear: use the 24-hour clock, as in 09:00')
         spans |= {Span(day, start, (end - start) % DAY_MIN or DAY_MIN) for day in days}
         rest = rest[part.end() :]
     return tuple(sorted(spans, key=lambda span: (span.weekday, span.start_min, span.length_min)))
+
+
+def _is_unclear(part: re.Match[str], start: int, end: int) -> bool:
+    """Hours like 9-5, 1-5, 1-5pm and 2pm-6 mean the day to a person, and the night to the door."""
+    first, _, first_half, last, _, last_half = part.groups()[1:]
+    if first_half or last_half:
+        return not (first_half or start >= 13 * 60) or not (last_half or end >= 13 * 60)
+    if max(start, end) >= 13 * 60:  # so it is the 24-hour clock
+        return False
+    return (len(first) == 1 and 0 < int(first) < 8) or (len(last) == 1 and end < start)
 
 
 def format_hours(spans: Iterable[Span]) -> str:

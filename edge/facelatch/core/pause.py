@@ -1,42 +1,65 @@
-"""Limits how fast an attacker can try: five failures pause recognition for 30 s."""
+"""Limits how fast an attacker can try: five failures pause recognition, for longer each time."""
+
+from dataclasses import dataclass, replace
 
 from facelatch.core.attempt import BLINK_TIMEOUT_S
 from facelatch.core.events import Denial, Event, Grant, PauseChange, Reason, State, StateChange
 
 FAILURES = 5
-PAUSE_S = 30.0
-FORGET_AFTER_S = 300.0
+# Members wait out a pause too, so it stops growing.
+PAUSES_S = (30.0, 60.0, 120.0, 300.0)
+FORGET_FAILURES_AFTER_S = 300.0
+FORGET_PAUSES_AFTER_S = 1800.0
 _OUR_OWN_FAULT = (Reason.FAULT, Reason.FROZEN)
 
 
-class Pause:
-    """A passer-by is never denied, and so never counts. Nor does a member outside their hours."""
+@dataclass(frozen=True)
+class Strikes:
+    """What outlives a restart."""
 
-    def __init__(self, now: float, failures: int = 0) -> None:
-        """`failures` is what was stored before a restart. A pause then starts over."""
-        self.failures, self._last_t = failures, now
+    failures: int = 0
+    """Since the last pause."""
+    pauses: int = 0
+    """How many have been waited out since the last grant."""
+
+
+class Pause:
+    """Every denial counts, but for the door's own faults. A passer-by is never denied."""
+
+    def __init__(self, now: float, strikes: Strikes | None = None) -> None:
+        """`strikes` is what was stored before a restart. A pause then starts over."""
+        self.strikes, self._last_t = strikes or Strikes(), now
         self._waiting_since_t: float | None = None
         self._abandoned_s = 0.0
 
     @property
     def active(self) -> bool:
-        return self.failures >= FAILURES
+        return self.strikes.failures >= FAILURES
 
     def hear(self, now: float, event: Event) -> list[Event]:
         if isinstance(event, Grant):
-            self.failures, self._abandoned_s = 0, 0.0
-        elif isinstance(event, Denial) and not (event.person or event.reason in _OUR_OWN_FAULT):
+            self.strikes, self._abandoned_s = Strikes(), 0.0
+        elif isinstance(event, Denial) and event.reason not in _OUR_OWN_FAULT:
             return self._fail(now)
         elif isinstance(event, StateChange):
             return self._count_abandoned_time(now, event.state)
         return []
 
+    def update(self, now: float) -> list[Event]:
+        quiet_s, pauses = now - self._last_t, self.strikes.pauses
+        if self.active:
+            if quiet_s >= PAUSES_S[min(pauses, len(PAUSES_S) - 1)]:
+                self.strikes, self._last_t = Strikes(0, pauses + 1), now
+                return [PauseChange(now, False)]
+        elif quiet_s >= FORGET_FAILURES_AFTER_S:
+            self.strikes = Strikes(0, pauses if quiet_s < FORGET_PAUSES_AFTER_S else 0)
+            self._abandoned_s = 0.0
+        return []
+
     def _count_abandoned_time(self, now: float, state: State) -> list[Event]:
         """Turning away just before each time-out must not give tries without end."""
-        since_t, self._waiting_since_t = (
-            self._waiting_since_t,
-            now if state is State.BLINK else None,
-        )
+        since_t = self._waiting_since_t
+        self._waiting_since_t = now if state is State.BLINK else None
         if since_t is None or state is not State.DETECT:
             return []
         self._abandoned_s, self._last_t = self._abandoned_s + now - since_t, now
@@ -46,11 +69,5 @@ class Pause:
         return self._fail(now)
 
     def _fail(self, now: float) -> list[Event]:
-        self.failures, self._last_t = self.failures + 1, now
-        return [PauseChange(now, True)] if self.failures == FAILURES else []
-
-    def update(self, now: float) -> list[Event]:
-        was_active = self.active
-        if now - self._last_t >= (PAUSE_S if was_active else FORGET_AFTER_S):
-            self.failures, self._abandoned_s = 0, 0.0
-        return [PauseChange(now, False)] if was_active and not self.active else []
+        self.strikes, self._last_t = replace(self.strikes, failures=self.strikes.failures + 1), now
+        return [PauseChange(now, True)] if self.strikes.failures == FAILURES else []

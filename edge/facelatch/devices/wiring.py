@@ -19,6 +19,7 @@ class Wiring:
 
     def __init__(self, config: PinsConfig, pins: Factory) -> None:
         self._outputs: dict[str, OutputDevice] = {}
+        self._driven: dict[str, bool] = {}
         self._inputs: dict[str, tuple[InputDevice, bool]] = {}
         with ExitStack() as claimed:
             for name, wire in config.wired().items():
@@ -56,9 +57,12 @@ class Wiring:
         return bool(self._outputs[output].value)
 
     def set(self, output: str, *, on: bool) -> None:
-        """An output that is not wired is passed over."""
-        if output in self._outputs and self.is_on(output) != on:
-            self._outputs[output].value = on
+        """An output that is not wired is passed over.
+
+        What a pin reads may not be what it drives, so the reading alone never spares a write.
+        """
+        if output in self._outputs and not self._driven.get(output) == on == self.is_on(output):
+            self._outputs[output].value = self._driven[output] = on
 
     def read(self) -> Inputs:
         levels = {name: bool(pin.pin.state) == high for name, (pin, high) in self._inputs.items()}

@@ -7,15 +7,14 @@ from facelatch.core.access import hours_bar
 from facelatch.core.door import Door
 from facelatch.core.events import Event, Grant, LampChange, RelayChange
 from facelatch.core.lamp import Lamp
-from facelatch.core.pause import Pause
+from facelatch.core.pause import Pause, Strikes
 from facelatch.core.signals import Cue, Signals
 from facelatch.devices.wiring import Wiring
+from facelatch.running.health import Clock, Health, Report
 from facelatch.store.config import DoorConfig
 from facelatch.store.roster import Roster
 
-Clock = Callable[[], float]
 TrustedTime = Callable[[], float | None]
-Report = Callable[[Event], None]
 
 _RETRIGGER_EVERY_S = 0.2
 
@@ -30,16 +29,18 @@ class Controller:
         clock: Clock,
         trusted_time: TrustedTime,
         report: Report,
-        failures: int = 0,
+        strikes: Strikes | None = None,
     ) -> None:
         self.clock, self.trusted_time = clock, trusted_time
-        self.door, self.pause = Door(config.timing(), wiring.read()), Pause(clock(), failures)
+        self.door, self.pause = Door(config.timing(), wiring.read()), Pause(clock(), strikes)
+        self.health = Health(clock, report)
         self.roster: Roster | None = None
         """It has the time zone and the holidays, so with none there are no open periods."""
         self.out_of_service = False
         self._wiring, self._report, self._open_spans = wiring, report, config.open_spans()
         self._signals, self._lock, self._shut = Signals(), threading.Lock(), False
         self._lamp, self._lamp_on = Lamp(), False
+        self._relay_on = self._relay_stuck_at = False
 
     def hear(self, events: Iterable[Event]) -> None:
         """Take an attempt's events. This is the only way in by face."""
@@ -89,10 +90,16 @@ class Controller:
                 self._report(event)
 
     def _drive_relay(self, now: float, *, on: bool) -> list[Event]:
-        if self._wiring.is_on("relay") == on:
-            return []
         self._wiring.set("relay", on=on)
-        return [RelayChange(now, self._wiring.is_on("relay"))]
+        reads_on = self._wiring.is_on("relay")
+        if reads_on != on:
+            self._relay_stuck_at = reads_on
+            trouble = f"Its pin reads {'on' if reads_on else 'off'} whatever it is set to."
+            self.health.set("relay", f"{trouble} Check it for a short.")
+        elif on != self._relay_stuck_at:  # reading what it is stuck at proves nothing
+            self.health.set("relay", None)
+        changed, self._relay_on = on != self._relay_on, on
+        return [RelayChange(now, reads_on)] if changed else []
 
     def _in_open_period(self) -> bool:
         roster = self.roster

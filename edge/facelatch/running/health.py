@@ -1,7 +1,11 @@
 """What is wrong with a running door. Each change is reported once."""
 
-from facelatch.core.events import HealthChange
-from facelatch.running.controller import Clock, Report
+from collections.abc import Callable
+
+from facelatch.core.events import Event, HealthChange
+
+Clock = Callable[[], float]
+Report = Callable[[Event], None]
 
 
 class Health:

@@ -1,8 +1,8 @@
-"""The running door: one process, and three threads that cannot hold each other up.
+"""The running door: one process, and four threads that cannot hold each other up.
 
 The caller's thread reads the inputs and drives the pins, a hundred times a second. The `Watcher`
-works the camera and the models, and the `Scribe` the disk. Either may hang; the relay still drops
-on time, and the exit button and the fire input still work.
+works the camera and the models, the `Scribe` the disk and the `Printer` the terminal. Any of them
+may hang; the relay still drops on time, and the exit button and the fire input still work.
 """
 
 import threading
@@ -10,17 +10,20 @@ import time
 from importlib.metadata import version
 from typing import Any
 
+from facelatch.core.events import Event
 from facelatch.core.signals import Cue
 from facelatch.devices import service_manager, status_socket
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
-from facelatch.running.controller import Clock, Controller, Report
-from facelatch.running.health import Health
-from facelatch.running.scribe import Scribe, stored_failures
+from facelatch.running.controller import Controller
+from facelatch.running.health import Clock, Report
+from facelatch.running.printer import Printer
+from facelatch.running.scribe import Scribe
 from facelatch.running.watcher import Watcher
 from facelatch.store.config import Config
+from facelatch.store.door_notes import DoorNotes
 from facelatch.store.unit import Storage
 
 HUNG_S = 60.0  # longer than the camera's back-off, or than loading a pack on a slow board
@@ -41,11 +44,12 @@ class Service:
         clock: Clock = time.monotonic,
     ) -> None:
         self._state, wall = storage.folder, WallClock(storage.folder)
-        self._scribe = Scribe(self._state, wall, show)
-        report, failures = self._scribe.report, stored_failures(self._state)
-        self._health = Health(clock, report)
-        self._controller = Controller(config.door, wiring, clock, wall.now, report, failures)
-        self._watcher = Watcher(storage, config, camera, self._controller, self._health)
+        self._scribe, self._printer = Scribe(self._state, wall), Printer(show)
+        (notes := DoorNotes(self._state)).keep_relay(config.pins.relay)
+        self._controller = Controller(
+            config.door, wiring, clock, wall.now, self._report, notes.strikes()
+        )
+        self._watcher = Watcher(storage, config, camera, self._controller)
         self._stopping = self._played_out = False
 
     def stop(self) -> None:
@@ -56,12 +60,13 @@ class Service:
         done = threading.Event()
         watcher = threading.Thread(target=self._watch, args=[done], daemon=True)
         scribe = threading.Thread(
-            target=self._scribe.run, args=(self._controller, self._health, done), daemon=True
+            target=self._scribe.run, args=(self._controller, done), daemon=True
         )
+        printer = threading.Thread(target=self._printer.run, args=[done], daemon=True)
         self._scribe.log("started", f"Facelatch {version('facelatch')}")
         try:
-            scribe.start()
-            watcher.start()
+            for thread in scribe, printer, watcher:
+                thread.start()
             with status_socket.serving(self._state, self._answer):
                 service_manager.notify("READY=1")
                 self._keep_door(watcher, scribe)
@@ -70,8 +75,12 @@ class Service:
             service_manager.notify("STOPPING=1")
             self._scribe.log("stopped", "")
             done.set()
-            scribe.join(_LAST_WORDS_S)
-            watcher.join(_LAST_WORDS_S)
+            for thread in scribe, printer, watcher:
+                thread.join(_LAST_WORDS_S)
+
+    def _report(self, event: Event) -> None:
+        self._scribe.report(event)
+        self._printer.report(event)
 
     def _watch(self, done: threading.Event) -> None:
         self._watcher.run(done)
@@ -81,6 +90,7 @@ class Service:
         fed_t = float("-inf")
         while not self._stopping:
             self._controller.tick()
+            self._controller.health.set("output", self._printer.trouble)
             watching = watcher.is_alive()
             if self._played_out and self._controller.door.relock_t is None:
                 return
@@ -99,7 +109,7 @@ class Service:
         cues = {status_socket.SYNCED: Cue.SYNCED, status_socket.SYNC_FAILED: Cue.SYNC_FAILED}
         if request in cues:
             controller.show(cues[request], _SHOW_SYNC_S)
-        troubles = {part: why for part, why in self._health.troubles.copy().items() if why}
+        troubles = {part: why for part, why in controller.health.troubles.copy().items() if why}
         if self._hung():
             troubles["vision"] = "The camera or a model has hung. Restart the door."
         roster = controller.roster

@@ -11,7 +11,6 @@ from facelatch.devices.mounting import MountedCamera
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.running.controller import Controller
-from facelatch.running.health import Health
 from facelatch.running.loop import Loop, Step
 from facelatch.store.config import Config
 from facelatch.store.unit import Storage
@@ -31,11 +30,10 @@ class Watcher:
         config: Config,
         camera: Camera,
         controller: Controller,
-        health: Health,
     ) -> None:
         self._storage, self._config = storage, config
         self._camera = MountedCamera(camera, config.camera.rotation)
-        self._controller, self._health = controller, health
+        self._controller, self._health = controller, controller.health
         self.loop: Loop | None = None
         self.pack_id: str | None = None
         self.alive_t = time.monotonic()

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
@@ -28,6 +29,9 @@ MARCH = Rules(start=date(2027, 3, 1), end=date(2027, 3, 31))
         (NIGHTS, "2027-01-11 06:00", "outside_hours"),
         (NIGHTS, "2027-01-10 05:00", "outside_hours"),
         (NIGHTS, "2027-01-04 05:00", "holiday"),
+        (replace(NIGHTS, end=date(2027, 1, 10)), "2027-01-11 05:59", None),
+        (replace(NIGHTS, end=date(2027, 1, 10)), "2027-01-17 23:00", "expired"),
+        (replace(NIGHTS, start=date(2027, 1, 11)), "2027-01-11 05:00", "not_started"),
         (MARCH, "2027-02-28 23:59", "not_started"),
         (MARCH, "2027-03-01 00:00", None),
         (MARCH, "2027-03-31 23:59", None),
@@ -59,6 +63,8 @@ def test_someone_barred_is_denied_by_name_and_never_unlocks():
         ("Weekdays 9am-5pm", "Mon-Fri 09:00-17:00"),
         ("Monday, Wednesday 8.30-12.00, 13-17", "Mon,Wed 08:30-12:00; Mon,Wed 13:00-17:00"),
         ("Fri-Mon 22:00-06:00", "Mon,Fri,Sat,Sun 22:00-06:00"),
+        ("Sat 6-14, 22-6", "Sat 06:00-14:00; Sat 22:00-06:00"),
+        ("Sun 02:00-06:00, 9-12", "Sun 02:00-06:00; Sun 09:00-12:00"),
         ("00:00-24:00", "Mon-Sun 00:00-24:00"),
     ],
 )
@@ -68,7 +74,10 @@ def test_hours_are_read_as_people_write_them(text, meant):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "Mon", "Mon 9-5", "Mon 9:00-5:00", "Mon 1-5pm", "T 08:00-09:00", "Mon 25:00-26:00"],
+    [
+        *("", "Mon", "Mon 9-5", "Mon 9:00-5:00", "Mon 1-5pm", "T 08:00-09:00", "Mon 25:00-26:00"),
+        *("Mon-Fri 9-12, 1-5", "8:30-12:30, 1:30-5:30", "2pm-6", "2-6"),
+    ],
 )
 def test_unclear_hours_are_refused(text):
     with pytest.raises(ValueError, match=r"not|unclear"):

@@ -57,6 +57,19 @@ def test_the_door_relocks_as_it_closes_and_raises_no_alarm():
     assert way.alarms == []
 
 
+def test_the_door_closing_behind_one_person_leaves_the_next_ones_grant():
+    way = Doorway().grant().after(1).after(3, door_open=True).grant().after(0.2)
+    assert way.after(1, door_open=False).released
+    assert not way.after(1, door_open=True).after(0.1, door_open=False).released
+
+
+@pytest.mark.parametrize("at_start", [False, True])
+def test_a_stuck_exit_button_alarms_and_does_not_hide_a_forced_door(at_start):
+    way = Doorway(exit_button=at_start).after(20, exit_button=True).after(1, door_open=True)
+    assert way.alarms == [("exit_stuck", True), ("forced_open", True)]
+    assert way.after(1, exit_button=False).alarms[-1] == ("exit_stuck", False)
+
+
 def test_a_bounce_is_no_press_and_a_press_is_one_lease():
     way = Doorway()
     for _ in range(10):

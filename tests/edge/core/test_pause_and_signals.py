@@ -1,3 +1,5 @@
+from itertools import count, islice
+
 from facelatch.core.events import Denial, Grant, Hint, Reason
 from facelatch.core.pause import Pause
 from facelatch.core.signals import Lights, Signals
@@ -31,14 +33,35 @@ def test_five_failures_pause_for_thirty_seconds():
 def test_only_a_run_of_real_failures_counts():
     assert not after(*[FAILURE] * 4, Grant(0, "member", 0.9), FAILURE).active
     assert not after(*[FAILURE] * 5, every_s=400).active
-    assert not after(*[Denial(0, Reason.FROZEN), Denial(0, Reason.HOLIDAY, "member")] * 5).active
+    assert not after(*[Denial(0, Reason.FROZEN)] * 5).active
+
+
+def test_a_denial_that_names_someone_counts_too():
+    assert after(*[Denial(0, Reason.SUSPENDED, "member")] * 5).active
+
+
+def test_pauses_grow_until_a_grant_or_half_an_hour_of_quiet():
+    pause, clock = Pause(0), count()
+
+    def next_pause_s():
+        began_t = next(clock)
+        for _ in range(5):
+            pause.hear(began_t, FAILURE)
+        return next(t for t in clock if pause.update(t)) - began_t
+
+    assert [next_pause_s() for _ in range(5)] == [30, 60, 120, 300, 300]
+    pause.hear(next(clock), Grant(0, "member", 0.9))
+    assert [next_pause_s() for _ in range(2)] == [30, 60]
+    for t in islice(clock, 1800):
+        pause.update(t)
+    assert next_pause_s() == 30
 
 
 def test_passers_by_do_not_count():
     story = Timeline()
     for _ in range(6):
         story.look(0.5, yaw_deg=60).look(0.5).leave(1)
-    assert hearing(story).failures == 0
+    assert hearing(story).strikes.failures == 0
 
 
 def test_turning_away_before_each_time_out_does_not_escape_the_pause():

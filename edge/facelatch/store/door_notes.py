@@ -1,0 +1,66 @@
+"""Small files that a running door leaves for its next start, and for `facelatch lock`."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from facelatch.core.pause import Strikes
+from facelatch.store.config import OutputPin
+from facelatch.store.files import write_whole
+from facelatch.store.pack import Strict
+
+_RESERVE_BYTES = 1_000_000  # thousands of entries, and SQLite's journal for them
+
+
+class _RelayNote(Strict, frozen=True):
+    format: Literal[1]
+    relay: OutputPin
+
+
+class DoorNotes:
+    def __init__(self, state: Path) -> None:
+        self._strikes, self._relay = state / "failures", state / "relay.json"
+        self._reserve = state / "log-reserve"
+
+    def strikes(self) -> Strikes:
+        """The file has the count of failures, and then that of pauses if there have been any."""
+        try:
+            failures, pauses, *_ = *map(int, self._strikes.read_bytes().split()), 0
+        except (OSError, ValueError):
+            return Strikes()
+        return Strikes(max(failures, 0), max(pauses, 0))
+
+    def keep_strikes(self, strikes: Strikes) -> None:
+        write_whole(self._strikes, f"{strikes.failures} {strikes.pauses}".encode())
+
+    def relay(self) -> OutputPin | None:
+        """The pin that the door last drove, which the config may no longer name."""
+        try:
+            return msgspec.json.decode(self._relay.read_bytes(), type=_RelayNote).relay
+        except (OSError, msgspec.DecodeError):
+            return None
+
+    def keep_relay(self, relay: OutputPin) -> None:
+        if relay != self.relay():
+            with suppress(OSError):  # a disk that has gone read-only must not keep the door shut
+                write_whole(self._relay, msgspec.json.encode(_RelayNote(1, relay)))
+
+    @property
+    def log_was_stuck(self) -> bool:
+        """Whether the reserve was given up, and the log has not been written since."""
+        return self._reserve.exists() and not self._reserve.stat().st_size
+
+    def give_up_reserve(self) -> None:
+        """Free some of a full disk for the log. The empty file stays, to show that it was stuck."""
+        with suppress(OSError):
+            self._reserve.write_bytes(b"")
+
+    def renew_reserve(self) -> None:
+        """Call it when no event is waiting. With no room for a reserve, there is none."""
+        with suppress(OSError):
+            if self.log_was_stuck:
+                self._reserve.unlink()
+            if not self._reserve.exists():
+                write_whole(self._reserve, bytes(_RESERVE_BYTES))
