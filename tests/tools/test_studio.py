@@ -131,3 +131,26 @@ def test_an_administrator_runs_a_site_from_the_page(page, photos, tmp_path):
     press(f"Remove {NAME}")
     shows(f"Removed, but could still get in: {NAME}")
     assert page.locator("b").count() == 0
+
+
+def test_the_page_asks_about_a_look_alike(page, data):
+    def add(name, photos):
+        page.get_by_label("Name", exact=True).fill(name)
+        page.locator("#files").set_input_files(photos)
+        page.get_by_role("button", name="Add", exact=True).click()
+
+    expect(page.get_by_label("Passphrase")).to_be_focused()
+    page.keyboard.type("correct horse")
+    page.keyboard.press("Tab")
+    page.keyboard.type("correct horse\n")
+    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
+    add("One", first)
+    expect(page.get_by_text("One has only one photo")).to_be_visible()
+    questions = []
+    page.once("dialog", lambda dialog: questions.append(dialog.message) or dialog.dismiss())
+    add("Other", last)
+    expect(page.get_by_text("Nothing was saved.")).to_be_visible()
+    assert "close to that of One" in questions[0]
+    page.once("dialog", lambda dialog: dialog.accept())
+    add("Other", [])
+    expect(page.get_by_text("Saved Other.")).to_be_visible()

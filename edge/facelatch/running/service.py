@@ -57,8 +57,8 @@ class Service:
         self._stopping = True
 
     def run(self) -> None:
-        done = threading.Event()
-        watcher = threading.Thread(target=self._watch, args=[done], daemon=True)
+        stop_watching, done = threading.Event(), threading.Event()
+        watcher = threading.Thread(target=self._watch, args=[stop_watching], daemon=True)
         scribe = threading.Thread(
             target=self._scribe.run, args=(self._controller, done), daemon=True
         )
@@ -73,9 +73,11 @@ class Service:
         finally:
             self._controller.shut()
             service_manager.notify("STOPPING=1")
+            stop_watching.set()
+            watcher.join(_LAST_WORDS_S)  # first, as it reports the visit that was cut short
             self._scribe.log("stopped", "")
             done.set()
-            for thread in scribe, printer, watcher:
+            for thread in scribe, printer:
                 thread.join(_LAST_WORDS_S)
 
     def _report(self, event: Event) -> None:

@@ -14,6 +14,7 @@ from facelatch.running.loop import Loop
 from facelatch.vision.appearance import Look
 from facelatch.vision.detectors import YuNet
 from facelatch.vision.embedder import Embedder
+from facelatch.vision.eye_change import EyeChange
 from facelatch.vision.eyelids import Eyelids, Glance
 from facelatch.vision.matcher import Matcher
 from facelatch.vision.mesh import Mesh
@@ -30,6 +31,7 @@ _STAGES = {
     "depth": (ShapeModel, "measure"),
     "glance": (Glance, "is_unmoved"),
     "one eye": (Eyelids, "opening"),
+    "eye change": (EyeChange, "measure"),
     "embed": (Embedder, "embed"),
     "match": (Matcher, "match"),
     "whole frame": (Loop, "step"),
