@@ -91,7 +91,7 @@ def test_each_embedder_agrees_with_the_makers_file(file, pack, model_files, visi
 def test_each_embedder_admits_the_member_and_not_the_stranger(file, pack, roster, film, hopper):
     networks = Networks(pack.using(file))
     assert play(film("live"), networks, roster, Config()).granted == "Collins"
-    assert play(film("live", hopper), networks, roster, Config()).denial == "unknown"
+    assert play(film("live", hopper), networks, roster, Config()).denials == ["unknown"]
 
 
 def test_a_pack_is_built_the_same_each_time(pack, model_files, tmp_path):

@@ -132,9 +132,9 @@ class BlinkWatch:
         # The lower quartile, as the end of an earlier blink or a glance aside is not noise.
         changes = sorted(each.change.eyes for each in past if each.change.eyes) or [0]
         usual_change = changes[len(changes) // 4]
+        dip = self._usual_opening() - eyes.opening
         return (
-            self._usual_opening() - eyes.opening
-            >= _DIP_OVER_JITTER * jitter(e.opening for e in past)
+            dip >= _DIP_OVER_JITTER * jitter(each.opening for each in past)
             and eyes.change.eyes >= _MIN_CHANGE
             and eyes.change.eyes >= _CHANGE_OVER_USUAL * usual_change
             and eyes.change.eyes >= _CHANGE_OVER_AROUND * eyes.change.around
