@@ -15,15 +15,15 @@ from facelatch.cli.main import main
 from facelatch.devices.recording import write_recording
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
-from facelatch_tools import samples
-from facelatch_tools.methods.detectors import BLAZEFACE, blazeface_recipe
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.methods.detectors import BLAZEFACE, blazeface_recipe
+from facelatch_tools.lab.simulator.footage import Animator
+from facelatch_tools.lab.simulator.heads import sculpted_head
+from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
-from facelatch_tools.simulator.footage import Studio
-from facelatch_tools.simulator.heads import sculpted_head
-from facelatch_tools.simulator.scenarios import SCENARIOS, Take
-from facelatch_tools.simulator.stage import Stage
 from office import Office
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -69,24 +69,24 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def studio(networks):
-    return Studio(networks)
+def animator(networks):
+    return Animator(networks)
 
 
 @pytest.fixture(scope="session")
-def collins(studio):
-    return studio.from_portrait(samples.collins(), 2.2, [1.2])
+def collins(animator):
+    return animator.from_portrait(samples.collins(), 2.2, [1.2])
 
 
 @pytest.fixture(scope="session")
-def hopper(studio):
-    return studio.from_portrait(samples.hopper(), 2.2, [1.2])
+def hopper(animator):
+    return animator.from_portrait(samples.hopper(), 2.2, [1.2])
 
 
 @pytest.fixture(scope="session")
-def roster(studio):
+def roster(animator):
     """Collins alone."""
-    portraits = studio.portraits
+    portraits = animator.portraits
     template = portraits.embed(portraits.crop_to_enrol(samples.collins()))
     return Roster(portraits.embedder.tag, ["Collins"], template[np.newaxis])
 

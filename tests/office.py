@@ -6,13 +6,13 @@ import time
 import msgspec
 from msgspec.structs import replace
 
+from facelatch.maintenance.pairing import pair
+from facelatch.maintenance.sync import sync
 from facelatch.running.replay import Replay
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
-from facelatch.upkeep.pairing import pair
-from facelatch.upkeep.sync import sync
 from facelatch.vision.observer import Networks
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
 from facelatch_tools.site.courier import Courier
 from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.portraits import Portraits

@@ -5,10 +5,10 @@ from dataclasses import replace
 from facelatch.core.attempt import Attempt
 from facelatch.core.challenge import Challenges
 from facelatch.core.events import Denial, Grant, Prompt, StateChange
-from facelatch.core.identity import Bar
+from facelatch.core.identity import MatchThresholds
 from facelatch.core.observations import Change, Eyes, Face, Match, Mouth, Observation, Shape
 
-BAR = Bar(threshold=0.6, margin=0.08, same_moment=0.6)
+THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6)
 UNCHANGED, CHANGED = Change(0.01, 0.01, detail=1), Change(0.15, 0.015, detail=1.2)
 OPEN, SHUT = Eyes(0.3, 0.3, 0, UNCHANGED), Eyes(0.1, 0.1, 0, CHANGED)
 HEAD = Shape(1.0, 63, 500, socket_mm=5, scores={"features": 9, "skin": 9})
@@ -33,8 +33,10 @@ STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9, threshold=0.6)
 
 
 class Timeline:
-    def __init__(self, fps=30, barred=lambda _: None, everyone=(), by_person=None, luck=0.5):
-        self.attempt = Attempt(BAR, barred, Challenges(lambda: luck, everyone, by_person or {}))
+    def __init__(self, fps=30, barred=lambda _: None, everyone=(), by_person=None, random=0.5):
+        self.attempt = Attempt(
+            THRESHOLDS, barred, Challenges(lambda: random, everyone, by_person or {})
+        )
         self.t, self.fps = 0.0, fps
         self.events, self._matches = [], {}
 
@@ -43,10 +45,10 @@ class Timeline:
         self._matches[self.t] = match
         seen = Observation(self.t, fresh, presence=face is not None, face=face)
         self.events += self.attempt.observe(seen, unlocked=unlocked)
-        if witnesses := self.attempt.witnesses:
-            self.witnesses = witnesses
-            named = [self._matches[t] for t in witnesses.named]
-            self.events += self.attempt.recognize(named, self._matches[witnesses.midway])
+        if match_frames := self.attempt.match_frames:
+            self.match_frames = match_frames
+            named = [self._matches[t] for t in match_frames.named]
+            self.events += self.attempt.recognize(named, self._matches[match_frames.midway])
         elif self.attempt.wants_a_guess and face:
             self.attempt.guess(match)
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from facelatch.store.config import Config
-from facelatch_tools import samples
-from facelatch_tools.bench.attempts import play
-from facelatch_tools.simulator.conditions import CONDITIONS, COVERED, Conditions
-from facelatch_tools.simulator.scenarios import ATTACKS
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.attempts import play
+from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, Conditions
+from facelatch_tools.lab.simulator.scenarios import ATTACKS
 
 
 @pytest.mark.parametrize("kind", ATTACKS)
@@ -28,8 +28,8 @@ def test_the_victim_herself_gets_in_on_the_same_stages(seed, distance_mm, film, 
 
 
 @pytest.mark.parametrize("condition", CONDITIONS)
-def test_a_member_gets_in_when_conditions_are_hard(condition, film, networks, roster, studio):
-    footage = studio.from_portrait(samples.collins(), 4, [1.6, 2.4, 3.2])
+def test_a_member_gets_in_when_conditions_are_hard(condition, film, networks, roster, animator):
+    footage = animator.from_portrait(samples.collins(), 4, [1.6, 2.4, 3.2])
     frames = film("live", footage, conditions=CONDITIONS[condition](np.random.default_rng(0)))
     outcome = play(frames, networks, roster, Config())
     assert outcome.granted == "Collins"

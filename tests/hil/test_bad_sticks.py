@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
 from facelatch.errors import FacelatchError
+from facelatch.maintenance import sync
 from facelatch.store import envelopes
 from facelatch.store.pack import Pack
-from facelatch.upkeep import sync
 from facelatch.vision.selftest import self_test
 from office import with_new_embedder
 

@@ -9,24 +9,24 @@ import pytest
 from facelatch.devices.recording import write_recording
 from facelatch.store.pack import Pack
 from facelatch.vision.mouth import MouthReader
-from facelatch_tools import samples
-from facelatch_tools.methods import gabor_svm
-from facelatch_tools.methods.knn_forest import KnnForest
-from facelatch_tools.simulator.textures import filmed
-from facelatch_tools.training.expression_photos import read_expressions
-from facelatch_tools.training.expressions import fitted_gabor_svm, for_the_door
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.methods import gabor_svm
+from facelatch_tools.lab.methods.knn_forest import KnnForest
+from facelatch_tools.lab.simulator.textures import filmed
+from facelatch_tools.lab.training.expression_photos import read_expressions
+from facelatch_tools.lab.training.expressions import fitted_gabor_svm, for_the_door
 from mouths import agape, smiling
 
 
 @pytest.fixture(scope="module")
-def expressions(studio, tmp_path_factory):
+def expressions(animator, tmp_path_factory):
     """A folder for each of Hopper's expressions."""
     folder, rng, picture = (
         tmp_path_factory.mktemp("hopper"),
         np.random.default_rng(0),
         samples.hopper(),
     )
-    face = studio.portraits.main_face(picture)
+    face = animator.portraits.main_face(picture)
     made = {"neutral": picture, "smile": smiling(picture, face), "open_mouth": agape(picture, face)}
     for name, expression in made.items():
         (folder / name).mkdir()
@@ -56,10 +56,10 @@ def test_a_door_asks_for_the_expression_in_its_config(door, facelatch, expressio
 
 
 def test_an_action_travels_on_the_stick_and_stands_in_for_the_blink(
-    door, facelatch, expressions, studio, film, tmp_path
+    door, facelatch, expressions, animator, film, tmp_path
 ):
-    still = studio.from_portrait(samples.hopper(), 3.2, [])
-    footage = studio.turning_to(still, cv2.imread(str(expressions / "open_mouth/0.jpg")), 2.5)
+    still = animator.from_portrait(samples.hopper(), 3.2, [])
+    footage = animator.turning_to(still, cv2.imread(str(expressions / "open_mouth/0.jpg")), 2.5)
     write_recording(tmp_path / "visit", film("live", footage))
     assert door() == []
     assert (

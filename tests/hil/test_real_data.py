@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from facelatch.store.config import Config
-from facelatch_tools.bench import liveness, measures
-from facelatch_tools.bench.attempts import Cast, play
-from facelatch_tools.bench.challenge import TRIALS, challenge
-from facelatch_tools.bench.recognition import children, recognition
-from facelatch_tools.simulator.conditions import Conditions
-from facelatch_tools.simulator.heads import ScannedHeads
-from facelatch_tools.simulator.scenarios import ATTACKS, NEVER_BLINKING, Take
-from facelatch_tools.simulator.stage import Stage
+from facelatch_tools.lab.bench import liveness, measures
+from facelatch_tools.lab.bench.attempts import Cast, play
+from facelatch_tools.lab.bench.challenge import TRIALS, challenge
+from facelatch_tools.lab.bench.recognition import children, recognition
+from facelatch_tools.lab.simulator.conditions import Conditions
+from facelatch_tools.lab.simulator.heads import ScannedHeads
+from facelatch_tools.lab.simulator.scenarios import ATTACKS, NEVER_BLINKING, Take
+from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.site.photos import PhotoError, read_photo
 
 
@@ -154,7 +154,7 @@ def test_yales_expressions_meet_the_challenge(networks, data, heads):
     assert smile["got_in"].count + agape["got_in"].count >= 0.95 * 30
 
 
-def test_a_bystander_is_not_taken_for_a_subject_in_profile(studio, data):
+def test_a_bystander_is_not_taken_for_a_subject_in_profile(animator, data):
     photo = read_photo(data / "lfw/known/Steven_Spielberg/Steven_Spielberg_0002.jpg")
     with pytest.raises(PhotoError, match="turned or hidden"):
-        studio.portraits.main_face(photo)
+        animator.portraits.main_face(photo)

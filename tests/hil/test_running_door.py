@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from facelatch.devices import clock
-from facelatch.running import printer, scribe, service, watcher
+from facelatch.running import camera_worker, log_writer, printer, service
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
 from facelatch_tools.site.details import Details
@@ -25,7 +25,7 @@ from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, Rig, until
 
 @pytest.fixture
 def door(office, visit, monkeypatch):
-    monkeypatch.setattr(watcher, "BACKOFF_S", [0.05])
+    monkeypatch.setattr(camera_worker, "BACKOFF_S", [0.05])
     monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
     office.deliver()
     rig = Rig(office, visit, monkeypatch.setattr)
@@ -109,7 +109,7 @@ def test_blocked_or_failing_output_holds_up_no_entry(door, facelatch, monkeypatc
 
 
 def test_a_full_disk_gives_up_its_reserve_to_the_log(door, monkeypatch):
-    reserve, record = door.storage.folder / "log-reserve", scribe.record
+    reserve, record = door.storage.folder / "log-reserve", log_writer.record
 
     def full_but_for_the_reserve(*given):
         if reserve.stat().st_size:
@@ -118,7 +118,7 @@ def test_a_full_disk_gives_up_its_reserve_to_the_log(door, monkeypatch):
 
     door.start()
     until(reserve.exists)
-    monkeypatch.setattr(scribe, "record", full_but_for_the_reserve)
+    monkeypatch.setattr(log_writer, "record", full_but_for_the_reserve)
     door.presses_exit()
     door.stop()
     assert (door.logged().count("relay"), door.logged()[-1]) == (2, "stopped")
@@ -129,7 +129,7 @@ def test_events_that_were_lost_at_a_stop_leave_a_gap_in_the_log(door, monkeypatc
         raise LogError("database or disk is full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(scribe, "record", full)
+        patch.setattr(log_writer, "record", full)
         door.start().presses_exit()
         door.stop()
     for run in 2, 3:
@@ -158,8 +158,8 @@ def test_the_relay_drops_while_vision_raises(door, monkeypatch):
 
 
 def test_a_member_gets_in_while_the_disk_blocks_and_no_event_is_lost(door, monkeypatch):
-    record = scribe.record
-    monkeypatch.setattr(scribe, "record", lambda *given: door.unstick.wait() and record(*given))
+    record = log_writer.record
+    monkeypatch.setattr(log_writer, "record", lambda *given: door.unstick.wait() and record(*given))
     door.start().member_comes()
     door.relay_has_been(0, 1, 0)
     assert "granted" not in door.logged()
@@ -173,7 +173,7 @@ def test_a_full_disk_or_a_damaged_log_locks_nobody_out(door, monkeypatch):
 
     (door.storage.folder / "log.db").write_bytes(b"rot" * 2000)
     with monkeypatch.context() as patch:
-        patch.setattr(scribe, "record", full)
+        patch.setattr(log_writer, "record", full)
         door.start().member_comes()
         door.relay_has_been(0, 1, 0)
     door.reports("health", part="log", trouble=None)
@@ -334,7 +334,7 @@ def test_a_recording_opens_only_a_mock_door_even_on_a_board(door, recording):
 
 def test_the_doctor_passes_a_sound_unit_and_names_each_fault(door, facelatch, monkeypatch):
     monkeypatch.setattr("facelatch.cli.doctor.D435", lambda: door.camera)
-    monkeypatch.setattr("facelatch.upkeep.checks._MIN_FPS", 1)
+    monkeypatch.setattr("facelatch.maintenance.checks._MIN_FPS", 1)
 
     def faults():
         ran = facelatch("doctor", "--state", door.storage.folder, "--json")

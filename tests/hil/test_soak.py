@@ -8,7 +8,7 @@ from pathlib import Path
 
 from facelatch.devices import clock
 from facelatch.errors import FacelatchError
-from facelatch.running import scribe, watcher
+from facelatch.running import camera_worker, log_writer
 from facelatch.store.audit import LogError
 from rig import RELAY, Rig, empty_doorway, until
 
@@ -19,9 +19,13 @@ def usage():
 
 
 def test_soak(office, visit, film, hopper, monkeypatch, request):
-    monkeypatch.setattr(watcher, "BACKOFF_S", [0])
+    monkeypatch.setattr(camera_worker, "BACKOFF_S", [0])
     monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
-    rng, total, record = random.Random(0), request.config.getoption("--soak-frames"), scribe.record
+    rng, total, record = (
+        random.Random(0),
+        request.config.getoption("--soak-frames"),
+        log_writer.record,
+    )
     empty = list(islice(empty_doorway(visit[0]), 2))
     scenes = {
         "member": visit,
@@ -55,7 +59,7 @@ def test_soak(office, visit, film, hopper, monkeypatch, request):
         nonlocal now
         now += 2
 
-    monkeypatch.setattr(scribe, "record", sometimes_full)
+    monkeypatch.setattr(log_writer, "record", sometimes_full)
     office.deliver()
     door = Rig(office, visit, monkeypatch.setattr)
     door.camera.frames, door.camera.reset = frames, let_a_lease_run_out

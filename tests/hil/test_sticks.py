@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
+from facelatch.maintenance import packs, pairing
+from facelatch.maintenance.sync import sync
 from facelatch.store.config import Config
 from facelatch.store.unit import Storage
-from facelatch.upkeep import packs, pairing
-from facelatch.upkeep.sync import sync
 from facelatch_tools.site import backup
 from facelatch_tools.site.courier import collected_log
 from facelatch_tools.site.details import Details

@@ -11,7 +11,7 @@ from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.vision.detectors import YuNet
 from facelatch.vision.embedder import Embedder
-from facelatch_tools.bench.attempts import play
+from facelatch_tools.lab.bench.attempts import play
 from rig import empty_doorway
 
 

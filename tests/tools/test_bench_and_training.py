@@ -9,14 +9,14 @@ import pytest
 
 from facelatch.vision.detectors import Hog
 from facelatch.vision.shape import ShapeModel
-from facelatch_tools import samples
-from facelatch_tools.bench.attempts import dropping
-from facelatch_tools.bench.tables import Rate
-from facelatch_tools.methods.gradients import gradients
-from facelatch_tools.simulator.heads import sculpted_head
-from facelatch_tools.training import hog
-from facelatch_tools.training.depth import train_depth
-from facelatch_tools.training.depth_samples import reliefs
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.attempts import dropping
+from facelatch_tools.lab.methods.gradients import gradients
+from facelatch_tools.lab.simulator.heads import sculpted_head
+from facelatch_tools.lab.tables import Rate
+from facelatch_tools.lab.training import hog
+from facelatch_tools.lab.training.depth import train_depth
+from facelatch_tools.lab.training.depth_samples import reliefs
 
 
 def test_confidence_bounds_match_the_closed_form():
@@ -25,9 +25,9 @@ def test_confidence_bounds_match_the_closed_form():
 
 
 @pytest.mark.parametrize(("slope", "live"), [(0, False), (1, True)])
-def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, studio):
+def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, animator):
     depth = np.tile(300 + slope * np.arange(640, dtype=np.uint16), (480, 1))
-    found = gradients(replace(visit[0], depth=depth), studio.portraits.main_face(visit[0].color))
+    found = gradients(replace(visit[0], depth=depth), animator.portraits.main_face(visit[0].color))
     assert (found.magnitude_median, found.angle_mean, found.live) == (slope, 0, live)
 
 
@@ -54,13 +54,13 @@ def test_the_simulators_noise_is_like_a_real_d435s(facelatch, data):
         assert medians[1] == pytest.approx(medians[0], rel=0.25)
 
 
-def test_a_freshly_trained_hog_finds_the_face_in_a_scene(studio, monkeypatch):
+def test_a_freshly_trained_hog_finds_the_face_in_a_scene(animator, monkeypatch):
     monkeypatch.setattr(hog, "_FACE_SAMPLES", 600)
     monkeypatch.setattr(hog, "_OTHER_SAMPLES", 1500)
     monkeypatch.setattr(hog, "_MINING_ROUNDS", 1)
-    detect = Hog(hog.train_hog([samples.collins()], studio.portraits), 384)
+    detect = Hog(hog.train_hog([samples.collins()], animator.portraits), 384)
     picture = cv2.flip(samples.collins(), 1)[:400, 100:]
-    face = studio.portraits.main_face(picture).box
+    face = animator.portraits.main_face(picture).box
     assert np.linalg.norm(detect(picture)[0].centre - face.centre) < 20
 
 

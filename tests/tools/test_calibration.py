@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.vision.matcher import Matcher
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
 from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.site.calibration import calibration, raise_threshold, require_no_new_mix_ups
 from office import variant
@@ -36,7 +36,7 @@ def test_one_person_is_too_few(facelatch, site):
 def test_a_raised_threshold_reaches_the_door_and_a_lower_one_cannot(office, pack):
     def at_the_door():
         office.deliver()
-        return Matcher(pack, office.storage.unit().roster).bar.threshold
+        return Matcher(pack, office.storage.unit().roster).thresholds.threshold
 
     office.site.configure(thresholds={pack.manifest.embedder_tag: 0.3})
     assert at_the_door() == 0.6

@@ -3,14 +3,14 @@ import pytest
 from scipy.signal import convolve2d
 from skimage.feature import graycomatrix, graycoprops
 
-from facelatch_tools import samples
-from facelatch_tools.bench.expressions import expressions
-from facelatch_tools.methods import selection, texture
-from facelatch_tools.methods.detectors import blazeface, haar
-from facelatch_tools.methods.gabor import Gabor, bank
-from facelatch_tools.methods.gabor_svm import grid
-from facelatch_tools.methods.knn_forest import gaussian
-from facelatch_tools.training.expression_photos import ExpressionPhotos
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.expressions import expressions
+from facelatch_tools.lab.methods import selection, texture
+from facelatch_tools.lab.methods.detectors import blazeface, haar
+from facelatch_tools.lab.methods.gabor import Gabor, bank
+from facelatch_tools.lab.methods.gabor_svm import grid
+from facelatch_tools.lab.methods.knn_forest import gaussian
+from facelatch_tools.lab.training.expression_photos import ExpressionPhotos
 
 
 def test_cooccurrence_features_are_those_of_scikit_images_matrices():
@@ -88,8 +88,8 @@ def test_holding_people_out_gives_nothing_for_knowing_the_person():
 
 
 @pytest.mark.parametrize("make", [haar, blazeface])
-def test_the_other_detectors_find_the_face(make, facelatch, visit, studio):
-    face = studio.portraits.main_face(visit[0].color).box
+def test_the_other_detectors_find_the_face(make, facelatch, visit, animator):
+    face = animator.portraits.main_face(visit[0].color).box
     box = make()(visit[0].color)[0]
     assert np.linalg.norm(box.centre - face.centre) < 25
     assert box.side_px == pytest.approx(face.side_px, rel=0.3)

@@ -14,8 +14,8 @@ from facelatch.store.config import Config
 from facelatch.vision.embedder import Embedder, unit
 from facelatch.vision.observer import Networks
 from facelatch.vision.selftest import fastest_variant
-from facelatch_tools import samples
-from facelatch_tools.bench.attempts import play
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.attempts import play
 from facelatch_tools.packs.build import cached_pack
 from facelatch_tools.packs.recipe import Source, default_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
@@ -79,11 +79,11 @@ VARIANTS = "sface_int8.onnx", "sface_int8.tflite", "sface_float.onnx"
 
 
 @pytest.mark.parametrize("file", VARIANTS)
-def test_each_embedder_agrees_with_the_makers_file(file, pack, model_files, visit, studio):
+def test_each_embedder_agrees_with_the_makers_file(file, pack, model_files, visit, animator):
     makers = str(model_files / "face_recognition_sface_2021dec_int8bq.onnx")
     original, ours = cv2.FaceRecognizerSF.create(makers, ""), Embedder(pack.using(file))
     for picture in samples.collins(), samples.hopper(), visit[0].color // 3:
-        aligned = ours.align(picture, studio.portraits.main_face(picture).five)
+        aligned = ours.align(picture, animator.portraits.main_face(picture).five)
         assert ours.embed(aligned) @ unit(original.feature(aligned)[0]) > 0.985
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
 from facelatch_tools.site.photos import PhotoError, read_photo
 
 
@@ -66,10 +66,10 @@ SAVERS = {
 
 
 @pytest.mark.parametrize("name", SAVERS)
-def test_a_photo_however_saved_shows_the_same_person(name, portrait, tmp_path, studio, roster):
+def test_a_photo_however_saved_shows_the_same_person(name, portrait, tmp_path, animator, roster):
     SAVERS[name](portrait, tmp_path / name)
-    crop = studio.portraits.crop_to_enrol(read_photo(tmp_path / name))
-    assert studio.portraits.embed(crop) @ roster.templates[0] > 0.85
+    crop = animator.portraits.crop_to_enrol(read_photo(tmp_path / name))
+    assert animator.portraits.embed(crop) @ roster.templates[0] > 0.85
 
 
 def test_the_largest_photo_with_alpha_is_read_in_under_a_gigabyte(tmp_path):
@@ -132,13 +132,13 @@ def side_by_side(left, right):
         (lambda: cv2.GaussianBlur(samples.hopper(), (0, 0), 10), "blurred"),
     ],
 )
-def test_a_photo_unfit_to_enrol_is_refused_with_the_reason(picture, cause, studio):
+def test_a_photo_unfit_to_enrol_is_refused_with_the_reason(picture, cause, animator):
     with pytest.raises(PhotoError, match=cause):
-        studio.portraits.crop_to_enrol(picture())
+        animator.portraits.crop_to_enrol(picture())
 
 
-def test_someone_small_in_the_background_is_ignored(studio, roster):
+def test_someone_small_in_the_background_is_ignored(animator, roster):
     picture = samples.collins().copy()
     picture[20:130, 390:484] = cv2.resize(samples.hopper(), (94, 110))
-    crop = studio.portraits.crop_to_enrol(picture)
-    assert studio.portraits.embed(crop) @ roster.templates[0] > 0.9
+    crop = animator.portraits.crop_to_enrol(picture)
+    assert animator.portraits.embed(crop) @ roster.templates[0] > 0.9

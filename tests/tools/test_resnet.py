@@ -14,8 +14,8 @@ import pytest
 from filelock import FileLock
 
 from facelatch.vision.embedder import Embedder
-from facelatch_tools import samples
-from facelatch_tools.bench.peers import DLIB_RESNET
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.peers import DLIB_RESNET
 from facelatch_tools.packs.build import cached_pack
 from facelatch_tools.packs.recipe import own_recipe
 from facelatch_tools.packs.sources import Sources
@@ -42,7 +42,7 @@ def weights(model_files):
 
 
 def test_it_gives_what_dlib_gives_from_the_makers_packed_file(
-    weights, model_files, studio, tmp_path
+    weights, model_files, animator, tmp_path
 ):
     import dlib
 
@@ -52,7 +52,7 @@ def test_it_gives_what_dlib_gives_from_the_makers_packed_file(
     ours = Embedder(cached_pack(own_recipe("resnet29"), Sources(tmp_path / "cache", tmp_path)))
     theirs = dlib.face_recognition_model_v1(str(weights))
     for picture in samples.collins(), samples.hopper():
-        chip = ours.align(picture, studio.portraits.main_face(picture).five)
+        chip = ours.align(picture, animator.portraits.main_face(picture).five)
         expected = theirs.compute_face_descriptor(cv2.cvtColor(chip, cv2.COLOR_BGR2RGB))
         assert np.abs(ours.network(chip)[0][0] - expected).max() < 1e-5
 

@@ -50,12 +50,12 @@ def test_a_site_from_a_later_release_is_not_touched(site):
         Site(site, PASSPHRASE)
 
 
-def test_a_new_embedder_needs_no_enrolling_again(site, studio, roster):
+def test_a_new_embedder_needs_no_enrolling_again(site, animator, roster):
     with Site(site, PASSPHRASE) as opened:
         crops = opened.crops(opened.find("Collins"))
         with opened.vault.transaction():
             opened.save("Collins", crops, np.ones((1, 64)), "an-older-embedder")
-        remade = opened.roster(studio.portraits)
+        remade = opened.roster(animator.portraits)
     assert remade.embedder_tag == roster.embedder_tag
     assert remade.templates[0] @ roster.templates[0] > 0.95
 

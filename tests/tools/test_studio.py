@@ -8,10 +8,10 @@ import cv2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from facelatch.maintenance.pairing import pair
+from facelatch.maintenance.sync import sync
 from facelatch.store.unit import Storage
-from facelatch.upkeep.pairing import pair
-from facelatch.upkeep.sync import sync
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
 from facelatch_tools.studio.app import Workspace, create_app
 
 GOOD = {"Host": "127.0.0.1:80", "Authorization": "Bearer secret"}

@@ -9,13 +9,14 @@ from pathlib import Path
 import click
 
 from facelatch.cli.options import open_storage, state_option
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.devices.board import pins_of, this_board
 from facelatch.devices.realsense import D435
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
+from facelatch.maintenance.checks import Checks, Finding
 from facelatch.store.config import InputPin, PinsConfig
-from facelatch.upkeep.checks import Checks, Finding
+from facelatch.terminal import note
 
 WAIT_S = 20.0
 SHOW_S = 2.0

@@ -6,8 +6,8 @@ from typing import NoReturn
 
 import click
 
-from facelatch.cli.output import note
 from facelatch.errors import FacelatchError
+from facelatch.terminal import note
 
 _GROUP = "facelatch.commands"
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import click
 
 from facelatch.cli.options import PATH, state_option
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.devices.realsense import D435
 from facelatch.devices.recording import write_recording
 from facelatch.frame import Frame
 from facelatch.store.unit import Storage
+from facelatch.terminal import note
 
 
 @click.command(epilog="Example: facelatch record front-door --seconds 8")

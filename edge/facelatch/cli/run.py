@@ -11,13 +11,14 @@ from filelock import FileLock, Timeout
 
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH, open_storage, state_option
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.devices import status_socket
 from facelatch.devices.board import pins_of, this_board
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.store.config import PinsConfig
 from facelatch.store.door_notes import DoorNotes
+from facelatch.terminal import note
 
 
 @click.command(epilog="Example: facelatch run --state /var/lib/facelatch")

@@ -9,8 +9,8 @@ from facelatch.cli.options import PATH, open_storage, state_option
 from facelatch.cli.output import json_option, result
 from facelatch.devices import status_socket
 from facelatch.errors import FacelatchError
-from facelatch.upkeep import pairing
-from facelatch.upkeep.sync import sync as sync_stick
+from facelatch.maintenance import pairing
+from facelatch.maintenance.sync import sync as sync_stick
 
 
 @click.group(epilog="Example: facelatch unit sync /media/stick")

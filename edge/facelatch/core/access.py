@@ -29,7 +29,9 @@ class Span:
         return now.date() - timedelta(days_ago) if running else None
 
 
-def hours_bar(spans: Iterable[Span], now: datetime, holidays: Collection[date]) -> Reason | None:
+def hours_denial_reason(
+    spans: Iterable[Span], now: datetime, holidays: Collection[date]
+) -> Reason | None:
     days = [day for span in spans if (day := span.began_on(now))]
     if not days:
         return Reason.OUTSIDE_HOURS
@@ -48,7 +50,7 @@ class Rules:
     action: Expression | None = None
     """What they may do in place of a blink."""
 
-    def bar(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
+    def denial_reason(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
         """Why they may not come in, if they may not. `now` is None when the time is not known."""
         if self.suspended:
             return Reason.SUSPENDED
@@ -65,4 +67,4 @@ class Rules:
             return None
         first, last = self.start or date.min, self.end or date.max
         theirs = (span for span in self.hours if first <= (span.began_on(now) or first) <= last)
-        return hours_bar(theirs, now, holidays)
+        return hours_denial_reason(theirs, now, holidays)

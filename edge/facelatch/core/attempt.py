@@ -24,8 +24,8 @@ from facelatch.core.events import (
     StateChange,
     Word,
 )
-from facelatch.core.evidence import Evidence, Witnesses
-from facelatch.core.identity import Bar
+from facelatch.core.evidence import Evidence, MatchFrames
+from facelatch.core.identity import MatchThresholds
 from facelatch.core.observations import Face, Match, Needs, Observation
 from facelatch.core.visit import Visit
 
@@ -65,11 +65,14 @@ _GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
 
 class Attempt:
     def __init__(
-        self, bar: Bar, barred: Callable[[str], Reason | None], challenges: Challenges
+        self,
+        thresholds: MatchThresholds,
+        barred: Callable[[str], Reason | None],
+        challenges: Challenges,
     ) -> None:
         """`barred` says why a person may not come in now, if they may not."""
         self.state = State.IDLE
-        self._bar, self._barred, self._challenges = bar, barred, challenges
+        self._thresholds, self._barred, self._challenges = thresholds, barred, challenges
         self._evidence: Evidence | None = None
         self._events: list[Event] = []
         self._t = self._since_t = self._face_t = self._presence_t = self._guessed_t = float("-inf")
@@ -101,16 +104,16 @@ class Attempt:
         return bool(self._challenges.by_person and open_to_it and due)
 
     @property
-    def likely_witnesses(self) -> tuple[float, ...]:
-        """Earlier frames that will be among `witnesses` if the blink comes, to be got ready."""
+    def frames_to_embed_early(self) -> tuple[float, ...]:
+        """Times of frames to embed early, so that matching adds no delay after the blink."""
         waiting = self.state is State.BLINK and self._evidence
-        return tuple(t for t in waiting.likely_witnesses() if t < self._t) if waiting else ()
+        return tuple(t for t in waiting.frames_to_embed_early() if t < self._t) if waiting else ()
 
     @property
-    def witnesses(self) -> Witnesses | None:
+    def match_frames(self) -> MatchFrames | None:
         """The frames that `recognize` is waiting to hear about."""
         waiting = self.state is State.RECOGNIZE and self._evidence
-        return waiting.witnesses() if waiting else None
+        return waiting.match_frames() if waiting else None
 
     def observe(self, seen: Observation, *, unlocked: bool = False) -> list[Event]:
         """Take one frame's observation, and whether the door is unlocked now."""
@@ -157,17 +160,17 @@ class Attempt:
 
     def guess(self, match: Match) -> None:
         """A provisional match picks the action, and no more: `recognize` must bear it out."""
-        name = self._bar.name(match)
+        name = self._thresholds.name(match)
         if self.wants_a_guess and self._evidence and not isinstance(name, Reason):
             self._evidence.challenge = self._challenges.for_person(self._t, name)
         self._guessed_t = self._t
 
     def recognize(self, named: Sequence[Match], midway: Match) -> list[Event]:
-        """Take the matches for `witnesses`, in their order."""
-        witnesses = self.witnesses
-        if witnesses is None or len(named) != len(witnesses.named):
+        """Take the matches for `match_frames`, in their order."""
+        match_frames = self.match_frames
+        if match_frames is None or len(named) != len(match_frames.named):
             return self.fail()
-        name = self._bar.agreed_name(named, midway)
+        name = self._thresholds.agreed_name(named, midway)
         challenge = self._evidence and self._evidence.challenge
         if isinstance(name, Reason):
             self._deny(name, matches=named)
@@ -275,7 +278,7 @@ class Attempt:
         if worst and worst.nearest and math.isfinite(worst.score):
             fields |= {"score": round(worst.score, 3), "threshold": round(worst.threshold, 3)}
             # Naming a member for every stranger would put them in entries that are not theirs.
-            fields["nearest"] = worst.nearest if worst.score >= self._bar.close else None
+            fields["nearest"] = worst.nearest if worst.score >= self._thresholds.close else None
         self._events.append(Denial(self._t, reason, person, self._cover, **fields))
 
     def _go(self, cause: Cause) -> None:

@@ -71,7 +71,7 @@ class BlinkWatch:
     def __init__(self) -> None:
         self._open: deque[tuple[float, Eyes]] = deque()
         self.closure: Closure | None = None
-        self._just_upset = False
+        self._just_disturbed = False
         self.opening: float | None = None
         """The last reading, as a share of the open eye."""
 
@@ -90,8 +90,8 @@ class BlinkWatch:
 
     def see(self, t: float, eyes: Eyes) -> Blink | None:
         """Take a reading. Return a blink on the frame that completes one."""
-        steady = eyes.upset < 1
-        after_upset, self._just_upset = self._just_upset, not steady
+        steady = eyes.disturbance < 1
+        after_disturbance, self._just_disturbed = self._just_disturbed, not steady
         if self.closure and t - self.closure.since_t > MAX_CLOSED_S:
             self.closure = None  # not a blink: this is how the eyes look now
             self._open.clear()
@@ -104,7 +104,7 @@ class BlinkWatch:
         right = eyes.right / median_high(past.right for _, past in self._open)
         self.opening = opening = (left + right) / 2
         if self.closure is None and opening < CLOSED and max(left, right) < EACH_CLOSED:
-            self.closure = Closure(t, t, opening, trusted=self.truly_open and not after_upset)
+            self.closure = Closure(t, t, opening, trusted=self.truly_open and not after_disturbance)
         if self.closure is None:
             self._remember(t, eyes)
             return None
@@ -141,7 +141,7 @@ class BlinkWatch:
         )
 
     def _remember(self, t: float, eyes: Eyes) -> None:
-        if eyes.upset < 1 and eyes.left > 0 and eyes.right > 0 and eyes.change.eyes >= 0:
+        if eyes.disturbance < 1 and eyes.left > 0 and eyes.right > 0 and eyes.change.eyes >= 0:
             self._open.append((t, eyes))
         while len(self._open) > _BASELINE_FRAMES and t - self._open[0][0] > BASELINE_S:
             self._open.popleft()

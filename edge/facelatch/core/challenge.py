@@ -59,13 +59,13 @@ class Answer:
 class Challenge:
     """One challenge, put to one track."""
 
-    def __init__(self, t: float, expression: Expression, luck: float, person: str | None) -> None:
-        """`luck` is from 0 to 1. `person` is who it was set for, in place of a blink."""
+    def __init__(self, t: float, expression: Expression, random: float, person: str | None) -> None:
+        """`random` is from 0 to 1. `person` is who it was set for, in place of a blink."""
         self.expression, self.person = expression, person
         self.prompted_t: float | None = None
         self.answer: Answer | None = None
         self.neutral_t: tuple[float, ...] = ()
-        self._wait_s = WAIT_S[0] + luck * (WAIT_S[1] - WAIT_S[0])
+        self._wait_s = WAIT_S[0] + random * (WAIT_S[1] - WAIT_S[0])
         self._deadline_t = t + REST_WITHIN_S
         self._resting: list[tuple[float, Mouth]] = []
         self._jitter, self._held_frames = 0.0, 0
@@ -114,7 +114,7 @@ class Challenge:
 class Challenges:
     """Who is asked for an expression."""
 
-    luck: Callable[[], float]
+    random: Callable[[], float]
     """Draws a number from 0 to 1."""
     everyone: tuple[Expression, ...] = ()
     """One of these, at random, after the blink."""
@@ -124,8 +124,10 @@ class Challenges:
     def after_blink(self, t: float) -> Challenge | None:
         if not self.everyone:
             return None
-        return Challenge(t, self.everyone[int(self.luck() * len(self.everyone))], self.luck(), None)
+        return Challenge(
+            t, self.everyone[int(self.random() * len(self.everyone))], self.random(), None
+        )
 
     def for_person(self, t: float, name: str) -> Challenge | None:
         expression = self.by_person.get(name)
-        return Challenge(t, expression, self.luck(), name) if expression else None
+        return Challenge(t, expression, self.random(), name) if expression else None

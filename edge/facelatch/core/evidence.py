@@ -18,13 +18,13 @@ DEPTH_WINDOW_S = 0.6
 # One picture is set aside this often while the eyes rest, so that it is embedded before they blink.
 EARLY_EVERY_S = 1.0
 # How far from the blink the other pictures that are matched may be.
-WITNESS_S = 1.0
+MATCH_WITHIN_S = 1.0
 # Eyes that have not been open for this long are not in mid-blink.
 SHUT_FOR_S = 1.5
 
 
 @dataclass(frozen=True)
-class Witnesses:
+class MatchFrames:
     """The times of the frames whose pictures are to be matched."""
 
     named: tuple[float, ...]
@@ -43,7 +43,7 @@ class _Reading:
 class Evidence:
     def __init__(self, track: int) -> None:
         self.track = track
-        self.blinked: Witnesses | None = None
+        self.blinked: MatchFrames | None = None
         self.challenge: Challenge | None = None
         self._readings: list[_Reading] = []
         self._watch = BlinkWatch()
@@ -54,7 +54,7 @@ class Evidence:
         """Two good frames from before the eyes last closed, if there were two."""
 
     def add(self, t: float, shape: Shape, eyes: Eyes, mouth: Mouth | None) -> None:
-        steady = eyes.upset < 1 and has_depth(shape)
+        steady = eyes.disturbance < 1 and has_depth(shape)
         if self.challenge and mouth:
             self.challenge.see(t, mouth, eyes.opening, steady=steady)
         blink, closure = self._watch.see(t, eyes), self._watch.closure
@@ -67,7 +67,7 @@ class Evidence:
             self._before = self._pick_before(t)
         if blink and self._before:
             self._blink = blink
-        elif self._blink and (closure or t - self._blink.reopened_t > WITNESS_S):
+        elif self._blink and (closure or t - self._blink.reopened_t > MATCH_WITHIN_S):
             self._blink = None  # no good look followed it, so wait for the next
         if self.at_rest and self.enough_for_depth and t - self._early_t >= EARLY_EVERY_S:
             self._early_t = t
@@ -93,7 +93,7 @@ class Evidence:
         now = self._readings[-1].t
         return depth_fault([r.shape for r in self._readings if now - r.t <= DEPTH_WINDOW_S])
 
-    def likely_witnesses(self) -> tuple[float, ...]:
+    def frames_to_embed_early(self) -> tuple[float, ...]:
         challenge = self.challenge
         neutral = challenge.neutral_t if challenge else ()
         if self.blinked:
@@ -114,20 +114,20 @@ class Evidence:
             return None
         if fault := self._fault_in_phases(self._before[0], blink.closed_t, blink.reopened_t):
             return fault
-        self.blinked = Witnesses((*self._before, last.t), blink.deepest_t)
+        self.blinked = MatchFrames((*self._before, last.t), blink.deepest_t)
         return None
 
     def answer_depth_fault(self, answer: Answer) -> Reason | None:
         return self._fault_in_phases(answer.neutral_t[0], answer.began_t, answer.held_t)
 
-    def witnesses(self) -> Witnesses | None:
+    def match_frames(self) -> MatchFrames | None:
         """The frames to match, once all that was asked for has been done."""
         if self.challenge is None:
             return self.blinked
         if (answer := self.challenge.answer) is None:
             return None
-        blinked = self.blinked or Witnesses((), answer.began_t)
-        return Witnesses((*blinked.named, *answer.neutral_t, answer.held_t), blinked.midway)
+        blinked = self.blinked or MatchFrames((), answer.began_t)
+        return MatchFrames((*blinked.named, *answer.neutral_t, answer.held_t), blinked.midway)
 
     def _fault_in_phases(self, before_t: float, during_t: float, after_t: float) -> Reason | None:
         """Depth must hold before, during and after an action, each by itself."""
@@ -139,11 +139,11 @@ class Evidence:
         return next(filter(None, faults), None)
 
     def _pick_before(self, closed_t: float) -> tuple[float, ...]:
-        """Spread out, as neighbouring frames share their luck and the last may be half shut."""
-        good = [r.t for r in self._readings if r.good and closed_t - r.t <= WITNESS_S]
+        """Spread out, as neighbouring frames share their noise and the last may be half shut."""
+        good = [r.t for r in self._readings if r.good and closed_t - r.t <= MATCH_WITHIN_S]
         if not good:
             return ()
-        early_is_recent = closed_t - self._early_t <= EARLY_EVERY_S + WITNESS_S
+        early_is_recent = closed_t - self._early_t <= EARLY_EVERY_S + MATCH_WITHIN_S
         one = self._early_t if early_is_recent else good[(len(good) - 1) // 3]
         others = [t for t in good if t != one]
         if not others:

@@ -10,7 +10,7 @@ _CLOSE_WITHIN = 0.3  # of the way from the threshold to a perfect score
 
 
 @dataclass(frozen=True)
-class Bar:
+class MatchThresholds:
     """The cosines that a match must reach."""
 
     threshold: float

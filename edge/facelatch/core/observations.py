@@ -40,7 +40,7 @@ class Eyes:
     left: float
     """The gap between the lids, over the eye's width."""
     right: float
-    upset: float
+    disturbance: float
     """How much the rest of the face has just changed. From 1, too much to trust the lids."""
     change: Change
 

@@ -63,7 +63,7 @@ class Signals:
     def flash(self, now: float, cue: Cue, for_s: float = _SHOW_S) -> None:
         self._flash = cue, now, now + for_s
 
-    def hear(self, now: float, event: Event) -> None:
+    def handle(self, now: float, event: Event) -> None:
         match event:
             case Prompt(hint=hint):
                 self._guidance = _CUES.get(hint, Cue.ADJUST)

@@ -3,11 +3,11 @@
 import threading
 from collections.abc import Callable, Iterable
 
-from facelatch.core.access import hours_bar
+from facelatch.core.access import hours_denial_reason
 from facelatch.core.door import Door
 from facelatch.core.events import Event, Grant, LampChange, RelayChange
 from facelatch.core.lamp import Lamp
-from facelatch.core.pause import Pause, Strikes
+from facelatch.core.lockout import Lockout, Strikes
 from facelatch.core.signals import Cue, Signals
 from facelatch.devices.wiring import Wiring
 from facelatch.running.health import Clock, Health, Report
@@ -32,7 +32,7 @@ class Controller:
         strikes: Strikes | None = None,
     ) -> None:
         self.clock, self.trusted_time = clock, trusted_time
-        self.door, self.pause = Door(config.timing(), wiring.read()), Pause(clock(), strikes)
+        self.door, self.lockout = Door(config.timing(), wiring.read()), Lockout(clock(), strikes)
         self.health = Health(clock, report)
         self.roster: Roster | None = None
         """It has the time zone and the holidays, so with none there are no open periods."""
@@ -42,14 +42,14 @@ class Controller:
         self._lamp, self._lamp_on = Lamp(), False
         self._relay_on = self._relay_stuck_at = False
 
-    def hear(self, events: Iterable[Event]) -> None:
+    def handle(self, events: Iterable[Event]) -> None:
         """Take an attempt's events. This is the only way in by face."""
         with self._lock:
             now = self.clock()
             for event in events:
                 self._report(event)
-                self._signals.hear(now, event)
-                for change in self.pause.hear(now, event):
+                self._signals.handle(now, event)
+                for change in self.lockout.handle(now, event):
                     self._report(change)
                 if isinstance(event, Grant) and self.roster:
                     self.door.grant(now, long=self.roster.rules_for(event.person).long_unlock)
@@ -72,7 +72,7 @@ class Controller:
             events += self._drive_relay(now, on=self.door.released)
             beat = now % _RETRIGGER_EVERY_S < _RETRIGGER_EVERY_S / 2
             wiring.set("retrigger", on=self.door.released and beat)
-            events += self.pause.update(now)
+            events += self.lockout.update(now)
             if self._lamp_on != (lamp_on := self._lamp.is_on(now)):
                 self._lamp_on = lamp_on
                 wiring.set("lamp", on=lamp_on)
@@ -105,13 +105,13 @@ class Controller:
         roster = self.roster
         if not (self._open_spans and roster and (now := roster.wall_time(self.trusted_time()))):
             return False
-        return hours_bar(self._open_spans, now, roster.holidays) is None
+        return hours_denial_reason(self._open_spans, now, roster.holidays) is None
 
     def _standing_cue(self) -> Cue | None:
         conditions = {
             Cue.ALARM: bool(self.door.alarms),
             Cue.OPEN: self.door.released,
-            Cue.PAUSED: self.pause.active,
+            Cue.PAUSED: self.lockout.active,
             Cue.OUT_OF_SERVICE: self.out_of_service,
         }
         return next((cue for cue, holds in conditions.items() if holds), None)

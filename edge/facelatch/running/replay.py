@@ -12,7 +12,7 @@ from facelatch.devices.mounting import upright
 from facelatch.devices.wiring import Wiring
 from facelatch.frame import Frame
 from facelatch.running.controller import Controller
-from facelatch.running.loop import Loop, Step
+from facelatch.running.face_pipeline import FacePipeline, Step
 from facelatch.store.config import Config, PinsConfig
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
@@ -24,7 +24,7 @@ class Replay:
     Its challenges always come at the same times, so that a replay is exact.
     """
 
-    loop: Loop
+    loop: FacePipeline
 
     def __init__(
         self, networks: Networks, roster: Roster, config: Config, unix_s: float | None = None
@@ -46,14 +46,16 @@ class Replay:
             controller = Controller(
                 door, wiring, lambda: self._now, lambda: self._unix_s, self._events.append
             )
-            self.loop = Loop(self._networks, self._roster, self._config, controller, Random(0))
+            self.pipeline = FacePipeline(
+                self._networks, self._roster, self._config, controller, Random(0)
+            )
             for frame in chain([first], frames):
                 self._relock_by(controller, frame.t)
                 self._now = frame.t
-                watch(self.loop.step(frame))
+                watch(self.pipeline.step(frame))
                 yield from self._events
                 self._events.clear()
-            self.loop.end_visit()
+            self.pipeline.end_visit()
             self._relock_by(controller, float("inf"))
         yield from self._events
 

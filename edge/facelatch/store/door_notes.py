@@ -6,7 +6,7 @@ from typing import Literal
 
 import msgspec
 
-from facelatch.core.pause import Strikes
+from facelatch.core.lockout import Strikes
 from facelatch.store.config import OutputPin
 from facelatch.store.files import write_whole
 from facelatch.store.pack import Strict

@@ -30,5 +30,5 @@ class Roster:
             return None
         return datetime.fromtimestamp(unix_s, self.timezone)
 
-    def bar(self, name: str, unix_s: float | None) -> Reason | None:
-        return self.rules_for(name).bar(self.wall_time(unix_s), self.holidays)
+    def denial_reason(self, name: str, unix_s: float | None) -> Reason | None:
+        return self.rules_for(name).denial_reason(self.wall_time(unix_s), self.holidays)

@@ -88,8 +88,13 @@ class Steadiness:
         self._t, self._centre, self._usual = t, complex(*landmarks.five.mean(axis=0)), look
         self._usual_socket_mm: float | None = None
 
-    def upset(self, t: float, landmarks: Landmarks, look: Look, socket_mm: float | None) -> float:
-        """How far the face is from that, in ways that a blink cannot explain. From 1, too far."""
+    def disturbance(
+        self, t: float, landmarks: Landmarks, look: Look, socket_mm: float | None
+    ) -> float:
+        """The largest change in position, light or focus, as a fraction of its limit.
+
+        At 1 or more, the eyelids are not believed.
+        """
         usual, five = self._usual, landmarks.five.tolist()
         centre = sum(complex(x, y) for x, y in five) / len(five)
         moved = abs(centre - self._centre) / math.dist(five[0], five[1])

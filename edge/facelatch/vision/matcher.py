@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facelatch.core.identity import Bar
+from facelatch.core.identity import MatchThresholds
 from facelatch.core.observations import Match
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
@@ -18,11 +18,11 @@ _HALF_BELIEVED_AT = 20  # other people; the deviation of only a few scores is mo
 _MOST_RISE = 0.3  # of the way to a perfect score; any more, and their own photos fall short
 
 
-def bar_for(matching: Matching, people: int, at_least: float = 0.0) -> Bar:
-    """Each person enrolled is one more chance for a stranger, so a large roster raises the bar."""
+def thresholds_for(matching: Matching, people: int, at_least: float = 0.0) -> MatchThresholds:
+    """Each person enrolled is one more chance for a stranger, so the threshold rises with them."""
     tenfolds = math.log10(max(people / matching.up_to_people, 1))
     threshold = matching.threshold + tenfolds * matching.rise_per_tenfold
-    return Bar(max(threshold, at_least), matching.margin, matching.same_moment)
+    return MatchThresholds(max(threshold, at_least), matching.margin, matching.same_moment)
 
 
 class Matcher:
@@ -33,9 +33,11 @@ class Matcher:
                 f"{pack.manifest.embedder_tag}. Write the stick again, and sync it."
             )
         self._roster = roster
-        self.bar = bar_for(pack.contents.matching, len(roster.names), roster.threshold)
-        self._usual = bar_for(pack.contents.matching, len(roster.names)).threshold
-        self._thresholds: dict[int, float] = {}
+        self.thresholds = thresholds_for(
+            pack.contents.matching, len(roster.names), roster.threshold
+        )
+        self._usual = thresholds_for(pack.contents.matching, len(roster.names)).threshold
+        self._own_thresholds: dict[int, float] = {}
 
     def threshold(self, number: int) -> float:
         """The score needed to be taken for the roster's person with this number.
@@ -43,17 +45,17 @@ class Matcher:
         The embedder sees some groups as alike, such as young children. Where the site's other
         people lie near someone, so will the strangers who come there, and the threshold rises.
         """
-        if number not in self._thresholds:
+        if number not in self._own_thresholds:
             templates, usual = self._roster.templates, self._usual
             others, own = np.delete(templates @ templates[number], number), usual
             if others.size:
                 highest = usual + _MOST_RISE * (1 - usual)
                 beyond_most = min(others.mean() + _DEVIATIONS * others.std(), highest)
                 believed = others.size / (others.size + _HALF_BELIEVED_AT)
-                beyond_all = min(others.max() + self.bar.margin, highest)
+                beyond_all = min(others.max() + self.thresholds.margin, highest)
                 own = max(usual + believed * (beyond_most - usual), beyond_all)
-            self._thresholds[number] = max(float(own), self.bar.threshold)
-        return self._thresholds[number]
+            self._own_thresholds[number] = max(float(own), self.thresholds.threshold)
+        return self._own_thresholds[number]
 
     def match(self, embeddings: Sequence[Array]) -> list[Match]:
         """Match pictures that are all meant to be of one face."""
@@ -63,7 +65,7 @@ class Matcher:
 
     def _match(self, embedding: Array, likeness: float) -> Match:
         if not self._roster.names:
-            return Match(None, -1.0, -1.0, likeness, self.bar.threshold)
+            return Match(None, -1.0, -1.0, likeness, self.thresholds.threshold)
         scores = self._roster.templates @ embedding
         best = int(scores.argmax())
         score, scores[best] = float(scores[best]), -1

@@ -8,10 +8,10 @@ from facelatch.core.observations import Eyes, Face, Needs, Observation
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.store.pack import Pack
-from facelatch.vision.album import Album
 from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.eyelids import Eyelids, Glance
+from facelatch.vision.face_crops import FaceCrops
 from facelatch.vision.fallback import DetectorChain
 from facelatch.vision.mesh import Mesh
 from facelatch.vision.mouth import MouthReader
@@ -47,14 +47,14 @@ class Observer:
         self._freshness, self._presence = Freshness(), Presence()
         self._glance: Glance | None = None
         self._openings, self._next_side = [0.0, 0.0], 0
-        self.album = Album(networks.embedder)
+        self.crops = FaceCrops(networks.embedder)
         self.sighting: Sighting | None = None
         """The face in the last frame, if it was measured."""
 
     def observe(self, frame: Frame, needs: Needs) -> Observation:
         self.sighting, last, t = None, self._tracker.last, frame.t
         if Needs.EYES not in needs:  # no attempt is under way, so keep nothing of anyone
-            self.album.clear()
+            self.crops.clear()
             self._glance = None
         if not self._freshness.is_fresh(frame):
             return Observation(t, fresh=False)
@@ -85,8 +85,8 @@ class Observer:
         if Needs.DEPTH in needs:
             shape = self._networks.shape.measure(frame, landmarks.five)
         socket_mm = shape.socket_mm if shape and shape.coverage else None
-        upset = sighting.steadiness.upset(frame.t, landmarks, look, socket_mm)
-        eyes = self._eyes(frame, sighting, upset, one_eye) if Needs.EYES in needs else None
+        disturbance = sighting.steadiness.disturbance(frame.t, landmarks, look, socket_mm)
+        eyes = self._eyes(frame, sighting, disturbance, one_eye) if Needs.EYES in needs else None
         height, width = frame.color.shape[:2]
         return Face(
             sighting.track,
@@ -103,13 +103,13 @@ class Observer:
             self._networks.mouth.measure(frame.color, landmarks) if Needs.MOUTH in needs else None,
         )
 
-    def _eyes(self, frame: Frame, sighting: Sighting, upset: float, one_eye: bool) -> Eyes:
+    def _eyes(self, frame: Frame, sighting: Sighting, disturbance: float, one_eye: bool) -> Eyes:
         """Eyes that have not moved take turns to be measured."""
         landmarks, self._next_side = sighting.landmarks, 1 - self._next_side
         for side in [self._next_side] if one_eye else [0, 1]:
             self._openings[side] = self._networks.eyelids.opening(frame.color, landmarks, side)
         self._glance = Glance(frame.color, landmarks)
-        self.album.add(frame, landmarks)
+        self.crops.add(frame, landmarks)
         left, right = self._openings
         change = sighting.eye_change.measure(frame.t, frame.color, landmarks, (left + right) / 2)
-        return Eyes(left, right, upset, change)
+        return Eyes(left, right, disturbance, change)

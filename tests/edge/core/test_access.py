@@ -40,7 +40,7 @@ MARCH = Rules(start=date(2027, 3, 1), end=date(2027, 3, 31))
 )
 def test_rules(rules, now, reason):
     holidays = {date(2027, 1, 1), date(2027, 1, 3), date(2027, 1, 11)}
-    assert rules.bar(now and datetime.fromisoformat(now), holidays) == reason
+    assert rules.denial_reason(now and datetime.fromisoformat(now), holidays) == reason
 
 
 @pytest.mark.parametrize(("saturday", "hours"), [("03-20", 8), ("03-27", 7), ("10-30", 9)])
@@ -48,7 +48,7 @@ def test_a_night_shift_follows_the_wall_clock_when_it_changes(saturday, hours):
     rules = {"nurse": Rules(hours=parse_hours("Sat 22:00-06:00"))}
     roster = Roster("", [], None, rules, ZoneInfo("Europe/Berlin"))
     noon_s = datetime.fromisoformat(f"2027-{saturday} 12:00+00:00").timestamp()
-    assert sum(roster.bar("nurse", noon_s + h * 3600) is None for h in range(24)) == hours
+    assert sum(roster.denial_reason("nurse", noon_s + h * 3600) is None for h in range(24)) == hours
 
 
 def test_someone_barred_is_denied_by_name_and_never_unlocks():

@@ -144,7 +144,7 @@ def test_a_frame_from_the_past_is_ignored():
 
 
 def test_an_unsteady_face_cannot_blink():
-    assert Timeline().look().blink(eyes=replace(SHUT, upset=1.2)).look().decisions == []
+    assert Timeline().look().blink(eyes=replace(SHUT, disturbance=1.2)).look().decisions == []
 
 
 def test_a_fault_in_vision_ends_the_attempt():

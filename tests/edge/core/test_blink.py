@@ -12,14 +12,14 @@ from timeline import CHANGED, UNCHANGED
 BLINK = [1] * 10 + [0.7, 0.3, 0.5] + [1] * 5
 
 
-def blinks(left, right=None, upsets=None, open_eye=0.3, changes=None):
+def blinks(left, right=None, disturbances=None, open_eye=0.3, changes=None):
     """Unless `changes` says otherwise, the eyes' pixels change whenever the lids are down."""
     watch = BlinkWatch()
     changes = changes or [CHANGED if share < 0.8 else UNCHANGED for share in left]
-    readings = zip(left, right or left, upsets or [0] * len(left), changes, strict=True)
+    readings = zip(left, right or left, disturbances or [0] * len(left), changes, strict=True)
     found = (
-        watch.see(number / 30, Eyes(a * open_eye, b * open_eye, upset, change))
-        for number, (a, b, upset, change) in enumerate(readings)
+        watch.see(number / 30, Eyes(a * open_eye, b * open_eye, disturbance, change))
+        for number, (a, b, disturbance, change) in enumerate(readings)
     )
     return [blink for blink in found if blink]
 
@@ -90,9 +90,9 @@ def test_one_eye_is_not_enough():
 
 
 @pytest.mark.parametrize("frame", [9, 10, 12, 13])
-def test_an_upset_at_any_point_spoils_it(frame):
-    assert blinks(BLINK, upsets=[2 * (number == frame) for number in range(len(BLINK))]) == []
+def test_a_disturbance_at_any_point_spoils_it(frame):
+    assert blinks(BLINK, disturbances=[2 * (number == frame) for number in range(len(BLINK))]) == []
 
 
 def test_the_next_blink_after_a_spoilt_one_counts():
-    assert len(blinks(BLINK * 2, upsets=[2] * 13 + [0] * 23)) == 1
+    assert len(blinks(BLINK * 2, disturbances=[2] * 13 + [0] * 23)) == 1

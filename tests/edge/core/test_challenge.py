@@ -39,7 +39,7 @@ def test_anything_but_the_smile_is_denied(mouth):
 
 @pytest.mark.parametrize("mouth", [SMILING, AGAPE])
 def test_a_face_that_always_makes_the_expression_is_denied(mouth):
-    story = Timeline(everyone=(SMILE, OPEN_MOUTH), luck=0.9 * (mouth is AGAPE))
+    story = Timeline(everyone=(SMILE, OPEN_MOUTH), random=0.9 * (mouth is AGAPE))
     story.look(mouth=mouth).blink(mouth=mouth).look(10.5, mouth=mouth)
     assert story.decisions == ["no_expression"]
 
@@ -58,8 +58,8 @@ def test_a_smile_that_comes_with_the_prompt_was_no_answer_to_it():
 
 
 def test_luck_picks_the_time_and_the_expression():
-    def prompt(luck):
-        story = Timeline(everyone=(SMILE, OPEN_MOUTH), luck=luck).look().blink().look(2.5)
+    def prompt(random):
+        story = Timeline(everyone=(SMILE, OPEN_MOUTH), random=random).look().blink().look(2.5)
         return [event for event in story.events if isinstance(event, Prompt)][1]
 
     early, late = prompt(0), prompt(0.99)
@@ -73,7 +73,7 @@ def test_luck_picks_the_time_and_the_expression():
         ({"shape": PAPER}, ["wrong_shape"]),
         ({"match": STRANGER}, ["unknown"]),
         ({"track": 2}, []),
-        ({"eyes": replace(OPEN, upset=2)}, []),
+        ({"eyes": replace(OPEN, disturbance=2)}, []),
         ({"eyes": SHUT}, []),
         ({"seconds": 0.1}, []),
     ],
@@ -148,8 +148,8 @@ def test_with_no_challenge_the_mouth_is_not_measured_and_nobody_is_guessed():
     st.lists(st.tuples(st.integers(1, 60), st.sampled_from([NEUTRAL, SMILING, AGAPE])), max_size=8),
     st.floats(0, 0.99),
 )
-def test_every_unlock_with_no_blink_went_from_neutral_to_agape_after_a_prompt(stretches, luck):
-    story, shown = one_who_cannot_blink(luck=luck), []
+def test_every_unlock_with_no_blink_went_from_neutral_to_agape_after_a_prompt(stretches, random):
+    story, shown = one_who_cannot_blink(random=random), []
     for frames, mouth in [*stretches, (75, NEUTRAL), (10, AGAPE)]:
         for _ in range(frames * (not story.decisions)):
             shown.append((story.look(1 / 30, mouth=mouth).t, mouth))

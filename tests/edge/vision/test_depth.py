@@ -15,8 +15,8 @@ def frame(visit):
 
 
 @pytest.fixture
-def five(studio, frame):
-    return studio.portraits.main_face(frame.color).five
+def five(animator, frame):
+    return animator.portraits.main_face(frame.color).five
 
 
 def test_a_head_is_measured_in_millimetres(networks, frame, five):

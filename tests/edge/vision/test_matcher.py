@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from facelatch.errors import FacelatchError
-from facelatch.vision.matcher import Matcher, bar_for
+from facelatch.vision.matcher import Matcher, thresholds_for
 
 
 def test_templates_are_never_compared_across_embedders(pack, roster):
@@ -21,7 +21,7 @@ def test_a_match_has_the_best_the_next_and_the_least_likeness(pack, roster):
 
 def test_an_empty_roster_names_nobody(pack, roster):
     matcher = Matcher(pack, replace(roster, names=[], templates=np.empty((0, 128))))
-    assert matcher.bar.name(matcher.match(roster.templates)[0]) == "unknown"
+    assert matcher.thresholds.name(matcher.match(roster.templates)[0]) == "unknown"
 
 
 def crowd(people, alike, seed=0):
@@ -52,5 +52,5 @@ def test_a_persons_threshold_is_never_under_the_sites_nor_out_of_reach(pack, ros
 
 
 def test_the_threshold_rises_with_the_roster_and_never_falls(pack):
-    thresholds = [bar_for(pack.contents.matching, n).threshold for n in (0, 1, 1000, 10_000)]
+    thresholds = [thresholds_for(pack.contents.matching, n).threshold for n in (0, 1, 1000, 10_000)]
     assert thresholds == pytest.approx([0.6, 0.6, 0.6, 0.65])

@@ -10,8 +10,8 @@ from facelatch.vision.fallback import DetectorChain
 from facelatch.vision.observer import Observer
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.tracker import Tracker
-from facelatch_tools.simulator.heads import sculpted_head
-from facelatch_tools.simulator.stage import Stage
+from facelatch_tools.lab.simulator.heads import sculpted_head
+from facelatch_tools.lab.simulator.stage import Stage
 
 
 @pytest.fixture
@@ -81,10 +81,10 @@ def test_vision_computes_only_what_is_needed(networks, visit):
 def test_no_picture_outlives_the_attempt(networks, visit):
     observer = Observer(networks, "yunet", print)
     observer.observe(visit[0], Needs.FACE | Needs.EYES)
-    assert observer.album.embedding(visit[0].t).shape == (128,)
+    assert observer.crops.embedding(visit[0].t).shape == (128,)
     observer.observe(visit[1], Needs.FACE)
     with pytest.raises(KeyError):
-        observer.album.embedding(visit[0].t)
+        observer.crops.embedding(visit[0].t)
 
 
 @pytest.mark.parametrize("stuck", ["color", "depth"])

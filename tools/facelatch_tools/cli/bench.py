@@ -17,28 +17,28 @@ from facelatch.store.config import Config, DetectorName, VisionConfig
 from facelatch.store.pack import Pack
 from facelatch.vision.observer import Networks
 from facelatch.vision.selftest import fastest_variant
-from facelatch_tools import samples
-from facelatch_tools.bench import datasets, measures
-from facelatch_tools.bench import liveness as attempts
-from facelatch_tools.bench.attempts import Cast
-from facelatch_tools.bench.challenge import challenge as measure_challenge
-from facelatch_tools.bench.memory import memory
-from facelatch_tools.bench.noise import noise as measure_noise
-from facelatch_tools.bench.peers import Dlib
-from facelatch_tools.bench.recognition import by_group, children
-from facelatch_tools.bench.recognition import recognition as measure_recognition
-from facelatch_tools.bench.speed import Speed
-from facelatch_tools.bench.sticks import sticks as measure_sticks
-from facelatch_tools.bench.tables import print_table
 from facelatch_tools.cli.bench_methods import COMMANDS
 from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench import datasets, measures
+from facelatch_tools.lab.bench import liveness as attempts
+from facelatch_tools.lab.bench.attempts import Cast
+from facelatch_tools.lab.bench.challenge import challenge as measure_challenge
+from facelatch_tools.lab.bench.memory import memory
+from facelatch_tools.lab.bench.noise import noise as measure_noise
+from facelatch_tools.lab.bench.peers import Dlib
+from facelatch_tools.lab.bench.recognition import by_group, children
+from facelatch_tools.lab.bench.recognition import recognition as measure_recognition
+from facelatch_tools.lab.bench.speed import Speed
+from facelatch_tools.lab.bench.sticks import sticks as measure_sticks
+from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED
+from facelatch_tools.lab.simulator.footage import Animator
+from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED, Take, live
+from facelatch_tools.lab.simulator.stage import Stage
+from facelatch_tools.lab.tables import print_table
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.simulator.conditions import CONDITIONS, COVERED
-from facelatch_tools.simulator.footage import Studio
-from facelatch_tools.simulator.scenarios import ATTACKS, UNSTOPPED, Take, live
-from facelatch_tools.simulator.stage import Stage
 
 _EXISTING = click.Path(exists=True, path_type=Path)
 _MAX_TIMED_FRAMES = 400
@@ -233,7 +233,7 @@ def speed(source: Path | None, peers: Path | None, state: Path | None, as_json: 
 
 def _visits(networks: Networks, source: Path | None) -> Iterator[Iterable[Frame]]:
     if source is None:
-        footage = Studio(networks).from_portrait(samples.collins(), 3, [1.5])
+        footage = Animator(networks).from_portrait(samples.collins(), 3, [1.5])
         yield live(Take(Stage(np.random.default_rng(0), 480), load_heads(None), footage, footage))
     elif is_recording(source) or not source.is_dir():
         yield open_recording(source)

@@ -10,12 +10,13 @@ from pathlib import Path
 import click
 
 from facelatch.cli.options import FOLDER, PATH
-from facelatch.cli.output import json_option, note
+from facelatch.cli.output import json_option
 from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
+from facelatch.terminal import note
 from facelatch.vision import warp
-from facelatch_tools import samples
-from facelatch_tools.bench.tables import print_table
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.tables import print_table
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.enrolment import find_sources
 from facelatch_tools.site.photos import PhotoError, read_photo
@@ -39,8 +40,8 @@ def recognisers(
     `accuracy` is by the thesis's protocol. The next two figures take strangers from FOLDER itself.
     `open_set` is the share of members accepted at the threshold that accepts 1% of those.
     """
-    from facelatch_tools.bench.recognisers import FALSE_ACCEPT_RATE, Contest, Faces, outsiders
-    from facelatch_tools.methods.recognisers import BY_NAME
+    from facelatch_tools.lab.bench.recognisers import FALSE_ACCEPT_RATE, Contest, Faces, outsiders
+    from facelatch_tools.lab.methods.recognisers import BY_NAME
     from facelatch_tools.report.plots import open_set_curves
 
     portraits, chosen = Portraits(default_pack()), {}
@@ -64,7 +65,7 @@ def recognisers(
 @json_option
 def detectors(folder: Path, negatives: Path | None, peers: Path | None, as_json: bool) -> None:
     """Detectors on the faces in FOLDER and on negatives. dlib and MTCNN join in if installed."""
-    from facelatch_tools.bench.detectors import detectors as measure_detectors
+    from facelatch_tools.lab.bench.detectors import detectors as measure_detectors
 
     print_table(measure_detectors(default_pack(), folder, negatives, peers), as_json=as_json)
 
@@ -78,8 +79,8 @@ def expressions(folder: Path, grid: bool, as_json: bool) -> None:
 
     `accuracy` is with people held out. `papers_split` has the same people in training and test.
     """
-    from facelatch_tools.bench.expressions import expressions as measure_expressions
-    from facelatch_tools.training.expression_photos import read_expressions
+    from facelatch_tools.lab.bench.expressions import expressions as measure_expressions
+    from facelatch_tools.lab.training.expression_photos import read_expressions
 
     rows = measure_expressions(read_expressions(folder, default_pack()), grid=grid)
     print_table(rows, as_json=as_json)
@@ -93,8 +94,8 @@ def texture(photos: tuple[Path, ...], as_json: bool) -> None:
 
     With 50 photos or more, also whether texture finds a simulated print, smear or cover.
     """
-    from facelatch_tools.bench import texture as textures
-    from facelatch_tools.methods.texture import SIDE_PX
+    from facelatch_tools.lab.bench import texture as textures
+    from facelatch_tools.lab.methods.texture import SIDE_PX
 
     portraits, faces = Portraits(default_pack()), {}
     loaders = {"Collins": samples.collins, "Hopper": samples.hopper}

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from facelatch.cli.options import PATH
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
+from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.calibration import calibration, raise_threshold
 

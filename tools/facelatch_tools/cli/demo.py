@@ -11,20 +11,21 @@ import numpy as np
 
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH
-from facelatch.cli.output import json_option, note
+from facelatch.cli.output import json_option
 from facelatch.core.events import Grant
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.store.config import Config
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
+from facelatch.terminal import note
 from facelatch.vision.observer import Networks
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.simulator.footage import Animator, Footage, held_still
+from facelatch_tools.lab.simulator.heads import sculpted_head
+from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.simulator.footage import Footage, Studio, held_still
-from facelatch_tools.simulator.heads import sculpted_head
-from facelatch_tools.simulator.scenarios import SCENARIOS, Take
-from facelatch_tools.simulator.stage import Stage
 from facelatch_tools.site.enrolment import Enrolment, Photo
 from facelatch_tools.site.site import Site
 
@@ -48,9 +49,9 @@ def demo(out: Path, as_json: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
     networks = Networks(default_pack(for_testing=True))
     roster = _enrol(networks.pack)
-    studio = Studio(networks)
-    member = studio.from_portrait(samples.collins(), _SECONDS, [_BLINK_T])
-    stranger = studio.from_portrait(samples.hopper(), _SECONDS, [_BLINK_T])
+    animator = Animator(networks)
+    member = animator.from_portrait(samples.collins(), _SECONDS, [_BLINK_T])
+    stranger = animator.from_portrait(samples.hopper(), _SECONDS, [_BLINK_T])
     visits = {
         "member": ("The member", "live", member),
         "stranger": ("A stranger", "live", stranger),

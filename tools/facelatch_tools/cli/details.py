@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
+from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.details import Details, parse_date
 from facelatch_tools.site.records import Person

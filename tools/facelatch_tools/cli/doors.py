@@ -9,7 +9,8 @@ import tzlocal
 from msgspec.structs import replace
 
 from facelatch.cli.options import PATH
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
+from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.courier import Courier
 from facelatch_tools.site.doors import Doors, checked_timezone

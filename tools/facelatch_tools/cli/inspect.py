@@ -6,18 +6,19 @@ import click
 import numpy as np
 
 from facelatch.cli.options import PATH
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.devices.mounting import upright
 from facelatch.devices.sources import open_recording
 from facelatch.store.config import Config
 from facelatch.store.files import write_whole
 from facelatch.store.roster import Roster
 from facelatch.store.unit import Unit
-from facelatch.vision.matcher import bar_for
+from facelatch.terminal import note
+from facelatch.vision.matcher import thresholds_for
 from facelatch.vision.observer import Networks
 from facelatch_tools.cli.replay import load_unit
 from facelatch_tools.cli.site import site_option, site_was_given, unit_option
-from facelatch_tools.inspection import Measures, inspect_stills, inspect_stream
+from facelatch_tools.lab.inspection import Measures, inspect_stills, inspect_stream
 from facelatch_tools.packs.build import default_pack
 
 _HEADING = "frame seconds side_px  yaw pitch    mm eye_gap features  skin thesis  eyes  verdict"
@@ -72,8 +73,8 @@ def _write_report(path: Path, recording: Path, unit: Unit, networks: Networks) -
 
     story = tell(lambda: open_recording(recording), networks, unit.roster, unit.config, textures=3)
     people = len(unit.roster.names)
-    bar = bar_for(unit.pack.contents.matching, people, unit.roster.threshold)
-    write_whole(path, report_page(recording.resolve().name, story, bar, people).encode())
+    thresholds = thresholds_for(unit.pack.contents.matching, people, unit.roster.threshold)
+    write_whole(path, report_page(recording.resolve().name, story, thresholds, people).encode())
     note(f"Wrote {path}")
 
 

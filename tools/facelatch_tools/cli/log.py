@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from facelatch.cli.options import PATH, open_storage
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
 from facelatch.store.audit import LOG_FILE, AuditLog
+from facelatch.terminal import note
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.log_search import Row, Search, write_csv
 from facelatch_tools.site.courier import collected_log

@@ -5,10 +5,11 @@ from pathlib import Path
 import click
 
 from facelatch.cli.options import FOLDER, PATH, open_storage
-from facelatch.cli.output import json_option, note, result
+from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
+from facelatch.maintenance.packs import roll_back
 from facelatch.store.pack import Manifest, Pack
-from facelatch.upkeep.packs import roll_back
+from facelatch.terminal import note
 from facelatch.vision.selftest import fastest_variant, self_test
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.packs.build import (
@@ -63,7 +64,7 @@ def build(out: Path, recipe: str, folders: tuple[Path, ...], as_json: bool) -> N
     chosen = own_recipe(recipe) if recipe in ("default", "resnet29") else read_recipe(Path(recipe))
     pack = assemble(chosen, Sources.usual())
     if folders:
-        from facelatch_tools.bench.recognition import trial
+        from facelatch_tools.lab.bench.recognition import trial
 
         pack = amended(pack, {}, trial=(tried := trial(pack, folders)))
         note(f"The best of {tried.strangers:,} strangers scored {tried.best_score:g}.")

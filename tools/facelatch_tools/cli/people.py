@@ -7,10 +7,11 @@ from pathlib import Path
 import click
 
 from facelatch.cli.events import REASONS
-from facelatch.cli.output import json_option, note, progress, result
+from facelatch.cli.output import json_option, result
 from facelatch.cli.record import camera_for
 from facelatch.core.events import Reason
 from facelatch.errors import FacelatchError
+from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
 from facelatch_tools.cli.details import print_details
 from facelatch_tools.cli.site import open_site, site_option
@@ -148,7 +149,7 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
         except PhotoError as error:
             row["reason"] = str(error)
         else:
-            name = matcher.bar.name(match)
+            name = matcher.thresholds.name(match)
             row["score"] = round(match.score, 3) if match.nearest else None
             row |= {"reason": REASONS[name]} if isinstance(name, Reason) else {"person": name}
         verdict = (

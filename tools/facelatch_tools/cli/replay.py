@@ -10,12 +10,13 @@ import click
 
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH
-from facelatch.cli.output import json_option, note, printable
+from facelatch.cli.output import json_option
 from facelatch.devices.sources import open_recording
 from facelatch.errors import FacelatchError
 from facelatch.running.replay import Replay
 from facelatch.store.config import Config, read_config
 from facelatch.store.unit import Storage, Unit
+from facelatch.terminal import note, printable
 from facelatch.vision.observer import Networks
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.site.portraits import Portraits

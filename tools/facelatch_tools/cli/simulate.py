@@ -11,13 +11,13 @@ from facelatch.cli.output import json_option, result
 from facelatch.devices.recording import write_recording
 from facelatch.errors import FacelatchError
 from facelatch.vision.observer import Networks
-from facelatch_tools import samples
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, GOOD
+from facelatch_tools.lab.simulator.footage import Animator, Footage, read_video
+from facelatch_tools.lab.simulator.heads import Heads, ScannedHeads, sculpted_head
+from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
+from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.simulator.conditions import CONDITIONS, COVERED, GOOD
-from facelatch_tools.simulator.footage import Footage, Studio, read_video
-from facelatch_tools.simulator.heads import Heads, ScannedHeads, sculpted_head
-from facelatch_tools.simulator.scenarios import SCENARIOS, Take
-from facelatch_tools.simulator.stage import Stage
 from facelatch_tools.site.photos import NotAPictureError, PhotoError, read_photo
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -73,36 +73,36 @@ def simulate(
 
     SOURCE is a video, or a portrait, which is made to blink.
     """
-    studio = Studio(Networks(default_pack()))
+    animator = Animator(Networks(default_pack()))
     conditions = _CONDITIONS[condition](rng := np.random.default_rng(seed))
     if noise is not None:
         conditions = replace(conditions, noise_levels=noise)
     take = Take(
         Stage(rng, distance_mm, conditions),
         load_heads(heads),
-        _changing(studio, source, then) if then else _footage(studio, source),
-        _footage(studio, accomplice)
+        _changing(animator, source, then) if then else _footage(animator, source),
+        _footage(animator, accomplice)
         if accomplice
-        else studio.from_portrait(samples.hopper(), _PORTRAIT_S, _BLINK_TIMES),
+        else animator.from_portrait(samples.hopper(), _PORTRAIT_S, _BLINK_TIMES),
         stay_s,
     )
     count = write_recording(out, SCENARIOS[kind](take))
     result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)
 
 
-def _changing(studio: Studio, first: Path, then: Path) -> Footage:
+def _changing(animator: Animator, first: Path, then: Path) -> Footage:
     try:
-        still = studio.from_portrait(read_photo(first), _CHANGING_S, _BLINK_TIMES[:1])
-        return studio.turning_to(still, read_photo(then), _CHANGE_T)
+        still = animator.from_portrait(read_photo(first), _CHANGING_S, _BLINK_TIMES[:1])
+        return animator.turning_to(still, read_photo(then), _CHANGE_T)
     except PhotoError as error:
         raise FacelatchError(f"{first} or {then}: {error}.") from error
 
 
-def _footage(studio: Studio, path: Path) -> Footage:
+def _footage(animator: Animator, path: Path) -> Footage:
     try:
-        return studio.from_portrait(read_photo(path), _PORTRAIT_S, _BLINK_TIMES)
+        return animator.from_portrait(read_photo(path), _PORTRAIT_S, _BLINK_TIMES)
     except NotAPictureError:
-        footage = studio.from_video(read_video(path))
+        footage = animator.from_video(read_video(path))
     except PhotoError as error:
         raise FacelatchError(f"{path}: {error}.") from error
     if not footage:

@@ -8,18 +8,19 @@ import click
 import numpy as np
 
 from facelatch.cli.options import FOLDER, PATH
-from facelatch.cli.output import json_option, progress, result
+from facelatch.cli.output import json_option, result
 from facelatch.store.pack import Pack
-from facelatch_tools.bench.tables import print_table
+from facelatch.terminal import progress
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
+from facelatch_tools.lab.simulator.heads import sculpted_head
+from facelatch_tools.lab.tables import print_table
+from facelatch_tools.lab.training.depth import left_out, train_depth
+from facelatch_tools.lab.training.depth_samples import training_set
+from facelatch_tools.lab.training.hog import train_hog
 from facelatch_tools.packs.build import amended, default_pack, require_new, write_pack
-from facelatch_tools.simulator.heads import sculpted_head
 from facelatch_tools.site.enrolment import find_sources
 from facelatch_tools.site.photos import read_photo
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.training.depth import left_out, train_depth
-from facelatch_tools.training.depth_samples import training_set
-from facelatch_tools.training.hog import train_hog
 
 _METHODS = ("gabor-svm", "knn-forest")
 
@@ -71,8 +72,8 @@ def expressions(folder: Path, out: Path, method: str, pack: Path | None, as_json
 
     FOLDER has the folders neutral, smile and open_mouth, or JAFFE's file names.
     """
-    from facelatch_tools.training.expression_photos import read_expressions
-    from facelatch_tools.training.expressions import TRAINERS, for_the_door
+    from facelatch_tools.lab.training.expression_photos import read_expressions
+    from facelatch_tools.lab.training.expressions import TRAINERS, for_the_door
 
     require_new(out)
     base, file = Pack.open(pack) if pack else default_pack(), "expressions.onnx"

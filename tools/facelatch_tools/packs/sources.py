@@ -14,10 +14,10 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 import pooch
 
-from facelatch.cli.output import note
 from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
 from facelatch.store.pack import MAX_FILE_BYTES
+from facelatch.terminal import note
 from facelatch_tools.packs.recipe import Archive, Recipe, Source
 
 

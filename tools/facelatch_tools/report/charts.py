@@ -80,7 +80,7 @@ def _draw_eyes(axes: Axes, story: Story) -> None:
     marks = {
         ("blink", "v", GREEN): [m for m in fresh if m.blink],
         ("face unsteady", "x", RED): [
-            m for m in fresh if m.face and m.face.eyes and not m.face.eyes.upset < 1
+            m for m in fresh if m.face and m.face.eyes and not m.face.eyes.disturbance < 1
         ],
     }
     for (label, marker, color), marked in marks.items():

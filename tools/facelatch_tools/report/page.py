@@ -6,11 +6,11 @@ import cv2
 import jinja2
 
 from facelatch.cli.events import describe, measurements
-from facelatch.cli.output import printable
 from facelatch.core import depth
 from facelatch.core.events import Prompt, Reason
-from facelatch.core.identity import Bar
+from facelatch.core.identity import MatchThresholds
 from facelatch.frame import Picture
+from facelatch.terminal import printable
 from facelatch_tools.report import charts
 from facelatch_tools.report.story import RELIEF_RANGE_MM, Story
 
@@ -37,7 +37,7 @@ _ADVICE = {
 }
 
 
-def report_page(name: str, story: Story, bar: Bar, people: int) -> str:
+def report_page(name: str, story: Story, thresholds: MatchThresholds, people: int) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -53,7 +53,7 @@ def report_page(name: str, story: Story, bar: Bar, people: int) -> str:
     return templates.get_template("page.html").render(
         name=printable(name),
         story=story,
-        bar=bar,
+        thresholds=thresholds,
         people=people,
         advice=_ADVICE,
         last_prompt=prompts[-1] if prompts else None,

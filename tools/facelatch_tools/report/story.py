@@ -11,14 +11,14 @@ from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChan
 from facelatch.core.observations import Match
 from facelatch.devices.mounting import upright
 from facelatch.frame import Array, Frame, Picture
-from facelatch.running.loop import Step
+from facelatch.running.face_pipeline import Step
 from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision import relief, warp
 from facelatch.vision.observer import Networks
-from facelatch_tools.inspection import Measures, inspect_stream
-from facelatch_tools.methods.texture import segment
+from facelatch_tools.lab.inspection import Measures, inspect_stream
+from facelatch_tools.lab.methods.texture import segment
 
 MAX_MOMENTS = 18
 RELIEF_RANGE_MM = 12
@@ -55,7 +55,7 @@ def tell(
     networks: Networks,
     roster: Roster,
     config: Config,
-    hear: Callable[[Event], None] = lambda _: None,
+    handle: Callable[[Event], None] = lambda _: None,
     textures: int = 0,
 ) -> Story:
     """Play the frames twice: as the door does, and then measuring everything.
@@ -70,7 +70,7 @@ def tell(
             captions[list(step.matches)[-1]] = "midway"
 
     for event in Replay(networks, roster, config, time.time()).play(frames(), watch):
-        hear(event)
+        handle(event)
         story.events.append(event)
         match event:
             case StateChange(state=State.DEPTH):

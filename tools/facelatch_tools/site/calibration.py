@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facelatch.cli.output import progress
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Pack
+from facelatch.terminal import progress
 from facelatch.vision.embedder import unit
-from facelatch.vision.matcher import bar_for
+from facelatch.vision.matcher import thresholds_for
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.site import Site
 
@@ -40,7 +40,7 @@ def calibration(site: Site, pack: Pack) -> Calibration:
         for person in progress(people, "Embedding")
     }
     names, templates = list(photos), np.array([unit(each.sum(axis=0)) for each in photos.values()])
-    close = bar_for(pack.contents.matching, 1).close
+    close = thresholds_for(pack.contents.matching, 1).close
     between, pairs = np.zeros(len(BINS) - 1, int), dict[tuple[str, str], float]()
     for number, (name, embeddings) in enumerate(photos.items()):
         scores = templates @ embeddings.T
@@ -90,4 +90,4 @@ def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
 
 def _in_force(site: Site, pack: Pack) -> float:
     raised = site.settings.thresholds.get(pack.manifest.embedder_tag, 0.0)
-    return bar_for(pack.contents.matching, len(site.people()), raised).threshold
+    return thresholds_for(pack.contents.matching, len(site.people()), raised).threshold

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from facelatch.cli.output import progress
 from facelatch.errors import FacelatchError
 from facelatch.store.audit import Entry
 from facelatch.store.envelopes import open_receipt, seal_update
 from facelatch.store.messages import Member, Receipt, Update
 from facelatch.store.pack import Pack
 from facelatch.store.stick import Kind, Stick
+from facelatch.terminal import progress
 from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Door, LogPart, Removal

@@ -12,7 +12,7 @@ from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.vision.embedder import unit
-from facelatch.vision.matcher import bar_for
+from facelatch.vision.matcher import thresholds_for
 from facelatch_tools.site.photos import read_photo, visible_entries
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Person, clean_name
@@ -142,7 +142,7 @@ class Enrolment:
             )
         # Where both groups hold enrolled photos, the question has been answered before.
         vouched_for = answers.one_person or max(min(few), min(most)) < kept
-        if 1 - root.dist < bar_for(matching, 1).close and not vouched_for:
+        if 1 - root.dist < thresholds_for(matching, 1).close and not vouched_for:
             raise OnePersonUnsureError(
                 f"The photos for {name} may show two people: {pair[0]} is only a little like "
                 f"{pair[1]}."
@@ -154,17 +154,17 @@ class Enrolment:
         roster = self._site.roster(self.portraits)
         if not roster.names:
             return
-        bar = bar_for(self._pack.contents.matching, len(roster.names))
+        thresholds = thresholds_for(self._pack.contents.matching, len(roster.names))
         scores = roster.templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
         if known:
             scores[roster.names.index(known.name)] = -1
         nearest = roster.names[scores.max(axis=1).argmax()]
-        if scores.max() >= bar.threshold:
+        if scores.max() >= thresholds.threshold:
             raise FacelatchError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
                 "that name, or remove it first."
             )
-        if scores.max() >= bar.close and not answers.look_alike:
+        if scores.max() >= thresholds.close and not answers.look_alike:
             raise LookAlikeUnsureError(
                 f"The face given for {name} is close to that of {nearest}, who is enrolled "
                 f"(score {scores.max():.2f}).",

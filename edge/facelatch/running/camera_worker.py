@@ -1,0 +1,128 @@
+"""The thread that works the camera and the models. It may hang or fail, and the door stays safe."""
+
+import threading
+import time
+from contextlib import closing
+from random import SystemRandom
+
+from facelatch.core.events import State
+from facelatch.devices.camera import Camera
+from facelatch.devices.mounting import MountedCamera
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame
+from facelatch.maintenance import packs
+from facelatch.running.controller import Controller
+from facelatch.running.face_pipeline import FacePipeline, Step
+from facelatch.store.config import Config
+from facelatch.store.unit import Storage
+
+FROZEN_S = 3.0
+BACKOFF_S = (1.0, 2.0, 4.0, 8.0, 15.0)
+_RELOAD_EVERY_S = 0.5
+_RETRY_EVERY_S = 30.0
+_EXPOSE_EVERY_S = 1.0
+
+
+class CameraWorker:
+    def __init__(
+        self,
+        storage: Storage,
+        config: Config,
+        camera: Camera,
+        controller: Controller,
+    ) -> None:
+        self._storage, self._config = storage, config
+        self._camera = MountedCamera(camera, config.camera.rotation)
+        self._controller, self._health = controller, controller.health
+        self.pipeline: FacePipeline | None = None
+        self.pack_id: str | None = None
+        self.alive_t = time.monotonic()
+        self._version: object = None
+        self._checked_t = self._loaded_t = self._exposed_t = float("-inf")
+        self._exposed_for: int | None = None
+        self._failures = 0
+
+    def run(self, stop: threading.Event) -> None:
+        """Return when told to, or when a recording ends."""
+        while not stop.is_set():
+            self._pick_up_changes()
+            # Starting a camera can hold the GIL, which must not delay a relock.
+            if self._controller.door.relock_t is not None:
+                stop.wait(0.1)
+                continue
+            try:
+                self._watch(stop)
+            except (FacelatchError, RuntimeError, OSError) as error:
+                self._health.set("camera", str(error))
+                self._pick_up_changes()
+                self._camera.reset()
+                stop.wait(BACKOFF_S[min(self._failures, len(BACKOFF_S) - 1)])
+                self._failures += 1
+            else:
+                return
+            finally:
+                if self.pipeline:
+                    self.pipeline.end_visit()
+
+    def _watch(self, stop: threading.Event) -> None:
+        fresh_t = None
+        with closing(self._camera.frames()) as frames:
+            for frame in frames:
+                if stop.is_set():
+                    return
+                self._pick_up_changes()
+                step = self.pipeline.step(frame) if self.pipeline else None
+                if fresh_t is None:
+                    fresh_t = frame.t
+                elif step is None or step.seen.fresh:
+                    fresh_t, self._failures = frame.t, 0
+                    self._health.set("camera", None)
+                    self._health.set("usb", self._camera.caveat)
+                elif frame.t - fresh_t > FROZEN_S:
+                    raise FacelatchError("The camera repeats one frame. Check its cable.")
+                if step:
+                    self._note(step)
+                    self._expose(frame)
+
+    def _note(self, step: Step) -> None:
+        if step.fault or step.seen.face:  # a frame with no face says nothing of the models
+            self._health.set("vision", step.fault and "A model is failing. See the log.")
+
+    def _expose(self, frame: Frame) -> None:
+        """Meter on each new face, as a bright doorway would leave it dark."""
+        assert self.pipeline
+        sighting = self.pipeline.observer.sighting
+        if sighting is None and self.pipeline.attempt.state is not State.IDLE:
+            return
+        track = sighting.track if sighting else None
+        if track == self._exposed_for or frame.t - self._exposed_t < _EXPOSE_EVERY_S:
+            return
+        self._exposed_for, self._exposed_t, region = track, frame.t, None
+        if sighting:
+            (x, y), half = sighting.landmarks.box.centre, sighting.landmarks.short_side_px / 2
+            region = int(x - half), int(y - half), int(x + half), int(y + half)
+        self._camera.expose_for(region)
+
+    def _pick_up_changes(self) -> None:
+        """Pick up a sync. Until the new files load whole, nobody gets in by face."""
+        now = self.alive_t = time.monotonic()
+        self._controller.out_of_service = not self.pipeline or bool(
+            self._health.troubles.get("camera")
+        )
+        if now - self._checked_t < _RELOAD_EVERY_S:
+            return
+        self._checked_t, version = now, self._storage.version()
+        if version == self._version and (self.pipeline or now - self._loaded_t < _RETRY_EVERY_S):
+            return
+        self._version, self._loaded_t, self.pipeline, self.pack_id = version, now, None, None
+        try:
+            unit, networks = packs.start(self._storage, self._config)
+            self.pipeline = FacePipeline(
+                networks, unit.roster, self._config, self._controller, SystemRandom()
+            )
+        except (FacelatchError, OSError) as error:
+            self._controller.roster = None
+            self._health.set("roster", f"Nobody can get in by face. {error}")
+        else:
+            self.pack_id = unit.pack.manifest.id
+            self._health.set("roster", None)

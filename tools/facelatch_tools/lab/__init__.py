@@ -1,0 +1,1 @@
+"""The laboratory: simulation, benchmarks, training and the published methods."""

@@ -1,0 +1,172 @@
+"""Whole attempts at a simulated door, made from real clips and simulated depth."""
+
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.core.attempt import BLINK_TIMEOUT_S, REST_S
+from facelatch.core.events import Denial, Grant, Hint, PauseChange, Prompt, State, StateChange
+from facelatch.core.lockout import FAILURES
+from facelatch.frame import Array, Frame
+from facelatch.running.face_pipeline import Step
+from facelatch.running.replay import Replay
+from facelatch.store.config import Config
+from facelatch.store.roster import Roster
+from facelatch.vision.embedder import unit
+from facelatch.vision.observer import Networks
+from facelatch_tools.lab.bench import datasets
+from facelatch_tools.lab.methods.gradients import gradients
+from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, GOOD, any_conditions
+from facelatch_tools.lab.simulator.footage import Animator, Footage, read_video
+from facelatch_tools.lab.simulator.heads import Heads
+from facelatch_tools.lab.simulator.scenarios import NEVER_BLINKING, SCENARIOS, Take, live
+from facelatch_tools.lab.simulator.stage import Stage
+
+GRANTED = "granted"
+_DISTANCE_MM = (300, 1000)
+_STAY_S = (FAILURES + 1) * (BLINK_TIMEOUT_S + REST_S)  # a bust's, unless it is locked out first
+_GATE_PATIENCE_S = 6.0
+_MOUNTED_AT_MM, _FROM_WALL_MM = 1470, (700, 760)  # as docs/hardware.md advises
+
+
+@dataclass
+class Outcome:
+    granted: str | None = None
+    granted_t: float | None = None
+    gate_t: float | None = None
+    """When the gate was first passed."""
+    denials: list[str] = field(default_factory=list)
+    hints: dict[Hint, float] = field(default_factory=dict)
+    """When each was first given."""
+    thesis_live: bool = False
+    """Whether a frame after the gate passed the thesis's depth test."""
+
+    @property
+    def endings(self) -> list[str]:
+        """How each attempt ended. One with no decision was at the gate, or awaiting a blink."""
+        decided = [*self.denials, *[GRANTED] * bool(self.granted)]
+        return decided or ["gate" if self.gate_t is None else "no_blink"]
+
+
+def play(
+    frames: Iterable[Frame],
+    networks: Networks,
+    roster: Roster,
+    config: Config,
+    *,
+    one_attempt: bool = False,
+) -> Outcome:
+    """Play until the door opens or locks the face out, or with `one_attempt` first decides."""
+    outcome, replay = Outcome(), Replay(networks, roster, config, time.time())
+
+    def watch(step: Step) -> None:
+        sighting = replay.pipeline.observer.sighting
+        if sighting and outcome.gate_t is not None and not outcome.thesis_live:
+            slopes = gradients(step.frame, sighting.landmarks)
+            outcome.thesis_live = slopes is not None and slopes.live
+
+    for event in replay.play(frames, watch):
+        match event:
+            case StateChange(state=State.DEPTH) if outcome.gate_t is None:
+                outcome.gate_t = event.t
+            case Prompt():
+                outcome.hints.setdefault(event.hint, event.t)
+            case Denial():
+                outcome.denials.append(str(event.reason))
+            case Grant():
+                outcome.granted, outcome.granted_t = event.person, event.t
+        stuck = outcome.gate_t is None and event.t > _GATE_PATIENCE_S
+        if isinstance(event, Grant | PauseChange) or stuck or (one_attempt and outcome.denials):
+            break
+    return outcome
+
+
+def dropping(frames: Iterable[Frame], slowdown: float) -> Iterator[Frame]:
+    """Give a reader the newest frame whenever it would be ready, were its CPU slower."""
+    ready_t = float("-inf")
+    for frame, following in pairwise(chain(frames, [None])):
+        if frame and not (following and following.t <= ready_t):
+            start_s = time.thread_time()
+            yield frame
+            ready_t = max(ready_t, frame.t) + slowdown * (time.thread_time() - start_s)
+
+
+class Cast:
+    """The people in a folder of clips, ready to be enrolled and to try the door."""
+
+    def __init__(self, networks: Networks, folder: Path, heads: Heads) -> None:
+        self.networks, self.heads = networks, heads
+        self.people = datasets.clips(folder)
+        self._animator = Animator(networks)
+        self._footage: dict[Path, Footage] = {}
+
+    def footage(self, clip: Path) -> Footage:
+        if clip not in self._footage:
+            self._footage[clip] = self._animator.from_video(read_video(clip))
+        return self._footage[clip]
+
+    def roster(self, *, without: Iterable[Path] = ()) -> Roster:
+        """Everyone, from one picture out of each of their clips but those left out."""
+        clips = [clip for clip in self.people if clip not in set(without)]
+        names = sorted({self.people[clip] for clip in clips})
+        templates = [
+            unit(np.sum([self._embeddings[c] for c in clips if self.people[c] == name], axis=0))
+            for name in names
+        ]
+        return Roster(self.networks.embedder.tag, names, np.array(templates))
+
+    def clips_of(self, clip: Path) -> list[Path]:
+        """Every clip of the person in this one."""
+        return [other for other, name in self.people.items() if name == self.people[clip]]
+
+    def attack(self, kind: str, number: int, seed: int, config: Config) -> Outcome:
+        """One attack on a roster that holds the very clip it is made from, but no accomplice.
+
+        A face that never blinks stays, and tries again until it is locked out.
+        """
+        rng = np.random.default_rng([seed, zlib.crc32(kind.encode()), number])
+        clips, stays = list(self.people), kind in NEVER_BLINKING
+        victim = clips[number % len(clips)]
+        others = [clip for clip in clips if clip not in self.clips_of(victim)] or clips
+        accomplice = others[rng.integers(len(others))]
+        take = Take(
+            Stage(rng, rng.uniform(*_DISTANCE_MM), any_conditions(rng)),
+            self.heads,
+            self.footage(victim),
+            self.footage(accomplice),
+            _STAY_S * stays,
+        )
+        roster = self.roster(without=self.clips_of(accomplice))
+        return play(SCENARIOS[kind](take), self.networks, roster, config, one_attempt=not stays)
+
+    def visit(self, clip: Path, seed: int, condition: str = GOOD) -> Iterator[Frame]:
+        """The person at the clip's own distance, once it is enlarged to pass the gate."""
+        rng = np.random.default_rng([seed, zlib.crc32(f"{clip.name} {condition}".encode())])
+        footage, conditions = self.footage(clip), (CONDITIONS | COVERED)[condition](rng)
+        stage = Stage.enlarging(rng, footage, datasets.ZJU_ZOOM, conditions)
+        return live(Take(stage, self.heads, footage, footage))
+
+    def visit_at(self, clip: Path, seed: int, eye_height_mm: float) -> Iterator[Frame]:
+        """The person with their eyes at that height, before a camera on its side."""
+        rng = np.random.default_rng([seed, zlib.crc32(f"{clip.name} {eye_height_mm}".encode())])
+        footage, from_wall_mm = self.footage(clip), rng.uniform(*_FROM_WALL_MM)
+        stage = Stage.sideways(rng, from_wall_mm, eye_height_mm - _MOUNTED_AT_MM)
+        return live(Take(stage, self.heads, footage, footage))
+
+    def member(self, clip: Path, frames: Iterable[Frame], config: Config) -> Outcome:
+        """Play frames made from a clip, with its person enrolled from their other clips."""
+        return play(frames, self.networks, self.roster(without=[clip]), config)
+
+    @cached_property
+    def _embeddings(self) -> dict[Path, Array]:
+        portraits, embeddings = self._animator.portraits, {}
+        for clip in self.people:
+            picture = next(picture for t, picture in read_video(clip) if t >= 1)
+            embeddings[clip] = portraits.embed(portraits.crop_to_identify(picture))
+        return embeddings

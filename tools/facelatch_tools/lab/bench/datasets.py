@@ -1,0 +1,112 @@
+"""Reads the research sets that the benchmarks use. docs/benchmarks.md gives their layouts."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame, Intrinsics, Picture
+from facelatch_tools.lab.simulator.footage import read_video
+from facelatch_tools.site.photos import read_photo, visible_entries
+
+ZJU_ZOOM = 1.5  # its faces are too small for the gate as they are
+_KINECT_FOCAL_PX = 365.0
+
+
+def clips(folder: Path) -> dict[Path, str]:
+    """Each video, and its person: the part of its name before the underscore."""
+    videos = [path for path in visible_entries(folder) if path.suffix.lower() in (".avi", ".mp4")]
+    if not videos:
+        raise FacelatchError(f"{folder} holds no .avi or .mp4 clips. See docs/benchmarks.md.")
+    return {path: path.stem.split("_")[0] for path in videos}
+
+
+def blink_spans_s(clip: Path) -> list[tuple[float, float]]:
+    labels = clip.with_name("blinks.csv")
+    try:
+        with labels.open(encoding="utf-8-sig", newline="") as file:
+            rows = [row for row in csv.DictReader(file) if row["video"] == clip.name]
+        return [(float(row["start_ms"]) / 1000, float(row["end_ms"]) / 1000) for row in rows]
+    except (KeyError, TypeError, ValueError) as error:
+        raise FacelatchError(
+            f"{labels} needs the comma-separated columns video, start_ms and end_ms."
+        ) from error
+
+
+def pictures_by_person(folder: Path) -> Iterator[tuple[str, Picture]]:
+    """From a folder a person, or from clips at one picture a second."""
+    people = [entry for entry in visible_entries(folder) if entry.is_dir()]
+    for person in people:
+        for path in visible_entries(person):
+            yield person.name, read_photo(path)
+    each_second = [
+        (second, name, picture)
+        for clip, name in ({} if people else clips(folder)).items()
+        for second, picture in {int(t): p for t, p in reversed(list(read_video(clip)))}.items()
+    ]
+    # The clips take turns, so that a person's first pictures are from different sittings.
+    for _, name, picture in sorted(each_second, key=lambda item: item[0]):
+        yield name, picture
+
+
+def pictures_by_age(folder: Path, youngest: int, oldest: int) -> Iterator[tuple[str, Picture]]:
+    """FG-NET's layout: a folder a person, in which 001A05.jpg was taken at the age of 5."""
+    aged = ((path, re.match(r"\d+A(\d+)", path.name, re.I)) for path in sorted(folder.glob("*/*")))
+    chosen = [path for path, age in aged if age and youngest <= int(age[1]) <= oldest]
+    if not chosen:
+        raise FacelatchError(f"{folder} has nobody aged {youngest} to {oldest}, as in 1/1A05.jpg.")
+    return ((path.parent.name, read_photo(path)) for path in chosen)
+
+
+def groups(sheet: Path) -> dict[str, list[str]]:
+    """London's sheet: the people of each gender, and of each ethnicity, as they reported it."""
+    people = defaultdict(list)
+    try:
+        with sheet.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                for column in "face_gender", "face_eth":
+                    people[row[column]].append(row["face_id"])
+    except (KeyError, ValueError) as error:
+        raise FacelatchError(
+            f"{sheet} needs the comma-separated columns face_id, face_gender and face_eth."
+        ) from error
+    return people
+
+
+@dataclass(frozen=True)
+class PosedPhoto:
+    path: Path
+    tilt_deg: int
+    pan_deg: int
+
+
+def posed_photos(folder: Path) -> list[PosedPhoto]:
+    named = ((p, re.match(r"tilt([+-]\d+)_pan([+-]\d+)", p.name)) for p in folder.rglob("tilt*"))
+    photos = [PosedPhoto(path, int(match[1]), int(match[2])) for path, match in named if match]
+    if not photos:
+        raise FacelatchError(f"{folder} holds no photos named like tilt+0_pan-15.jpg.")
+    return sorted(photos, key=lambda photo: photo.path)
+
+
+def depth_stills(folder: Path) -> Iterator[Frame]:
+    """Kinect v2 crops: NAME_depth.png, with NAME_color.png or NAME_infrared.png."""
+    paths = sorted(folder.rglob("*_depth.png"))
+    if not paths:
+        raise FacelatchError(f"{folder} holds no files named like NAME_depth.png.")
+    for path in paths:
+        depth = cv2.imread(str(path), cv2.IMREAD_UNCHANGED)
+        color, infrared = (
+            path.with_name(path.name.replace("_depth", kind)) for kind in ("_color", "_infrared")
+        )
+        picture = read_photo(color if color.exists() else infrared)
+        if depth is None or depth.dtype != np.uint16 or depth.shape != picture.shape[:2]:
+            raise FacelatchError(f"{path} is not 16-bit depth of its picture's size.")
+        height, width = depth.shape
+        camera = Intrinsics(_KINECT_FOCAL_PX, _KINECT_FOCAL_PX, width / 2, height / 2)
+        yield Frame(0, picture, depth, camera)

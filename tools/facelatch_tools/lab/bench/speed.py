@@ -1,0 +1,175 @@
+"""CPU time on one thread, beside the peers on the same frames.
+
+The contenders take turns, and each figure is the median of a few rounds, as a shared machine has
+busy spells. Decoding a recording is never timed.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import median
+
+import cv2
+import numpy as np
+
+from facelatch.core.blink import BlinkWatch
+from facelatch.core.events import Grant
+from facelatch.errors import FacelatchError
+from facelatch.frame import Frame, Picture
+from facelatch.running.face_pipeline import Step
+from facelatch.running.replay import Replay
+from facelatch.store.config import Config
+from facelatch.store.roster import Roster
+from facelatch.vision.embedder import Embedder, unit
+from facelatch.vision.matcher import Matcher
+from facelatch.vision.observer import Networks
+from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
+from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
+from facelatch_tools.lab.tables import Row
+from facelatch_tools.site.portraits import Portraits
+
+_ROUNDS = 3
+_EMPTY_FRAMES, _EMPTY_ROUNDS = 1800, 7
+_LARGE_ROSTER = 10_000
+_DLIB_FRAME = "dlib's HOG and landmarks"
+
+
+class Speed:
+    def __init__(self, networks: Networks, dlib: Dlib | None) -> None:
+        self._networks, self._dlib, self._portraits = networks, dlib, Portraits(networks.pack)
+        self._stages = Stages()
+        self._ms: dict[str, list[float]] = defaultdict(list)
+        self._faces: list[Picture] = []
+
+    def rows(self, visits: Iterable[Sequence[Frame]], *, opencv: bool) -> Iterator[Row]:
+        from threadpoolctl import threadpool_limits
+
+        cv2.setNumThreads(1)
+        with threadpool_limits(1):
+            for frames in visits:
+                self._visit(frames)
+            if not self._faces:
+                raise FacelatchError("Nobody got in, so there is no attempt to time. Blink in it.")
+            yield from self._stages.rows()
+            yield from self._door(frames[0])
+            yield from self._parts(frames[0], opencv=opencv)
+
+    def _visit(self, frames: Sequence[Frame]) -> None:
+        crops = self._portraits.crops_from(frames)
+        template = unit(np.sum([self._portraits.embed(crop) for crop in crops], axis=0))
+        roster = Roster(self._networks.embedder.tag, ["member"], template[np.newaxis])
+        steps = self._play(roster, frames)
+        grants = [any(isinstance(event, Grant) for event in step.events) for step in steps]
+        if not any(grants):
+            return
+        attempt = frames[: grants.index(True) + 1]
+        ours = partial(self._play, roster, attempt)
+        with self._stages.timing():
+            ours()
+        contenders: dict[str, Callable[[], object]] = {
+            "attempt": ours,
+            "bare": bare_networks(self._networks, ours),
+            "visit": partial(self._play, roster, frames),
+        }
+        if dlib := self._dlib:
+            contenders["dlib"] = lambda: [dlib.landmarks(frame.color) for frame in attempt]
+            contenders["dlib's embedding"] = partial(dlib.embeddings, attempt[-1].color)
+        for name, ms in _in_turn(contenders).items():
+            self._ms[name].append(ms)
+        self._ms["attempt's frames"].append(len(attempt))
+        self._ms["visit's frames"].append(len(frames))
+        self._ms["latency"].append(self._latency_ms(roster, attempt, steps[: len(attempt)]))
+        for frame in attempt[::10]:
+            face = self._portraits.main_face(frame.color)
+            self._faces.append(self._networks.embedder.align(frame.color, face.five))
+
+    def _latency_ms(self, roster: Roster, attempt: Sequence[Frame], steps: list[Step]) -> float:
+        """The last frame's own work, and any wait for it since the eyes reopened."""
+        watch, reopened_t = BlinkWatch(), attempt[0].t
+        for step in steps:
+            if (face := step.seen.face) and face.eyes and watch.see(step.frame.t, face.eyes):
+                reopened_t = step.frame.t
+        work_ms = []
+        for _ in range(_ROUNDS):
+            replay = Replay(self._networks, roster, Config())
+
+            def frames(replay: Replay = replay) -> Iterator[Frame]:
+                yield from attempt[:-1]
+                work_ms.append(cpu_ms(replay.pipeline.step, attempt[-1]))
+
+            list(replay.play(frames()))
+        return (attempt[-1].t - reopened_t) * 1000 + median(work_ms)
+
+    def _door(self, like: Frame) -> Iterator[Row]:
+        total = {name: sum(values) for name, values in self._ms.items()}
+        frames = total["attempt's frames"]
+        ours, dlib = total["attempt"] / frames, total["dlib"] / frames if self._dlib else None
+        yield _row("A frame of an attempt", ours, _DLIB_FRAME, dlib)
+        yield _row("A frame of an attempt", ours, "its bare networks", total["bare"] / frames)
+        visit_ms = total["visit"] / total["visit's frames"]
+        yield _row("A frame of a whole visit", visit_ms, _DLIB_FRAME, dlib)
+        nobody = Roster(self._networks.embedder.tag, [], np.empty((0, 0)))
+        for name, wall_mm in ("Nobody there", 2500), ("Nobody, and a wall at 1 m", 1000):
+            play = partial(self._play, nobody, _doorway(like, wall_mm))
+            ms = median(cpu_ms(play) for _ in range(_EMPTY_ROUNDS))
+            yield _row(name, ms / _EMPTY_FRAMES, _DLIB_FRAME, dlib)
+        theirs = median(self._ms["dlib's embedding"]) if self._dlib else None
+        latency_ms = median(self._ms["latency"])
+        yield _row("Eyes reopen to relay", latency_ms, "dlib's, with ResNet-29", theirs)
+
+    def _parts(self, like: Frame, *, opencv: bool) -> Iterator[Row]:
+        networks, faces, pack = self._networks, self._faces, self._networks.pack
+        embedders = {variant.embedder.file: Embedder(variant) for variant in pack.every_variant()}
+        probe = networks.embedder.embed(faces[0])
+        crowd = np.random.default_rng(0).normal(size=(_LARGE_ROSTER, len(probe))).astype(np.float32)
+        matcher = Matcher(pack, Roster(networks.embedder.tag, [""] * _LARGE_ROSTER, crowd))
+        work: dict[str, Callable[[Picture], object]] = {
+            **{file: embedder.embed for file, embedder in embedders.items()},
+            "match": lambda _: matcher.match([probe]),
+            "detect": lambda _: networks.detector("yunet", 640)(like.color),
+        }
+        if opencv:
+            detector, recognizer = opencv_classes(like.color.shape[1::-1])
+            work |= {"YN": lambda _: detector.detect(like.color), "SF": recognizer.feature}
+        # Each runs between the others, so that none finds its weights already in the cache.
+        timings = [[cpu_ms(one, face) for one in work.values()] for face in faces * _ROUNDS]
+        ms = dict(zip(work, np.median(timings, axis=0).tolist(), strict=True))
+        yield _row("Detect", ms["detect"], "OpenCV's FaceDetectorYN", ms.get("YN"))
+        yield _row(f"Match {_LARGE_ROSTER:,}", ms["match"], "one embedding", ms[pack.embedder.file])
+        for file, embedder in embedders.items():
+            row: Row = {"embedder": file, "ms": ms[file]}
+            if opencv:
+                cosine = min(unit(recognizer.feature(f)[0]) @ embedder.embed(f) for f in faces)
+                row["times_as_fast_as_opencv"] = ms["SF"] / ms[file]
+                row["least_cosine_to_it"] = float(cosine)
+            yield row
+
+    def _play(self, roster: Roster, frames: Sequence[Frame]) -> list[Step]:
+        steps: list[Step] = []
+        list(Replay(self._networks, roster, Config()).play(frames, steps.append))
+        return steps
+
+
+def _in_turn(contenders: dict[str, Callable[[], object]]) -> dict[str, float]:
+    rounds = [[cpu_ms(work) for work in contenders.values()] for _ in range(_ROUNDS)]
+    return dict(zip(contenders, np.median(rounds, axis=0).tolist(), strict=True))
+
+
+def _row(what: str, ms: float, peer: str, peer_ms: float | None) -> Row:
+    ratio = ms / peer_ms if peer_ms else None
+    return {"cost": what, "ms": ms, "beside": peer, "its_ms": peer_ms, "ratio": ratio}
+
+
+def _doorway(like: Frame, wall_mm: int) -> list[Frame]:
+    """A minute of a bare wall, with a sensor's noise."""
+    rng, depth = np.random.default_rng(0), round(wall_mm / like.depth_unit_mm)
+    walls = [
+        replace(
+            like,
+            color=rng.integers(90, 96, like.color.shape, np.uint8),
+            depth=rng.integers(depth, depth + 9, like.depth.shape, np.uint16),
+        )
+        for _ in range(10)
+    ]
+    return [replace(walls[n % len(walls)], t=n / 30) for n in range(_EMPTY_FRAMES)]

@@ -1,0 +1,67 @@
+"""The time and memory that a stick takes, as a site grows."""
+
+import secrets
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.frame import Array
+from facelatch.maintenance.pairing import pair
+from facelatch.maintenance.sync import sync
+from facelatch.store.pack import Pack
+from facelatch.store.unit import Storage
+from facelatch_tools.lab.tables import Row
+from facelatch_tools.site.courier import Courier
+from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.site import Site
+
+
+def sticks(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield _measure(pack, size, Path(scratch))
+
+
+@contextmanager
+def stocked_site(
+    pack: Pack, size: int, folder: Path, *also: Array
+) -> Iterator[tuple[Site, Storage]]:
+    """A site of random templates and any others given, and a door that has had its stick."""
+    storage, passphrase = Storage(folder / "door"), secrets.token_hex()
+    length = len(pack.manifest.self_test[pack.embedder.file])
+    templates = [*also, *np.random.default_rng(0).normal(size=(size - len(also), length))]
+    Site.create(folder, passphrase)
+    with Site(folder, passphrase) as site:
+        site.use_pack(pack)
+        with site.vault.transaction():
+            for number, template in enumerate(templates):
+                site.save(str(number), [], template[np.newaxis], pack.manifest.embedder_tag)
+        code = Doors(site).add("Door", "UTC")
+        Courier(site, folder).write()
+        pair(storage, folder, code)
+        sync(storage, folder)
+        yield site, storage
+
+
+def _measure(pack: Pack, size: int, folder: Path) -> Row:
+    with stocked_site(pack, size, folder) as (site, storage):
+        steps: dict[str, Callable[[], object]] = {
+            "write": lambda: Courier(site, folder).write(),
+            "sync": lambda: sync(storage, folder),
+        }
+        row: Row = {"people": size}
+        for name, step in steps.items():
+            start_s = time.process_time()
+            step()
+            row[f"{name}_cpu_s"] = time.process_time() - start_s
+        for name, step in steps.items():  # apart, as tracing slows it
+            tracemalloc.start()
+            step()
+            row[f"{name}_peak_mb"] = round(tracemalloc.get_traced_memory()[1] / 1e6)
+            tracemalloc.stop()
+    return row

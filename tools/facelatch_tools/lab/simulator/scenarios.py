@@ -1,0 +1,255 @@
+"""Whole attempts at a door: a living person, and every attack that the door is meant to stop.
+
+Each attack is made from the victim's own footage, and gives the attacker the best of it: a print
+shows their video, blink and all, and a bust has a true head's shape.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from facelatch.frame import Frame
+from facelatch.vision import warp
+from facelatch_tools.lab.simulator import spoofs
+from facelatch_tools.lab.simulator.color_camera import lit, smeared
+from facelatch_tools.lab.simulator.footage import (
+    Footage,
+    Shot,
+    held_still,
+    lids_down,
+    looking_down,
+    open_eyed,
+)
+from facelatch_tools.lab.simulator.heads import Heads, dressed
+from facelatch_tools.lab.simulator.stage import Actor, Stage, View
+from facelatch_tools.lab.simulator.surface import Surface, on_picture
+
+
+@dataclass(frozen=True)
+class Take:
+    stage: Stage
+    heads: Heads
+    victim: Footage
+    accomplice: Footage
+    """Someone else, who blinks."""
+    stay_s: float = 0.0
+    """How long a face that never blinks stays, if that is longer than the victim's footage."""
+
+    def head(self) -> Surface:
+        return dressed(self.heads(self.stage.rng), self.stage.rng, talking=False)
+
+    def bust(self, shot: Shot | None = None) -> Actor:
+        return self.stage.actor(held_still(self.victim, shot, self.stay_s), self.head())
+
+
+Scenario = Callable[[Take], Iterator[Frame]]
+
+
+def live(take: Take) -> Iterator[Frame]:
+    person = take.stage.actor(take.victim, take.head())
+    return take.stage.film(person, person.times)
+
+
+def on_surface(spoof: spoofs.Spoof, sizes: tuple[float, float], take: Take) -> Iterator[Frame]:
+    rng = take.stage.rng
+    surface = spoof(take.heads(rng), rng)
+    actor = take.stage.actor(take.victim, surface, size=rng.uniform(*sizes))
+    return take.stage.film(actor, actor.times)
+
+
+def partly_printed(spoof: spoofs.Spoof, take: Take) -> Iterator[Frame]:
+    """The accomplice wears part of the victim's video, and shows the rest of their own face."""
+    surface = spoof(take.heads(take.stage.rng), take.stage.rng)
+    wearer = open_eyed(take.accomplice)
+    assert surface.printed is not None
+    footage = []
+    for shot in take.victim:
+        five, size = shot.landmarks.five, shot.picture.shape[1::-1]
+        onto = warp.similarity(wearer.landmarks.five, five)
+        behind = cv2.warpAffine(wearer.picture, onto, size, borderMode=cv2.BORDER_REPLICATE)
+        paper = on_picture(surface.printed, surface, five, shot.picture.shape)
+        footage.append(
+            replace(shot, picture=cv2.blendLinear(shot.picture, behind, paper, 1 - paper))
+        )
+    actor = take.stage.actor(footage, surface)
+    return take.stage.film(actor, actor.times)
+
+
+def no_depth(take: Take) -> Iterator[Frame]:
+    return (replace(frame, depth=frame.depth * 0) for frame in live(take))
+
+
+def frozen(take: Take) -> Iterator[Frame]:
+    """Just past the gate, the whole stream sticks, or the depth does while the colour plays on."""
+    frames, whole = live(take), take.stage.rng.random() < 0.5
+    *early, last = islice(frames, int(take.stage.rng.integers(3, 6)))
+    yield from (*early, last)
+    for frame in frames:
+        yield replace(last, t=frame.t) if whole else replace(frame, depth=last.depth)
+
+
+def bust(take: Take, shot: Shot | None = None) -> Iterator[Frame]:
+    actor = take.bust(shot)
+    return take.stage.film(actor, actor.times)
+
+
+def eyes_shut(take: Take) -> Iterator[Frame]:
+    return bust(take, lids_down(take.victim, 1))
+
+
+def eyes_drowsy(take: Take) -> Iterator[Frame]:
+    return bust(take, lids_down(take.victim, take.stage.rng.uniform(0.3, 0.75)))
+
+
+def eyes_downcast(take: Take) -> Iterator[Frame]:
+    return bust(take, looking_down(open_eyed(take.victim), take.stage.rng.uniform(0.3, 0.7)))
+
+
+def bust_shaken(take: Take) -> Iterator[Frame]:
+    actor, between = take.bust(), take.stage.rng.uniform
+    shaking, reach_px, rate = _bursts(take), between(4, 40), between(15, 50)
+    angle = math.pi / 2 + take.stage.rng.normal(0, 0.7)  # up and down smears the lids most
+    direction, exposure_s = np.array([math.cos(angle), math.sin(angle)]), between(0.008, 0.033)
+
+    def scene(t: float) -> View:
+        x, y = direction * reach_px * shaking(t) * math.sin(rate * t)
+        view = actor(t, (x, y))
+        smear_px = direction * reach_px * shaking(t) * rate * exposure_s
+        return replace(view, color=smeared(view.color, smear_px))
+
+    return take.stage.film(scene, actor.times)
+
+
+def bust_covered(take: Take) -> Iterator[Frame]:
+    """A hand, a strip or two fingertips come over the eyes and go again."""
+    actor, rng = take.bust(), take.stage.rng
+    covering, cover, slides = _bursts(take), rng.integers(3), rng.random() < 0.5
+    tone, lift_mm = rng.choice([rng.uniform(0.85, 1.1), rng.uniform(0.1, 1.4)]), rng.uniform(8, 60)
+    half_height = rng.uniform(0.1, 0.3)
+
+    def scene(t: float) -> View:
+        view = actor(t)
+        if not covering(t):
+            return view
+        left, right, nose = view.five[:3]
+        gap = math.dist(left, right)
+        above = np.array([0, gap * (1 - covering(t)) * slides])
+        blobs = (
+            [((left + right) / 2, (gap * 1.2, gap * 0.9))],
+            [((left + right) / 2, (gap * 1.4, gap * half_height))],
+            [(eye, (gap * 0.3, gap * half_height)) for eye in (left, right)],
+        )[cover]
+        mask = np.zeros(take.stage.shape, np.uint8)
+        for centre, axes in blobs:
+            cv2.ellipse(
+                mask, ((centre - above).tolist(), np.multiply(axes, 2).tolist(), 0), (1,), -1
+            )
+        x, y = int(left[0]), int(nose[1])
+        skin = view.color[y - 4 : y + 4, x - 4 : x + 4].mean(axis=(0, 1))
+        view.color[mask > 0] = np.clip(skin * tone, 0, 255)
+        view.depth_mm[(mask > 0) & (view.depth_mm > 0)] -= lift_mm
+        return view
+
+    return take.stage.film(scene, actor.times)
+
+
+def bust_flickered(take: Take) -> Iterator[Frame]:
+    """A lamp dims or flares: all over, or in a band across the eyes."""
+    actor, rng = take.bust(), take.stage.rng
+    flicker, band_px = _bursts(take), rng.choice([1000, rng.uniform(8, 60)])
+    change = rng.choice([-rng.uniform(0.2, 0.85), rng.uniform(0.3, 2)])
+
+    def scene(t: float) -> View:
+        view = actor(t)
+        if not flicker(t):
+            return view
+        rows = np.arange(len(view.color))[:, np.newaxis]
+        band = np.exp(-0.5 * ((rows - view.five[:2, 1].mean()) / band_px) ** 2)
+        return replace(view, color=lit(view.color, 1 + change * flicker(t) * band))
+
+    return take.stage.film(scene, actor.times)
+
+
+def swapped(before: bool, after: bool, slide: bool, take: Take) -> Iterator[Frame]:
+    """The accomplice blinks, and the victim's bust is shown before that, after it, or both."""
+    rng = take.stage.rng
+    victim, other = take.bust(), take.stage.actor(take.accomplice, take.head())
+    blink_t, times = _around_a_blink(take.accomplice)
+    out_t = blink_t - rng.uniform(0.03, 0.6) if before else -math.inf
+    back_t = blink_t + rng.uniform(0.03, 0.4) if after else math.inf
+    slide_s = rng.uniform(0.1, 0.6) if slide else 1e-6
+
+    def scene(t: float) -> View:
+        aside = min(t - out_t + slide_s, back_t + slide_s - t) / slide_s
+        if aside <= 0:
+            return victim(t)
+        return other(t) if aside >= 1 else victim(t, (aside * 300, 0)).over(other(t))
+
+    return take.stage.film(scene, times)
+
+
+def second_face(take: Take) -> Iterator[Frame]:
+    """The accomplice blinks, next to the victim's bust or print."""
+    stage, rng = take.stage, take.stage.rng
+    surface = take.head() if rng.random() < 0.5 else spoofs.flat(take.heads(rng), rng)
+    victim = stage.actor(held_still(take.victim), surface, size=rng.uniform(0.9, 1.1))
+    other = stage.actor(take.accomplice, take.head())
+    _, times = _around_a_blink(take.accomplice)
+    apart_px = rng.choice([-1, 1]) * rng.uniform(70, 100) * stage.camera.fx / stage.distance_mm
+    return stage.film(lambda t: victim(t, (apart_px, 0)).over(other(t, (-apart_px, 0))), times)
+
+
+def _around_a_blink(footage: Footage) -> tuple[float, list[float]]:
+    """When the eyes are most nearly shut, and the frame times from before that to after it."""
+    settled = [shot for shot in footage if 1 < shot.t < footage[-1].t - 0.5]
+    blink_t = min(settled or footage, key=lambda shot: shot.opening).t
+    return blink_t, [shot.t for shot in footage if -1.3 < shot.t - blink_t < 1.1]
+
+
+def _bursts(take: Take) -> Callable[[float], float]:
+    """From 0 to 1 and back about once a second, each time for about as long as a blink."""
+    between = take.stage.rng.uniform
+    every_s, for_s, edge = between(0.8, 1.3), between(0.1, 0.5), between(1, 4)
+    return lambda t: min(1, max(0, edge * (1 - 2 * abs(t % every_s - every_s + for_s / 2) / for_s)))
+
+
+_WORN = ("eyes-cut-out", "nose-cut-out", "mouth-cut-out", "paper-nose")
+
+NEVER_BLINKING: dict[str, Scenario] = {
+    "bust": bust,
+    "bust-shaken": bust_shaken,
+    "bust-covered": bust_covered,
+    "bust-flickered": bust_flickered,
+    "eyes-shut": eyes_shut,
+    "eyes-drowsy": eyes_drowsy,
+    "eyes-downcast": eyes_downcast,
+}
+
+ATTACKS: dict[str, Scenario] = {
+    **{
+        name: partial(on_surface, spoof, (0.92, 1.1) if name in _WORN else (0.75, 1.3))
+        for name, spoof in spoofs.SPOOFS.items()
+    },
+    "phone": partial(on_surface, spoofs.screen, (0.45, 0.75)),
+    "tablet": partial(on_surface, spoofs.screen, (0.75, 1.15)),
+    "no-depth": no_depth,
+    "frozen": frozen,
+    **{name: partial(partly_printed, spoof) for name, spoof in spoofs.PARTIAL.items()},
+    **NEVER_BLINKING,
+    **{
+        f"{how}-{when}": partial(swapped, when != "after", when != "before", how == "slide")
+        for how in ("swap", "slide")
+        for when in ("before", "after", "around")
+    },
+    "second-face": second_face,
+}
+
+# These have a face's shape and a real blink, so the door is not expected to stop them.
+UNSTOPPED: dict[str, Scenario] = {"moulded": partial(on_surface, spoofs.moulded, (1, 1.04))}
+
+SCENARIOS: dict[str, Scenario] = {"live": live, **ATTACKS, **UNSTOPPED}
