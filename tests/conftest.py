@@ -25,6 +25,7 @@ from facelatch_tools.packs.build import default_pack
 from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
 from office import Office
+from released import Released
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -132,6 +133,11 @@ def model_files(pack, tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def released(model_files, tmp_path_factory):
+    return Released(tmp_path_factory.mktemp("released"), model_files)
+
+
 @dataclass
 class Ran:
     status: int
@@ -154,6 +160,7 @@ class Ran:
 def facelatch(model_files, tmp_path, monkeypatch, capfd):
     """Runs a command as a user would, in a folder and a home of its own."""
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "stick").mkdir(exist_ok=True)
     monkeypatch.setenv("FACELATCH_MODELS", str(model_files))
     monkeypatch.setenv("FACELATCH_PASSPHRASE", "correct horse")
     monkeypatch.setenv("HOME", str(model_files.with_name("home")))

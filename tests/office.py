@@ -1,22 +1,25 @@
 """A site with Collins in it, one door, and a stick to carry between them."""
 
 import hashlib
+import shutil
 import time
 
 import msgspec
 from msgspec.structs import replace
 
 from facelatch.maintenance.pairing import pair
-from facelatch.maintenance.sync import sync
+from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.running.replay import Replay
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab import samples
-from facelatch_tools.site.courier import Courier
-from facelatch_tools.site.doors import Doors
+from facelatch_tools.site import opening
+from facelatch_tools.site.details import read_changes
+from facelatch_tools.site.log_search import Search, site_rows
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.status import door_statuses, still_admitted_at
+from facelatch_tools.site.stick_sync import StickSync
 
 PASSPHRASE = "correct horse"
 
@@ -59,9 +62,9 @@ class Office:
     def __init__(self, folder, pack, networks, visit):
         self.folder, self.pack, self._networks, self._visit = folder, pack, networks, visit
         self.stick, self.storage = folder / "stick", Storage(folder / "door")
-        self.stick.mkdir()
-        Site.create(folder / "office", PASSPHRASE)
-        self.site = Site(folder / "office", PASSPHRASE)
+        self.stick.mkdir(exist_ok=True)
+        opening.create_site(folder / "office", PASSPHRASE)
+        self.site = opening.unlock_site(folder / "office", PASSPHRASE)
         self.site.use_pack(pack)
         self.enrol("Collins")
         self.code = self.doors.add("Front", "Europe/Berlin")
@@ -74,25 +77,40 @@ class Office:
 
     @property
     def doors(self):
-        return Doors(self.site)
+        return self.site.doors
 
     @property
     def status(self):
-        return self.doors.statuses()[0]
+        return self.status_of("Front")
 
-    def enrol(self, who):
-        crop, embedding = _crop_and_embedding(who, self.pack)
-        self.site.save(who, [crop], [embedding], self.pack.manifest.embedder_tag)
+    def status_of(self, door):
+        return next(status for status in door_statuses(self.site) if status.door == door)
+
+    def enrol(self, who, face=None):
+        crop, embedding = _crop_and_embedding(face or who, self.pack)
+        person = self.site.people.match(who, None) or self.site.people.add(who, {})
+        return self.site.people.save_face(
+            person.id, [crop], [embedding], self.pack.manifest.embedder_tag
+        )
+
+    def edit(self, who, **fields):
+        """Return the doors at which they could still get in."""
+        person = self.site.people.change(who, read_changes(self.site, who, fields))
+        return still_admitted_at(self.site, [person])[person.id]
+
+    def remove(self, who):
+        person = self.site.people.remove(who)
+        return still_admitted_at(self.site, [person])[person.id]
 
     def write(self, stick=None):
         (stick or self.stick).mkdir(exist_ok=True)
-        return Courier(self.site, stick or self.stick).write()
+        return StickSync(self.site, stick or self.stick).write()
 
-    def read(self):
-        return Courier(self.site, self.stick).read()
+    def read(self, stick=None):
+        return StickSync(self.site, stick or self.stick).read()
 
-    def sync(self, stick=None):
-        return sync(self.storage, stick or self.stick)
+    def sync(self, stick=None, storage=None):
+        return sync_stick(storage or self.storage, stick or self.stick)
 
     def deliver(self):
         self.write()
@@ -100,15 +118,51 @@ class Office:
             pair(self.storage, self.stick, self.code)
         return self.sync()
 
+    def trip(self, *others):
+        """Take the stick to Front and any other units, and read it."""
+        self.deliver()
+        for storage in others:
+            self.sync(storage=storage)
+        return self.read()
+
+    def new_unit(self, code):
+        """Pair another board, and sync it."""
+        self.write()
+        pair(storage := Storage(self.folder / code), self.stick, code)
+        self.sync(storage=storage)
+        return storage
+
+    def copy_of_the_stick(self, name="old"):
+        return shutil.copytree(self.stick, self.folder / name)
+
+    def back_up(self):
+        opening.back_up(self.site, self.folder / "backup")
+
+    def lose_the_laptop_and_the_stick(self, backup="backup", passphrase=PASSPHRASE):
+        self.site.vault.close()
+        for lost in self.folder / "office", self.stick:
+            shutil.rmtree(lost)
+        self.site = opening.restore(self.folder / backup, self.folder / "office", passphrase)
+
+    def logged(self, **search):
+        return list(site_rows(self.site, Search(**search)))
+
     def on_the_door(self):
-        unit = self.storage.unit()
-        return unit.pack.manifest.name, sorted(unit.roster.names)
+        setup = self.storage.setup()
+        return setup.pack.manifest.name, sorted(map(setup.policy.name, setup.roster.ids))
+
+    def admitted(self, storage=None, unix_s=None):
+        """Whom a door's policy would let in, by name."""
+        policy = (storage or self.storage).setup().policy
+        ids = (id_ for id_ in policy.rules if not policy.denial_reason(id_, unix_s or time.time()))
+        return sorted(map(policy.name, ids))
 
     def collins_tries(self, unix_s=None):
         """Return her name, or why she was denied."""
-        unit = self.storage.unit()
-        same = unit.pack.manifest == self.pack.manifest
-        networks = self._networks if same else Networks(unit.pack)
-        events = Replay(networks, unit.roster, unit.config, unix_s or time.time()).play(self._visit)
+        setup = self.storage.setup()
+        same = setup.pack.manifest == self.pack.manifest
+        networks = self._networks if same else Networks(setup.pack)
+        config, unix_s = self.storage.config(), unix_s or time.time()
+        events = Replay(networks, setup.roster, config, setup.policy, unix_s).play(self._visit)
         decision = next(event for event in events if event.name in ("granted", "denied"))
         return decision.person if decision.name == "granted" else decision.reason

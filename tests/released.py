@@ -11,6 +11,7 @@ import sys
 import tarfile
 from pathlib import Path
 
+import msgspec
 import pytest
 
 RELEASE = "5ca0b8a"
@@ -32,7 +33,7 @@ for command in json.loads(sys.argv[2]):
     try:
         facelatch.cli.main.main()
     except SystemExit as stopped:
-        assert not stopped.code, command
+        assert not stopped.code or command[:2] == ["unit", "sync"], command
 """
 
 
@@ -48,11 +49,20 @@ class Released:
         self._packages.mkdir()
         for name, path in _PACKAGES.items():
             (self._packages / name).symlink_to(folder / "source" / path)
+        (self._packages / "facelatch-0.dist-info").mkdir()
+        (self._packages / "facelatch-0.dist-info/METADATA").write_text(
+            "Name: facelatch\nVersion: 0"
+        )
+        project = msgspec.toml.decode((folder / "source/pyproject.toml").read_bytes())["project"]
+        commands = project["entry-points"]["facelatch.commands"]
+        (self._packages / "facelatch-0.dist-info/entry_points.txt").write_text(
+            "\n".join(["[facelatch.commands]", *map(" = ".join, commands.items())])
+        )
         models.mkdir()
         for file in model_files.iterdir():
             if not (folder / "source/models" / file.name).exists():  # it brings its own of these
                 (models / file.name).symlink_to(file)
-        self._environment = os.environ | {
+        self.environment = os.environ | {
             "PYTHONPATH": str(self._packages),
             "FACELATCH_MODELS": str(models),
             "FACELATCH_PASSPHRASE": "correct horse",
@@ -60,8 +70,11 @@ class Released:
         }
 
     def run(self, folder, *commands):
-        """Run some commands in turn, each with --json, and return all of their rows."""
+        """Run some commands in turn, each with --json, and return all of their rows.
+
+        Only a sync may fail, in which case it has no row.
+        """
         given = json.dumps([[*map(str, command), "--json"] for command in commands])
         program = [sys.executable, "-c", _RUN_EACH, self._packages, given]
-        output = subprocess.check_output(program, cwd=folder, env=self._environment, text=True)
+        output = subprocess.check_output(program, cwd=folder, env=self.environment, text=True)
         return [json.loads(line) for line in output.splitlines()]

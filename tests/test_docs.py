@@ -37,6 +37,7 @@ def commands_in(page):
 def test_the_guides_commands_work(facelatch, photos, recording, tmp_path, monkeypatch):
     guide = (ROOT / "docs/administrator.md").read_text()
     (tmp_path / "staff.csv").write_text(re.search(r"```csv\n(.*?)```", guide, re.DOTALL)[1])
+    (tmp_path / "STICK").mkdir()
     (tmp_path / "photos").symlink_to(photos)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

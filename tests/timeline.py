@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from facelatch.core.access import Rules
 from facelatch.core.attempt import Attempt
+from facelatch.core.authorize import authorize
 from facelatch.core.challenge import Challenges
-from facelatch.core.events import Denial, Grant, Prompt, StateChange
+from facelatch.core.events import Denial, Grant, Identified, Prompt, StateChange
 from facelatch.core.identity import MatchThresholds
 from facelatch.core.observations import Change, Eyes, Face, Match, Mouth, Observation, Shape
+from facelatch.core.policy import Policy
 
 THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6)
 UNCHANGED, CHANGED = Change(0.01, 0.01, detail=1), Change(0.15, 0.015, detail=1.2)
@@ -28,15 +31,15 @@ FACE = Face(
     shape=HEAD,
     mouth=NEUTRAL,
 )
+ALL_HOURS = Rules()
 MEMBER = Match("member", 0.8, runner_up=0.2, likeness=0.9, threshold=0.6)
 STRANGER = Match("member", 0.3, runner_up=0.2, likeness=0.9, threshold=0.6)
 
 
 class Timeline:
-    def __init__(self, fps=30, barred=lambda _: None, everyone=(), by_person=None, random=0.5):
-        self.attempt = Attempt(
-            THRESHOLDS, barred, Challenges(lambda: random, everyone, by_person or {})
-        )
+    def __init__(self, fps=30, rules=ALL_HOURS, everyone=(), by_person=None, random=0.5):
+        self.attempt = Attempt(THRESHOLDS, Challenges(lambda: random, everyone, by_person or {}))
+        self._policy = Policy({"member": rules, "another": Rules()})
         self.t, self.fps = 0.0, fps
         self.events, self._matches = [], {}
 
@@ -49,6 +52,12 @@ class Timeline:
             self.match_frames = match_frames
             named = [self._matches[t] for t in match_frames.named]
             self.events += self.attempt.recognize(named, self._matches[match_frames.midway])
+            if isinstance(proof := self.events[-1], Identified):
+                decision = authorize(proof, self._policy, self.t, None)
+                self.events += [
+                    decision,
+                    *self.attempt.conclude(granted=decision.name == "granted"),
+                ]
         elif self.attempt.wants_a_guess and face:
             self.attempt.guess(match)
 

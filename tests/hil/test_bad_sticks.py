@@ -14,13 +14,14 @@ from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
 from facelatch.errors import FacelatchError
-from facelatch.maintenance import sync
+from facelatch.maintenance import packs
 from facelatch.store import envelopes
 from facelatch.store.pack import Pack
 from facelatch.vision.selftest import self_test
 from office import with_new_embedder
 
 OLD, NEW = ("sface", ["Collins"]), ("new", ["Hopper"])
+NEW_PEOPLE_ALONE = "sface", ["Hopper"]
 
 
 @pytest.fixture
@@ -28,17 +29,17 @@ def pending(office, monkeypatch):
     """A door on the old state, and a stick with the new."""
     # The same test in this process: a new process for each of dozens of syncs would take minutes.
     monkeypatch.setattr(
-        sync,
+        packs,
         "self_test_apart",
         lambda f, m: self_test(Pack.among(f, m)) or m.contents.embedder.file,
     )
     office.doors.add("Back", "UTC")
     office.deliver()
-    office.doors.remove_person("Collins")
+    office.remove("Collins")
     office.enrol("Hopper")
     office.site.use_pack(with_new_embedder(office.pack))
     office.write()
-    office.roster_file = next(office.stick.rglob(f"{office.storage.identity().door_id}.roster"))
+    office.roster_file = next(office.stick.rglob(f"{office.storage.identity().unit_id}.roster2"))
     return office
 
 
@@ -58,7 +59,7 @@ def pipe(path):
 
 
 def another_doors(path):
-    shutil.copy(next(other for other in path.parent.glob("*.roster") if other != path), path)
+    shutil.copy(next(other for other in path.parent.glob("*.roster2") if other != path), path)
 
 
 DAMAGE = {
@@ -74,18 +75,33 @@ DAMAGE = {
 
 
 def test_each_kind_of_damage_is_refused_with_no_change(pending):
-    model = max(pending.stick.glob("*/*/models/*"), key=lambda path: path.stat().st_size)
-    cases = [(file, damage) for file in (pending.roster_file, model) for damage in DAMAGE.values()]
-    before = pending.storage.holdings_file.read_bytes()
+    cases = [(pending.roster_file, damage) for damage in DAMAGE.values()]
+    before = pending.storage.installed_file.read_bytes()
     for file, damage in [*cases, (pending.roster_file, another_doors)]:
         copy = shutil.copytree(pending.stick, pending.folder / "trial" / "stick")
         damage(copy / file.relative_to(pending.stick))
         with pytest.raises(FacelatchError):
             pending.sync(copy)
-        assert pending.storage.holdings_file.read_bytes() == before
+        assert pending.storage.installed_file.read_bytes() == before
         shutil.rmtree(copy.parent)
     pending.sync()
     assert pending.on_the_door() == NEW
+
+
+@pytest.mark.parametrize("damage", [kind for kind in DAMAGE if kind != "in a linked folder"])
+def test_a_damaged_model_file_holds_up_no_removal(pending, damage):
+    had = {path.name for path in pending.storage.models.iterdir()}
+    (new,) = (path for path in pending.stick.glob("*/*/models/*") if path.name not in had)
+    DAMAGE[damage](new)
+    assert "is damaged" in pending.sync().problem
+    assert pending.on_the_door() == NEW_PEOPLE_ALONE
+
+
+def test_a_stick_needs_no_model_file_that_the_door_has(pending):
+    for path in pending.storage.models.iterdir():
+        for copy in pending.stick.glob(f"*/*/models/{path.name}"):
+            copy.unlink()
+    assert (pending.sync().problem, pending.on_the_door()) == (None, NEW)
 
 
 def test_a_link_in_the_receipts_place_is_replaced_and_not_followed(pending):
@@ -96,18 +112,20 @@ def test_a_link_in_the_receipts_place_is_replaced_and_not_followed(pending):
     for planted in receipt, receipt.with_name(f".{receipt.name}.new"):
         planted.symlink_to(victim)
     pending.sync()
-    assert (victim.read_text(), pending.read()) == ("mine", [])
+    assert (victim.read_text(), pending.read().warnings) == ("mine", [])
 
 
 def test_even_the_site_cannot_name_a_path(pending):
     identity, site = pending.storage.identity(), pending.site.settings.keys
-    keys = [identity.own, identity.first]
-    update = envelopes.open_update(pending.roster_file.read_bytes(), identity.site, keys)
-    pack = msgspec.structs.replace(update.pack, sha256={"model": "../../identity.bin"})
-    tricky = msgspec.structs.replace(update, pack=pack)
-    pending.roster_file.write_bytes(envelopes.seal_update(tricky, site, identity.own.public))
-    with pytest.raises(FacelatchError, match="not in a format"):
-        pending.sync()
+    keys = [identity.unit_keys, identity.pairing_keys]
+    update, _ = envelopes.open_update(pending.roster_file.read_bytes(), identity.site_keys, keys)
+    pack = msgspec.structs.replace(
+        pending.site.settings.pack, sha256={"model": "../../identity.bin"}
+    )
+    tricky = msgspec.structs.replace(update, pack=msgspec.json.encode(pack))
+    pending.roster_file.write_bytes(envelopes.seal_update(tricky, site, identity.unit_keys.public))
+    assert "needs a later Facelatch" in pending.sync().problem
+    assert pending.on_the_door() == NEW_PEOPLE_ALONE
 
 
 def in_a_child(work):
@@ -147,8 +165,10 @@ def test_killed_at_each_write_the_door_is_all_old_or_all_new(pending):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize(("room", "expected"), [(0, OLD), (10_000, OLD), (60_000, NEW)])
-def test_with_a_full_disk_the_door_is_all_old_or_all_new(pending, room, expected):
+@pytest.mark.parametrize(
+    ("room", "expected"), [(0, OLD), (25_000, NEW_PEOPLE_ALONE), (60_000, NEW)]
+)
+def test_with_a_full_disk_the_door_is_whole_and_the_people_come_first(pending, room, expected):
     def sync_with_little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
         pending.sync()
@@ -168,8 +188,8 @@ edits = st.lists(st.tuples(st.integers(0, 10**6), st.integers(1, 255)), min_size
 def test_fuzzed_files_are_refused_or_read_and_never_crash(pending):
     """Both as a stranger could write them, and correctly sealed, which reaches the parsers."""
     identity, site = pending.storage.identity(), pending.site.settings.keys
-    keys, signed = [identity.own, identity.first], pending.roster_file.read_bytes()
-    plain = msgspec.msgpack.encode(envelopes.open_update(signed, identity.site, keys))
+    keys, signed = [identity.unit_keys, identity.pairing_keys], pending.roster_file.read_bytes()
+    plain = msgspec.msgpack.encode(envelopes.open_update(signed, identity.site_keys, keys)[0])
     receipt = pending.roster_file.with_suffix(".receipt").read_bytes()
 
     def edited(data, changes):
@@ -181,20 +201,24 @@ def test_fuzzed_files_are_refused_or_read_and_never_crash(pending):
     def sealed(keys, data):
         return SealedBox(PublicKey(keys.public)).encrypt(data)
 
+    def as_the_site(data):
+        signed = site[0].signing.sign(sealed(identity.unit_keys.public, data))
+        return msgspec.msgpack.encode(([], bytes(signed)))
+
     @settings(max_examples=400, suppress_health_check=list(HealthCheck))
     @given(edits, st.binary() | nonsense.map(msgspec.msgpack.encode))
     def fuzz(changes, junk):
-        authentic_junk = site.signing.sign(sealed(identity.own.public, junk))
+        authentic_junk = as_the_site(junk)
         for data in edited(signed, changes), junk, authentic_junk:
             with pytest.raises(envelopes.ForgeryError):
-                envelopes.open_update(data, identity.site, keys)
-        for data in edited(receipt, changes), junk, sealed(site.public, junk):
+                envelopes.open_update(data, identity.site_keys, keys)
+        for data in edited(receipt, changes), junk, sealed(site[0].public, junk):
             with pytest.raises(envelopes.ForgeryError):
-                envelopes.open_receipt(data, site, identity.first.public)
+                envelopes.open_receipt(data, site, identity.pairing_keys.public)
         with pytest.raises(envelopes.ForgeryError):
-            envelopes.open_invitation(junk, identity.first)
-        authentic = site.signing.sign(sealed(identity.own.public, edited(plain, changes)))
+            envelopes.open_invitation(junk, identity.pairing_keys)
+        authentic = as_the_site(edited(plain, changes))
         with suppress(envelopes.ForgeryError):
-            assert envelopes.open_update(authentic, identity.site, keys).format == 1
+            assert envelopes.open_update(authentic, identity.site_keys, keys)[0].format in (1, 2)
 
     fuzz()

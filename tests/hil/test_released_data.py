@@ -1,17 +1,13 @@
 """What the released Facelatch stored opens whole, and its doors can still be managed."""
 
 import shutil
+from datetime import datetime
 
 import pytest
 
 from released import Released
 
 SITE, UNIT = ("--site", "site"), ("--state", "unit")
-
-
-@pytest.fixture(scope="module")
-def released(model_files, tmp_path_factory):
-    return Released(tmp_path_factory.mktemp("released"), model_files)
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +38,20 @@ def stored(released, photos, recording, tmp_path_factory):
     return folder
 
 
+def same_time(old, new):
+    """A log's times are now in the door's own zone."""
+    same = "time" in old and datetime.fromisoformat(old["time"]) == datetime.fromisoformat(
+        new["time"]
+    )
+    return {"time": old["time"]} if same else {}
+
+
 def same_fields(old_rows, new_rows):
     """A later release may add fields."""
-    return [{key: new[key] for key in old} for old, new in zip(old_rows, new_rows, strict=True)]
+    return [
+        {key: new[key] for key in old} | same_time(old, new)
+        for old, new in zip(old_rows, new_rows, strict=True)
+    ]
 
 
 def test_what_the_release_stored_opens_whole_and_either_door_obeys_todays_site(
@@ -59,7 +66,8 @@ def test_what_the_release_stored_opens_whole_and_either_door_obeys_todays_site(
         assert "2027-05-01" in facelatch("holidays", "--site", site).out
     assert same_fields(log, facelatch("log", *UNIT, "--json").rows) == log
     assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
-    assert same_fields(log, facelatch("log", *SITE, "--json").rows) == log
+    collected = [row for row in facelatch("log", *SITE, "--json").rows if row["number"]]
+    assert same_fields(log, collected) == log
 
     # An upgraded door, before it has had a new stick.
     assert "GRANTED to Collins" in facelatch("replay", recording, *UNIT).out

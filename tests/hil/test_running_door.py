@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -15,11 +16,11 @@ from pathlib import Path
 
 import pytest
 
+from facelatch.core.events import Grant, Identified
 from facelatch.devices import clock
 from facelatch.running import camera_worker, log_writer, printer, service
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
-from facelatch_tools.site.details import Details
 from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, Rig, until
 
 
@@ -184,7 +185,8 @@ def test_a_full_disk_or_a_damaged_log_locks_nobody_out(door, monkeypatch):
 def test_damage_lets_nobody_in_by_face_and_says_so(door, facelatch, damaged):
     next(door.storage.folder.glob(damaged)).write_bytes(b"rot")
     door.start().member_comes()
-    assert "Nobody can get in by face" in door.reports("health", part="roster")["trouble"]
+    part = "roster" if damaged == "roster.bin" else "models"
+    assert "Nobody can get in" in door.reports("health", part=part)["trouble"]
     status = facelatch("status", "--state", door.storage.folder)
     assert (status.status, "is damaged" in status.out) == (1, True)
     time.sleep(2)
@@ -227,7 +229,7 @@ def test_the_fifth_failure_pauses_faces_across_a_restart_but_not_the_exit(door, 
 
 def test_a_running_door_picks_up_a_removal_and_shows_the_sync(door, facelatch):
     door.start().reports("state", state="detect")
-    door.office.doors.remove_person("Collins")
+    door.office.remove("Collins")
     door.office.write()
     state = "--state", door.storage.folder
     assert facelatch("unit", "sync", door.office.stick, *state).status == 0
@@ -235,6 +237,40 @@ def test_a_running_door_picks_up_a_removal_and_shows_the_sync(door, facelatch):
     until(lambda: facelatch("status", *state, "--json").rows[0]["people"] == 0)
     door.member_comes()
     door.reports("denied", reason="unknown")
+    door.relay_has_been(0)
+
+
+def test_a_removal_arrives_while_the_camera_hangs_and_a_change_of_people_loads_no_model(
+    door, facelatch, monkeypatch
+):
+    door.start().reports("state", state="detect")
+    monkeypatch.setattr(camera_worker.packs, "start", None)
+    hanging = threading.Event()
+
+    def hang():
+        hanging.set()
+        door.unstick.wait()
+        return []
+
+    door.camera.script.put(hang)
+    hanging.wait()
+    door.office.remove("Collins")
+    door.office.deliver()
+    until(
+        lambda: facelatch("status", "--state", door.storage.folder, "--json").rows[0]["people"] == 0
+    )
+    door.unstick.set()
+    door.member_comes()
+    door.reports("denied", reason="unknown")
+
+
+def test_no_event_on_the_queue_opens_the_door(door):
+    door.start().reports("state", state="detect")
+    person = door.office.site.people.one("Collins").id
+    now = time.monotonic()
+    door.service._inbox.put(Grant(now, "Collins", person, 1), Identified(now, person, 1, 0.6))
+    door.reports("identified")
+    door.stop()
     door.relay_has_been(0)
 
 
@@ -247,7 +283,7 @@ def test_an_open_period_needs_the_time(door, monkeypatch):
 
 
 def test_with_no_time_someone_with_an_end_date_is_refused(door, monkeypatch):
-    Details(door.office.site).change("Collins", {"end": "2099-01-01"})
+    door.office.edit("Collins", end="2099-01-01")
     door.office.deliver()
     lose_the_time(monkeypatch)
     door.start().member_comes()

@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from facelatch.core.events import Grant
+from facelatch.core.events import Identified
 from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.vision.detectors import YuNet
@@ -28,7 +28,9 @@ def test_the_door_opens_on_the_frame_of_reopening_for_one_more_embedding(network
             steps.append(step)
 
         list(Replay(networks, roster, Config()).play(visit, watch))
-    last = next(n for n, step in enumerate(steps) if any(isinstance(e, Grant) for e in step.events))
+    last = next(
+        n for n, step in enumerate(steps) if any(isinstance(e, Identified) for e in step.events)
+    )
     assert counts[0] == 0 < counts[last // 2]
     assert np.diff(counts).max() == counts[last] - counts[last - 1] == 1
     before, at_last = (step.seen.face.eyes.left for step in steps[last - 1 : last + 1])

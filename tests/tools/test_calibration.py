@@ -1,5 +1,4 @@
 import cv2
-import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -36,17 +35,16 @@ def test_one_person_is_too_few(facelatch, site):
 def test_a_raised_threshold_reaches_the_door_and_a_lower_one_cannot(office, pack):
     def at_the_door():
         office.deliver()
-        return Matcher(pack, office.storage.unit().roster).thresholds.threshold
+        return Matcher(pack, office.storage.setup().roster).thresholds.threshold
 
-    office.site.configure(thresholds={pack.manifest.embedder_tag: 0.3})
+    office.site.raise_threshold(pack, 0.3)
     assert at_the_door() == 0.6
     raise_threshold(office.site, pack, calibration(office.site, pack), 0.7)
     assert at_the_door() == 0.7
 
 
 def with_twin(office):
-    crops = office.site.crops(office.site.named("Collins"))
-    office.site.save("Twin", crops, np.ones((1, 128)), "no matter")
+    office.enrol("Twin", face="Collins")
 
 
 def test_look_alikes_are_named(office, pack):

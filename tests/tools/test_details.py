@@ -4,14 +4,14 @@ import openpyxl
 import pytest
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.details import Details
 from facelatch_tools.site.spreadsheet import import_details
+from facelatch_tools.site.wording import person_row
 
 EXPECTED = {"doors": ["Front"], "hours": "Mon-Fri 08:00-18:00", "end": "2027-03-31"}
 
 
 def details(office):
-    shown = Details(office.site).show(office.site.named("Collins"))
+    shown = person_row(office.site.people.one("Collins"), office.doors.names())
     return {field: shown[field] for field in EXPECTED}
 
 
@@ -41,7 +41,7 @@ def test_xlsx_is_read_with_its_own_dates(office):
     sheet.append(["Collins", "Front", "Mon-Fri 08:00-18:00", date(2027, 3, 31), True])
     book.save(office.folder / "sheet.xlsx")
     import_details(office.site, office.folder / "sheet.xlsx")
-    assert (details(office), office.site.named("Collins").rules.suspended) == (EXPECTED, True)
+    assert (details(office), office.site.people.one("Collins").suspended) == (EXPECTED, True)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_xlsx_is_read_with_its_own_dates(office):
         (b"name,end\nCollins,2027-03-31\ncollins,2028-03-31", "twice"),
         (b"name,end dat\nCollins,2027-03-31", "Is it end_date"),
         (b"name,doors\nCollins,Front,Back", "more cells"),
-        (b"name,doors\nCollins,Side", "no door named side"),
+        (b"name,doors\nCollins,Side", "no door named Side"),
         (b"name,start,end\nCollins,2027-05-01,2027-03-31", "end before they start"),
         (b"name,suspended\nCollins,maybe", "not yes or no"),
         ("name,consent\nCollins,Müller".encode("cp1252"), "UTF-8"),
@@ -67,13 +67,13 @@ def test_one_unclear_cell_stops_the_whole_sheet(office, content, cause):
 
 
 def test_new_photos_keep_a_persons_details(office):
-    Details(office.site).change("Collins", {"end": "2027-03-31"})
+    office.edit("Collins", end="2027-03-31")
     office.enrol("Collins")
     assert details(office)["end"] == "2027-03-31"
 
 
 def test_a_later_door_of_a_removed_doors_name_does_not_inherit_its_people(office):
-    Details(office.site).change("Collins", {"doors": "Front"})
+    office.edit("Collins", doors="Front")
     office.doors.remove("Front")
     office.doors.add("Front", "UTC")
     assert details(office)["doors"] == []

@@ -118,7 +118,7 @@ def test_record_and_enroll_take_frames_from_the_camera(facelatch, visit, monkeyp
     assert list(Recording(tmp_path / "out"))[-1].t == pytest.approx(1, abs=0.07)
     facelatch("init", "--site", "site")
     ran = facelatch("enroll", "Collins", "--camera", "--site", "site", "--json")
-    assert ran.rows == [{"person": "Collins", "photos": 5}]
+    assert [(row["person"], row["photos"]) for row in ran.rows] == [("Collins", 5)]
 
 
 def test_models_fetch_lists_each_file_with_its_licence(facelatch):
@@ -139,5 +139,5 @@ def test_an_owners_recordings_are_benchmarked(facelatch, site, recording, film, 
 
 def test_a_site_that_has_written_a_stick_still_replays(facelatch, site, recording):
     facelatch("doors", "add", "Front", "--site", site)
-    assert facelatch("stick", "write", "stick", "--site", site).status == 0
+    assert facelatch("stick", "write", ".", "--site", site).status == 0
     assert "GRANTED to Collins" in facelatch("replay", recording, "--site", site).out

@@ -30,7 +30,7 @@ def test_a_face_cannot_be_enrolled_under_a_second_name(facelatch, site, photos):
     assert names(facelatch) == ["Collins"]
 
 
-def test_two_people_cannot_share_a_name_at_once_or_later(facelatch, site, photos):
+def test_two_people_cannot_be_enrolled_as_one_at_once_or_later(facelatch, site, photos):
     later = facelatch("enroll", "Collins", photos / "hopper.jpg", "--site", site)
     assert "two different people" in later.complaint
     facelatch("remove", "Collins", "--site", site)
@@ -40,9 +40,9 @@ def test_two_people_cannot_share_a_name_at_once_or_later(facelatch, site, photos
 
 def test_photos_are_added_from_a_recording_and_never_twice(facelatch, site, photos, recording):
     again = facelatch("enroll", " collins", photos / "collins.jpg", "--site", site, "--json")
-    assert again.rows == [{"person": "Collins", "photos": 1}]
+    assert [(row["person"], row["photos"]) for row in again.rows] == [("Collins", 1)]
     more = facelatch("enroll", "Collins", recording, "--site", site, "--json")
-    assert more.rows == [{"person": "Collins", "photos": 6}]
+    assert [(row["person"], row["photos"]) for row in more.rows] == [("Collins", 6)]
 
 
 def test_one_photo_is_said_to_be_too_few(facelatch, site, photos, recording):

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from facelatch.maintenance.pairing import pair
-from facelatch.maintenance.sync import sync
+from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.store.unit import Storage
 from facelatch_tools.lab import samples
 from facelatch_tools.studio.app import Workspace, create_app
@@ -65,7 +65,7 @@ def page(facelatch, tmp_path):
             studio.terminate()
 
 
-def test_an_administrator_runs_a_site_from_the_page(page, photos, tmp_path):
+def test_an_administrator_runs_a_site_from_the_page(page, facelatch, photos, tmp_path):
     def type_in(label, text):
         page.get_by_label(label).first.fill(text)
 
@@ -113,19 +113,27 @@ def test_an_administrator_runs_a_site_from_the_page(page, photos, tmp_path):
     press("Save")
     expect(page.get_by_role("cell", name="Mon-Fri 09:00-17:00")).to_be_visible()
 
-    (stick := tmp_path / "stick").mkdir()
+    stick = tmp_path / "stick"
     type_in("USB stick", str(stick))
     press("Write the stick")
     shows("Written.")
     pair(unit := Storage(tmp_path / "door"), stick, code)
-    sync(unit, stick)
-    assert sorted(unit.unit().roster.names) == [NAME, "Eileen Collins"]
+    sync_stick(unit, stick)
+    assert sorted(unit.setup().policy.names.values()) == [NAME, "Eileen Collins"]
     press("Read the stick")
     shows("Front: up to date")
 
-    type_in("Search for", "roster 1")
+    type_in("Search for", "applied roster")
     press("Search")
     expect(page.locator("#log tr")).to_have_count(1)
+
+    press("Edit Eileen Collins")
+    facelatch("edit", "Eileen Collins", "--suspended", "yes", "--site", "site")
+    type_in("Note", "by email")
+    press("Save")
+    shows("was changed elsewhere")
+    press("Cancel")
+    shows("SUSPENDED")
 
     page.once("dialog", lambda dialog: dialog.accept())
     press(f"Remove {NAME}")

@@ -10,8 +10,9 @@ from facelatch.cli.options import open_storage, state_option
 from facelatch.cli.output import json_option, result
 from facelatch.devices.clock import WallClock, set_system_time, vouch_for_time
 from facelatch.errors import FacelatchError
-from facelatch.store.audit import Entry, record
+from facelatch.store.audit import Entry
 from facelatch.store.unit import Storage
+from facelatch.store.unit_logs import record
 
 _FORMATS = [f"%Y-%m-%d %H:%M{seconds}{offset}" for seconds in ("", ":%S") for offset in ("", "%z")]
 

@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import entry_points
+from io import TextIOWrapper
 from typing import NoReturn
 
 import click
@@ -28,6 +29,9 @@ def facelatch() -> None:
 
 
 def main() -> NoReturn:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, TextIOWrapper):  # Windows would redirect it in a code page
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         sys.exit(facelatch.main(prog_name="facelatch", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -10,7 +10,8 @@ from facelatch.cli.output import json_option, result
 from facelatch.devices import status_socket
 from facelatch.errors import FacelatchError
 from facelatch.maintenance import pairing
-from facelatch.maintenance.sync import sync as sync_stick
+from facelatch.maintenance.stick_sync import sync_stick
+from facelatch.terminal import note
 
 
 @click.group(epilog="Example: facelatch unit sync /media/stick")
@@ -38,11 +39,20 @@ def sync(stick: Path, state: Path, as_json: bool) -> None:
     outcome = status_socket.SYNC_FAILED
     try:
         synced = sync_stick(open_storage(state), stick)
-        update, pack = synced.holdings.update, synced.holdings.pack.id
-        row = {"changed": synced.changed, "people": len(update.members), "pack": pack}
+        installed, manifest = synced.state, synced.state.packs.current
+        people, pack = len(installed.plan.members), manifest and manifest.id
+        row = {
+            "changed": synced.changed,
+            "roster": installed.counter,
+            "people": people,
+            "pack": pack,
+        }
         verb = "Applied" if synced.changed else "Already had"
-        text = f"{verb} roster {update.counter}: {len(update.members)} enrolled, pack {pack}."
-        result({**row, "roster": update.counter}, text, as_json=as_json)
+        part = "" if installed.digest else "only the withdrawals in "
+        text = f"{verb} {part}roster {installed.counter}: {people} enrolled, pack {pack or 'none'}."
+        result(row | {"only_withdrawals": not installed.digest}, text, as_json=as_json)
+        if part:
+            note("The site must catch up with this door. Read the stick there, and write it again.")
         if synced.problem:
             raise FacelatchError(synced.problem)
         outcome = status_socket.SYNCED

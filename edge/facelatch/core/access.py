@@ -1,4 +1,4 @@
-"""Whether a person who has been recognised may come in now.
+"""When a person may come in.
 
 Times are what a clock on the door's wall would show, so hours follow daylight saving.
 """
@@ -40,31 +40,46 @@ def hours_denial_reason(
 
 @dataclass(frozen=True)
 class Rules:
+    """When one person may come in at one door."""
+
     hours: tuple[Span, ...] | None = None
     """None is all hours, holidays included."""
     start: date | None = None
     end: date | None = None
     """The last day on which they may come in."""
+    start_at: datetime | None = None
+    end_at: datetime | None = None
+    """Exact times, with no zone. Unlike a last day, `end_at` cuts a night shift short."""
     suspended: bool = False
     long_unlock: bool = False
     action: Expression | None = None
     """What they may do in place of a blink."""
+
+    @property
+    def needs_a_clock(self) -> bool:
+        return self.hours is not None or any((self.start, self.end, self.start_at, self.end_at))
 
     def denial_reason(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
         """Why they may not come in, if they may not. `now` is None when the time is not known."""
         if self.suspended:
             return Reason.SUSPENDED
         if now is None:
-            timeless = self.hours is None and self.start is None and self.end is None
-            return None if timeless else Reason.NO_CLOCK
+            return Reason.NO_CLOCK if self.needs_a_clock else None
         # A night shift that begins on the last day runs to its end.
         days = [day for span in self.hours or () if (day := span.began_on(now))] or [now.date()]
-        if self.start and max(days) < self.start:
+        if (self.start and max(days) < self.start) or not _has_come(self.start_at, now, True):
             return Reason.NOT_STARTED
-        if self.end and min(days) > self.end:
+        if (self.end and min(days) > self.end) or _has_come(self.end_at, now, False):
             return Reason.EXPIRED
         if self.hours is None:
             return None
         first, last = self.start or date.min, self.end or date.max
         theirs = (span for span in self.hours if first <= (span.began_on(now) or first) <= last)
         return hours_denial_reason(theirs, now, holidays)
+
+
+def _has_come(wall_time: datetime | None, now: datetime, if_none: bool) -> bool:
+    """In the hour that repeats when clocks go back, a time that has come stays come."""
+    if wall_time is None:
+        return if_none
+    return now.timestamp() >= wall_time.replace(tzinfo=now.tzinfo).timestamp()

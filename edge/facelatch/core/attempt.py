@@ -3,21 +3,24 @@
 The machine is told what vision saw, and when. `observe` works out whether that is a `Cause` for
 the present state to end; `TRANSITIONS` alone says where a cause leads.
 
-`unlock` can be reached only along gate, depth, blink and recognize. All that those states learn
+A person is `Identified` only along gate, depth, blink and recognize. All that those states learn
 is kept in one `Evidence`, which belongs to one track and is dropped on any step off that path.
 So nothing carries over from another face, or from an attempt that failed.
+
+An attempt proves who is there, and grants nothing. It waits in `recognize` until `conclude` tells
+it what `authorize` decided.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from facelatch.core import gate
 from facelatch.core.challenge import Challenge, Challenges
 from facelatch.core.events import (
     Denial,
     Event,
-    Grant,
     Hint,
+    Identified,
     Prompt,
     Reason,
     State,
@@ -64,15 +67,9 @@ _GATHERING = (State.DEPTH, State.BLINK, State.RECOGNIZE)
 
 
 class Attempt:
-    def __init__(
-        self,
-        thresholds: MatchThresholds,
-        barred: Callable[[str], Reason | None],
-        challenges: Challenges,
-    ) -> None:
-        """`barred` says why a person may not come in now, if they may not."""
+    def __init__(self, thresholds: MatchThresholds, challenges: Challenges) -> None:
         self.state = State.IDLE
-        self._thresholds, self._barred, self._challenges = thresholds, barred, challenges
+        self._thresholds, self._challenges = thresholds, challenges
         self._evidence: Evidence | None = None
         self._events: list[Event] = []
         self._t = self._since_t = self._face_t = self._presence_t = self._guessed_t = float("-inf")
@@ -84,13 +81,13 @@ class Attempt:
 
     @property
     def needs(self) -> Needs:
-        if self.state in _GATHERING:
+        if self._evidence:
             needs, evidence = Needs.FACE | Needs.EYES | Needs.DEPTH, self._evidence
             if evidence and evidence.challenge:
                 return needs | Needs.MOUTH
             at_rest = self.state is State.BLINK and evidence and evidence.at_rest
             return needs | Needs.GLANCE if at_rest else needs
-        if self.state in (State.UNLOCK, State.DENIED):
+        if self.state in (State.RECOGNIZE, State.UNLOCK, State.DENIED):
             return Needs.FACE | Needs.GLANCE
         if self.state is State.IDLE:
             return Needs.PRESENCE
@@ -145,7 +142,7 @@ class Attempt:
                 self._go(Cause.LOST)
             case State.DEPTH | State.BLINK if face:
                 self._gather(face)
-            case State.RECOGNIZE:  # the matches never came
+            case State.RECOGNIZE if self._evidence:  # the matches never came
                 self._deny(Reason.FAULT)
             case State.UNLOCK if unlocked:
                 self._since_t = seen.t
@@ -160,9 +157,9 @@ class Attempt:
 
     def guess(self, match: Match) -> None:
         """A provisional match picks the action, and no more: `recognize` must bear it out."""
-        name = self._thresholds.name(match)
-        if self.wants_a_guess and self._evidence and not isinstance(name, Reason):
-            self._evidence.challenge = self._challenges.for_person(self._t, name)
+        person = self._thresholds.person(match)
+        if self.wants_a_guess and self._evidence and not isinstance(person, Reason):
+            self._evidence.challenge = self._challenges.for_person(self._t, person)
         self._guessed_t = self._t
 
     def recognize(self, named: Sequence[Match], midway: Match) -> list[Event]:
@@ -170,22 +167,30 @@ class Attempt:
         match_frames = self.match_frames
         if match_frames is None or len(named) != len(match_frames.named):
             return self.fail()
-        name = self._thresholds.agreed_name(named, midway)
+        person = self._thresholds.agreed_person(named, midway)
         challenge = self._evidence and self._evidence.challenge
-        if isinstance(name, Reason):
-            self._deny(name, matches=named)
-        elif challenge and challenge.person not in (None, name):
-            self._deny(Reason.FACE_CHANGED, matches=named)
-        elif reason := self._barred(name):
-            self._deny(reason, name, named)
+        if isinstance(person, Reason):
+            self._deny(person, named)
+        elif challenge and challenge.person not in (None, person):
+            self._deny(Reason.FACE_CHANGED, named)
         else:
-            self._go(Cause.PASS)
-            self._events.append(Grant(self._t, name, round(min(m.score for m in named), 3)))
+            self._evidence = None  # it has been used, and proves nothing twice
+            score, threshold = round(min(m.score for m in named), 3), round(named[0].threshold, 3)
+            measures = self._visit.measures() if self._visit else {}
+            self._events.append(Identified(self._t, person, score, threshold, **measures))
+            if self._visit:
+                self._visit.explained = True
+        return self._take_events()
+
+    def conclude(self, *, granted: bool) -> list[Event]:
+        """Take the door's answer to `Identified`."""
+        if self.state is State.RECOGNIZE and not self._evidence:
+            self._go(Cause.PASS if granted else Cause.FAIL)
         return self._take_events()
 
     def fail(self) -> list[Event]:
         """Vision broke down, so whatever was being gathered has a hole in it."""
-        if self.state in _GATHERING:
+        if self._evidence:
             self._deny(Reason.FAULT)
         return self._take_events()
 
@@ -269,24 +274,22 @@ class Attempt:
             self._prompt = Prompt(self._t, hint)
             self._events.append(self._prompt)
 
-    def _deny(
-        self, reason: Reason, person: str | None = None, matches: Sequence[Match] = ()
-    ) -> None:
+    def _deny(self, reason: Reason, matches: Sequence[Match] = ()) -> None:
         self._go(Cause.FAIL)
         fields = self._visit.measures() if self._visit else {}
         worst = min(matches, key=lambda match: match.score - match.threshold, default=None)
         if worst and worst.nearest and math.isfinite(worst.score):
             fields |= {"score": round(worst.score, 3), "threshold": round(worst.threshold, 3)}
             # Naming a member for every stranger would put them in entries that are not theirs.
-            fields["nearest"] = worst.nearest if worst.score >= self._thresholds.close else None
-        self._events.append(Denial(self._t, reason, person, self._cover, **fields))
+            fields["nearest_id"] = worst.nearest if worst.score >= self._thresholds.close else None
+        self._events.append(Denial(self._t, reason, hint=self._cover, **fields))
 
     def _go(self, cause: Cause) -> None:
         self.state = TRANSITIONS[self.state][cause]
         self._since_t, self._prompt = self._t, None
         if self.state not in _GATHERING:
             self._evidence = None
-        if self._visit and self.state in (State.UNLOCK, State.DENIED):
+        if self._visit and self.state is State.DENIED:
             self._visit.explained = True
         self._events.append(StateChange(self._t, self.state))
 

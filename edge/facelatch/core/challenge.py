@@ -128,6 +128,6 @@ class Challenges:
             t, self.everyone[int(self.random() * len(self.everyone))], self.random(), None
         )
 
-    def for_person(self, t: float, name: str) -> Challenge | None:
-        expression = self.by_person.get(name)
-        return Challenge(t, expression, self.random(), name) if expression else None
+    def for_person(self, t: float, person: str) -> Challenge | None:
+        expression = self.by_person.get(person)
+        return Challenge(t, expression, self.random(), person) if expression else None

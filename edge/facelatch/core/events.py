@@ -95,6 +95,8 @@ class Prompt(Event):
 class Grant(Event):
     name = "granted"
     person: str
+    """Their name, to be shown. The log keeps only their id."""
+    person_id: str
     score: float
 
 
@@ -114,6 +116,7 @@ class Denial(Measured):
     reason: Reason
     person: str | None = None
     """Who it was, if they were recognised but may not come in."""
+    person_id: str | None = None
     hint: Hint | None = None
     """What they had been asked to take off, if anything."""
     score: float | None = None
@@ -121,6 +124,17 @@ class Denial(Measured):
     threshold: float | None = None
     nearest: str | None = None
     """Who that score was for, if it came close."""
+    nearest_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Identified(Measured):
+    """A whole attempt has shown whose living face this is. It is a proof, and opens nothing."""
+
+    name = "identified"
+    person_id: str
+    score: float
+    threshold: float
 
 
 @dataclass(frozen=True)

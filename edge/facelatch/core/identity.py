@@ -1,4 +1,4 @@
-"""When matches amount to a name."""
+"""When matches amount to one person."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,15 +23,15 @@ class MatchThresholds:
         """Two photos that score this may be of one person, or of look-alikes."""
         return self.threshold - _CLOSE_WITHIN * (1 - self.threshold)
 
-    def name(self, match: Match) -> str | Reason:
-        """Who one picture shows, or why it names nobody."""
+    def person(self, match: Match) -> str | Reason:
+        """The id of whoever one picture shows, or why it names nobody."""
         if match.nearest is None or not match.score >= max(match.threshold, self.threshold):
             return Reason.UNKNOWN
         if not match.score - match.runner_up >= self.margin:
             return Reason.AMBIGUOUS
         return match.nearest
 
-    def agreed_name(self, named: Sequence[Match], midway: Match) -> str | Reason:
+    def agreed_person(self, named: Sequence[Match], midway: Match) -> str | Reason:
         """Who it was: every `named` picture must name them.
 
         Shut eyes cost a picture some of its score, so the one from midway through the action is
@@ -39,8 +39,8 @@ class MatchThresholds:
         """
         if not all(match.likeness >= self.same_moment for match in (*named, midway)):
             return Reason.FACE_CHANGED
-        names = [self.name(match) for match in named]
-        for name in names:
-            if isinstance(name, Reason):
-                return name
-        return names[0] if len(set(names)) == 1 else Reason.AMBIGUOUS
+        people = [self.person(match) for match in named]
+        for person in people:
+            if isinstance(person, Reason):
+                return person
+        return people[0] if len(set(people)) == 1 else Reason.AMBIGUOUS

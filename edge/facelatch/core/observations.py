@@ -114,6 +114,7 @@ class Match:
     """How one picture of a face compares with the roster. Scores are cosines."""
 
     nearest: str | None
+    """A person's id."""
     score: float
     runner_up: float
     likeness: float

@@ -66,9 +66,9 @@ class Checks:
         return f"The lock is {lock}, so it belongs on the relay's {_CONTACTS[lock]} contact."
 
     def models(self) -> str:
-        unit = self._storage.unit()
-        self_test(unit.pack)
-        return f"{unit.pack.manifest.id} passes its self-test. {len(unit.roster.names)} enrolled."
+        setup = self._storage.setup()
+        self_test(pack := setup.required_pack().verified())
+        return f"{pack.manifest.id} passes its self-test. {len(setup.policy.rules)} enrolled."
 
     def camera(self) -> str:
         if self._door:

@@ -4,8 +4,9 @@ import time
 from contextlib import suppress
 
 from facelatch.devices.clock import WallClock
-from facelatch.store.audit import Entry, LogError, record
+from facelatch.store.audit import Entry, LogError
 from facelatch.store.unit import Storage
+from facelatch.store.unit_logs import record
 
 
 def journal(storage: Storage, event: str, detail: str) -> None:

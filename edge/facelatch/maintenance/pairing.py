@@ -1,39 +1,46 @@
 """Makes a unit trust one site, and makes it forget."""
 
+import time
 from pathlib import Path
 
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.journal import journal
+from facelatch.store.audit import LOG_FILE
 from facelatch.store.envelopes import Keys, PublicKeys, open_invitation
+from facelatch.store.site_copies import SiteCopies
 from facelatch.store.stick import Kind, Stick
-from facelatch.store.unit import Identity, Storage
+from facelatch.store.unit import Storage
+from facelatch.store.unit_logs import set_aside
+from facelatch.store.unit_records import Identity
 
 
 def pair(storage: Storage, root: Path, code: str) -> Identity:
-    first = Keys.from_code(code)
-    door_id = first.public.id
+    pairing_keys = Keys.from_code(code)
+    unit_id = pairing_keys.public.id
     with storage.locked():
         if identity := storage.identity():
-            if identity.door_id == door_id:
+            if identity.unit_id == unit_id:
                 return identity
             raise FacelatchError(
                 f"This unit is already paired, as {identity.door_name}. "
                 "To pair it afresh, first run `facelatch unit reset` on it."
             )
-        if door_id in storage.ledger().counters:
+        if unit_id in (guard := storage.guard()).positions:
             raise FacelatchError(
                 "That code has been used. Get another with `facelatch doors add NAME --again`."
             )
-        stick = Stick.inviting(root, door_id)
-        sealed = stick.read(door_id, Kind.PAIRING) if stick else None
+        stick = Stick.inviting(root, unit_id)
+        sealed = stick.read(unit_id, Kind.PAIRING) if stick else None
         if sealed is None:
             raise FacelatchError(
                 f"Nothing in {root} matches that code. Check the code, and that the stick was "
                 "written after the door was added."
             )
-        invitation = open_invitation(sealed, first)
+        invitation = open_invitation(sealed, pairing_keys)
         site = PublicKeys(invitation.site_verify_key, invitation.site_public_key)
-        identity = Identity(1, invitation.door_name, site, first, Keys.generate())
+        identity = Identity(2, invitation.door_name, site.id, site, pairing_keys, Keys.generate())
+        if guard.site_id != site.id:
+            _put_away_the_last_site(storage)
         storage.adopt(identity)
     journal(storage, "paired", f"as {identity.door_name}, with the site {site.id}")
     return identity
@@ -43,3 +50,11 @@ def reset(storage: Storage) -> None:
     with storage.locked():
         storage.reset()
     journal(storage, "reset", "the site and its people were forgotten")
+
+
+def _put_away_the_last_site(storage: Storage) -> None:
+    """A site must not collect another's log, or learn its people's names."""
+    storage.keep_names({})
+    SiteCopies(storage.folder).drop_all_but([])
+    if (storage.folder / LOG_FILE).exists():
+        set_aside(storage.folder, "before-pairing", time.time())

@@ -1,149 +1,194 @@
-"""Applies a stick to a unit, and leaves a receipt on it."""
+"""Applies an update to a unit, and makes its receipt. Bytes come in and go out, from any transport.
+
+An update is taken whole only if its site knew of everything that the unit has applied. One from a
+restored backup, or from an old copy of the site, could undo a withdrawal that it never heard of. So
+only its own withdrawals are taken, and the receipt brings that site up to date.
+"""
 
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
+from facelatch.devices.clock import WallClock
 from facelatch.errors import FacelatchError
+from facelatch.maintenance import packs, plans
 from facelatch.maintenance.journal import journal
-from facelatch.store.audit import AuditLog, Entry, LogError, Mark
-from facelatch.store.envelopes import open_update, seal_receipt
-from facelatch.store.messages import Receipt, Standing, Update
-from facelatch.store.stick import Kind, Stick
-from facelatch.store.unit import DamagedError, Holdings, Identity, Ledger, Storage
-from facelatch.vision.selftest import self_test_apart
-
-_LOG_ENTRIES_A_TRIP = 200_000
+from facelatch.store import messages_v1, unit_logs
+from facelatch.store.audit import LogError
+from facelatch.store.envelopes import open_update, open_update_v1, seal_receipt
+from facelatch.store.messages import FORMAT, Receipt, SyncStatus, Terms, Update
+from facelatch.store.rules import decode_rules
+from facelatch.store.site_copies import SiteCopies
+from facelatch.store.unit import Storage
+from facelatch.store.unit_records import Identity, InstalledState, PackChoice, Position
 
 
 @dataclass(frozen=True)
 class Synced:
     changed: bool
-    holdings: Holdings
+    state: InstalledState
     problem: str | None
     """What did not go through, although the people did."""
 
 
-def sync(storage: Storage, root: Path) -> Synced:
+def paired_identity(storage: Storage) -> Identity:
     if (identity := storage.identity()) is None:
         raise FacelatchError(f"{storage.folder} is not paired. Run `facelatch unit pair` first.")
+    return identity
+
+
+def sync(
+    storage: Storage,
+    format_: int,
+    sealed: bytes,
+    find_pack: packs.FindPack,
+    send_receipt: Callable[[bytes], None],
+) -> Synced:
+    """Any update from the unit's own site gets a receipt, even one that is refused."""
     with storage.locked():
+        update = _open(storage, format_, sealed)
         try:
-            stick = Stick(root, identity.site.id)
-            update, fingerprint = _read_update(stick, identity)
-            try:
-                synced = _apply(storage, stick, update, fingerprint)
-            except (FacelatchError, OSError):
-                # The site wrote this stick, and may be a restored one that needs to catch up.
-                with suppress(FacelatchError, OSError):
-                    _leave_receipt(storage, stick, identity, update.log_from)
-                raise
-        except FacelatchError as error:
-            journal(storage, "stick_refused", str(error))
+            synced = _apply(storage, update, hashlib.sha256(sealed).digest(), find_pack)
+        except (FacelatchError, OSError):
+            with suppress(FacelatchError, OSError):
+                send_receipt(_receipt(storage, update, None))
             raise
-        try:
-            _leave_receipt(storage, stick, identity, update.log_from)
-        except OSError as error:
-            problem = f"No receipt could be left ({error.strerror}). Make the stick writable."
-            return Synced(synced.changed, synced.holdings, problem)
+        receipt = _receipt(storage, update, _tidy_log(storage, synced.state))
+    try:
+        send_receipt(receipt)
+    except OSError as error:
+        problem = f"No receipt could be left ({error.strerror}). Make the stick writable."
+        return Synced(synced.changed, synced.state, problem)
     return synced
 
 
-def _read_update(stick: Stick, identity: Identity) -> tuple[Update, bytes]:
-    signed = stick.read(identity.door_id, Kind.ROSTER)
-    if signed is None:
-        raise FacelatchError(
-            f"The stick has nothing for {identity.door_name}. Write it from this door's own site."
-        )
-    update = open_update(signed, identity.site, [identity.own, identity.first])
-    if update.door_id != identity.door_id:
+def _open(storage: Storage, format_: int, sealed: bytes) -> Update:
+    identity = paired_identity(storage)
+    site_keys, keys = identity.site_keys, [identity.pairing_keys, identity.unit_keys]
+    if format_ == 1:
+        applied = storage.guard().positions.get(identity.unit_id, Position()).applied
+        update = open_update_v1(sealed, site_keys, keys).upgraded(identity.door_name, applied)
+    else:
+        update, site_keys = open_update(sealed, site_keys, keys)
+    if update.unit_id != identity.unit_id:
         raise FacelatchError("The roster was written for another door. Write the stick again.")
-    return update, hashlib.sha256(signed).digest()
+    if site_keys != identity.site_keys:
+        storage.keep_identity(replace(identity, site_keys=site_keys))
+    return update
 
 
-def _apply(storage: Storage, stick: Stick, update: Update, fingerprint: bytes) -> Synced:
-    old, ledger = _undamaged(storage), storage.ledger()
-    newest = ledger.counters.get(update.door_id, 0)
-    applied = old is not None and old.fingerprint == fingerprint
-    # With its own roster damaged, the unit may take the same one again.
-    if update.counter < newest or (update.counter == newest and old and not applied):
+def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.FindPack) -> Synced:
+    old = storage.installed_if_whole()
+    guard = old.guard if old else storage.guard()
+    at = guard.positions.get(update.unit_id, Position())
+    if old and old.fingerprint == fingerprint:
+        return _apply_again(storage, update, old, find)
+    # The same roster may be taken twice: to mend a damaged copy, or in a newer format.
+    newer_format = update.format > 1 and at.applied == messages_v1.applied_at(update.counter)
+    if update.counter < at.counter or (update.counter == at.counter and old and not newer_format):
         raise FacelatchError(
             f"The stick is old: its roster is number {update.counter}, and this door has had "
-            f"number {newest}. Read it at the site, and write it again."
+            f"number {at.counter}. Read it at the site, and write it again."
         )
-    offered = stick.pack(update.pack).verified()
-    if old and applied:
-        if old.pack == update.pack:
-            offered.copy_among(storage.models)  # mends a damaged copy
-        return Synced(False, old, None)
+    unknown_to_site = at.applied - update.follows - {update.id}
+    whole = not (unknown_to_site or update.only_withdrawals)
+    guard = guard.moved(update.unit_id, Position(update.counter, unknown_to_site | {update.id}))
+    guard = replace(guard, removed=guard.removed | update.removed)
+    plan = (plans.taken_whole if whole else plans.withdrawals_only)(update, old)
+    plan, digest = plans.without(plan, guard.removed), update.digest if whole else ""
+    choice = old.packs if old else PackChoice()
+    if not plan.retired and (whole or choice.current is None):
+        choice = packs.install(storage, choice, update.pack, find)
 
-    ledger |= Ledger(counters={update.door_id: update.counter}, removed=frozenset(update.removed))
-    update = _merged(update, old, ledger)
-    new = replace(old, ledger=ledger, update=update, fingerprint=fingerprint) if old else None
-    problem = None
-    if old is None or update.pack.id != old.declined_pack_id:
-        offered.copy_among(storage.models)
-    if old is None or update.pack.id not in (old.pack.id, old.declined_pack_id):
-        try:
-            variant = self_test_apart(storage.models, update.pack)
-        except FacelatchError as error:
-            if new is None:
-                raise
-            problem = f"{error} The door keeps its pack, and has the new list of people."
-            new = replace(new, pack_trouble=str(error))
-        else:
-            previous = old.pack if old else None
-            new = Holdings(1, ledger, update, fingerprint, update.pack, variant, previous)
-            new = replace(new, unproven_starts=0 if previous else None)
-    assert new
-    if new.pack == update.pack:
-        new = replace(new, pack_trouble=None)
-    storage.commit(new)
-    summary = f"roster {update.counter}, {len(update.members)} enrolled, pack {new.pack.id}"
+    names, copies = storage.names(), SiteCopies(storage.folder)
+    state = InstalledState(2, guard, plan, update.counter, digest, fingerprint, choice)
+    state = storage.commit(state)
+    copies.keep(update.id, update.site_copy)
+    if whole:
+        copies.drop_all_but([update.id])
+    else:
+        copies.drop(update.follows)
+    with suppress(OSError):
+        storage.keep_names(names | {member.id: member.name for member in plan.members})
+    problem, pack = _problem(state), choice.current.id if choice.current else "none"
+    summary = f"roster {update.counter}, {len(plan.members)} enrolled, pack {pack}"
+    summary = summary if whole else f"only the withdrawals in {summary}"
     journal(storage, "updated", f"{summary}. {problem}" if problem else summary)
-    return Synced(True, new, problem)
+    return Synced(True, state, problem)
 
 
-def _merged(update: Update, old: Holdings | None, ledger: Ledger) -> Update:
-    """Leave out whoever was ever removed, and keep the others' templates for the unit's packs."""
-    had = {member.id: member.templates for member in old.update.members} if old else {}
-    tags = {pack.embedder_tag for pack in (old.pack, old.previous_pack) if pack} if old else set()
-    members = [
-        replace(
-            m, templates={t: v for t, v in had.get(m.id, {}).items() if t in tags} | m.templates
+def _apply_again(
+    storage: Storage, update: Update, old: InstalledState, find: packs.FindPack
+) -> Synced:
+    """The people are there already. Damaged files are mended, and a failed pack is tried again."""
+    storage.mend_guard(old)
+    SiteCopies(storage.folder).keep(update.id, update.site_copy)
+    choice = old.packs
+    if old.digest and not old.plan.retired:
+        choice = packs.install(storage, choice, update.pack, find)
+    state = old if choice == old.packs else storage.commit(replace(old, packs=choice))
+    return Synced(choice.current != old.packs.current, state, _problem(state))
+
+
+def _problem(state: InstalledState) -> str | None:
+    if state.plan.retired:
+        return (
+            "The site has replaced or removed this unit, so it lets nobody in. Read the stick at "
+            "the site, and run `facelatch unit reset` here."
         )
-        for m in update.members
-        if m.id not in ledger.removed
-    ]
-    return replace(update, members=members, removed=[])
+    if state.packs.trouble and not state.packs.declined:
+        return f"{state.packs.trouble} The door has the new list of people, but not that pack."
+    if unknown := sum(decode_rules(member.rules) is None for member in state.plan.members):
+        return f"This door does not know the rules of {unknown}, and keeps them out. Upgrade it."
+    return None
 
 
-def _undamaged(storage: Storage) -> Holdings | None:
-    try:
-        return storage.holdings()
-    except DamagedError:
+def _tidy_log(storage: Storage, state: InstalledState) -> str | None:
+    """Erase and delete as the plan says. Return what went wrong."""
+    plan = state.plan
+    if plan.keep_log_days and (now_s := WallClock(storage.folder).now()):
+        unit_logs.delete_older_than(storage.folder, plan.keep_log_days, now_s)
+    if not plan.erased:
         return None
-
-
-def _leave_receipt(storage: Storage, stick: Stick, identity: Identity, asked: Mark) -> None:
-    holdings, ledger = _undamaged(storage), storage.ledger()
-    after, entries = asked, list[Entry]()
     try:
-        with AuditLog(storage.folder) as log:
-            (after, entries), trouble = log.since(asked, _LOG_ENTRIES_A_TRIP), log.tampering()
-    except LogError as error:
-        trouble = str(error)
-    standing = Standing(
-        ledger.generation,
-        ledger.counters.get(identity.door_id, 0),
-        holdings.update.digest if holdings else "",
-        holdings.pack.id if holdings else None,
-        holdings.pack_trouble if holdings else None,
+        names, erased = storage.names(), {erasure.person for erasure in plan.erased}
+        if erased & names.keys():
+            storage.keep_names({id_: name for id_, name in names.items() if id_ not in erased})
+        unit_logs.erase_names(storage.folder, plan.erased)
+    except (LogError, OSError) as error:
+        return f"a name could not be erased ({error})"
+    return None
+
+
+def _receipt(storage: Storage, update: Update, log_trouble: str | None) -> bytes:
+    identity, state = paired_identity(storage), storage.installed_if_whole()
+    guard = state.guard if state else storage.guard()
+    at, choice = guard.positions.get(identity.unit_id, Position()), state.packs if state else None
+    terms = state.plan.terms if state else Terms()
+    status = SyncStatus(
+        at.counter,
+        guard.generation,
+        at.applied,
+        state.digest if state else "",
+        replace(terms, rules={id_: r for id_, r in terms.rules.items() if decode_rules(r)}),
+        choice.current.id if choice and choice.current else None,
+        choice.trouble if choice else None,
+        identity.site_keys.id,
     )
-    members = [member.id for member in holdings.update.members] if holdings else []
-    receipt = Receipt(1, standing, members, sorted(ledger.removed), asked, after, entries, trouble)
-    sealed = seal_receipt(receipt, identity.first, identity.own, identity.site)
-    stick.write(identity.door_id, Kind.RECEIPT, sealed)
+    known = update.follows | {update.id}
+    copies = dict.fromkeys(at.applied - known, b"") | SiteCopies(storage.folder).all_but(known)
+    page = unit_logs.page_for_the_site(storage.folder, update.log_marks)
+    receipt = Receipt(
+        2,
+        FORMAT,
+        update.id,
+        status,
+        guard.removed,
+        frozenset(guard.positions) - {identity.unit_id},
+        copies,
+        replace(page, trouble=page.trouble or log_trouble),
+    )
+    return seal_receipt(receipt, identity.pairing_keys, identity.unit_keys, identity.site_keys)

@@ -5,20 +5,22 @@ import time
 from contextlib import closing
 from random import SystemRandom
 
-from facelatch.core.events import State
+from facelatch.core.events import State, StateChange
 from facelatch.devices.camera import Camera
 from facelatch.devices.mounting import MountedCamera
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.maintenance import packs
-from facelatch.running.controller import Controller
 from facelatch.running.face_pipeline import FacePipeline, Step
+from facelatch.running.health import Clock, Health
+from facelatch.running.inbox import Inbox
+from facelatch.running.reloader import Reloader
 from facelatch.store.config import Config
-from facelatch.store.unit import Storage
+from facelatch.store.unit import Setup, Storage
+from facelatch.vision.observer import Networks
 
 FROZEN_S = 3.0
 BACKOFF_S = (1.0, 2.0, 4.0, 8.0, 15.0)
-_RELOAD_EVERY_S = 0.5
 _RETRY_EVERY_S = 30.0
 _EXPOSE_EVERY_S = 1.0
 
@@ -29,16 +31,19 @@ class CameraWorker:
         storage: Storage,
         config: Config,
         camera: Camera,
-        controller: Controller,
+        reloader: Reloader,
+        inbox: Inbox,
+        clock: Clock,
     ) -> None:
-        self._storage, self._config = storage, config
+        self._storage, self._config, self._reloader = storage, config, reloader
         self._camera = MountedCamera(camera, config.camera.rotation)
-        self._controller, self._health = controller, controller.health
+        self._inbox, self._clock, self._health = inbox, clock, Health(clock, inbox.put)
         self.pipeline: FacePipeline | None = None
         self.pack_id: str | None = None
         self.alive_t = time.monotonic()
-        self._version: object = None
-        self._checked_t = self._loaded_t = self._exposed_t = float("-inf")
+        self._setup: Setup | None = None
+        self._networks: Networks | None = None
+        self._loaded_t = self._exposed_t = float("-inf")
         self._exposed_for: int | None = None
         self._failures = 0
 
@@ -47,7 +52,7 @@ class CameraWorker:
         while not stop.is_set():
             self._pick_up_changes()
             # Starting a camera can hold the GIL, which must not delay a relock.
-            if self._controller.door.relock_t is not None:
+            if self._inbox.status.relock_t is not None:
                 stop.wait(0.1)
                 continue
             try:
@@ -104,25 +109,32 @@ class CameraWorker:
         self._camera.expose_for(region)
 
     def _pick_up_changes(self) -> None:
-        """Pick up a sync. Until the new files load whole, nobody gets in by face."""
-        now = self.alive_t = time.monotonic()
-        self._controller.out_of_service = not self.pipeline or bool(
-            self._health.troubles.get("camera")
-        )
-        if now - self._checked_t < _RELOAD_EVERY_S:
+        """Until the models and the templates load whole, nobody gets in by face."""
+        now, setup = time.monotonic(), self._reloader.setup
+        self.alive_t = now
+        if setup is self._setup and (self.pipeline or now - self._loaded_t < _RETRY_EVERY_S):
             return
-        self._checked_t, version = now, self._storage.version()
-        if version == self._version and (self.pipeline or now - self._loaded_t < _RETRY_EVERY_S):
+        if self.pipeline:
+            self.pipeline.end_visit()
+        self._setup, self._loaded_t, self.pipeline, self.pack_id = setup, now, None, None
+        if setup is None:
             return
-        self._version, self._loaded_t, self.pipeline, self.pack_id = version, now, None, None
         try:
-            unit, networks = packs.start(self._storage, self._config)
+            networks, actions = self._networks_for(setup), setup.policy.actions
             self.pipeline = FacePipeline(
-                networks, unit.roster, self._config, self._controller, SystemRandom()
+                networks, setup.roster, actions, self._config, self._inbox, SystemRandom()
             )
         except (FacelatchError, OSError) as error:
-            self._controller.roster = None
-            self._health.set("roster", f"Nobody can get in by face. {error}")
+            self._health.set("models", f"Nobody can get in by face. {error}")
         else:
-            self.pack_id = unit.pack.manifest.id
-            self._health.set("roster", None)
+            self.pack_id = networks.pack.manifest.id
+            self._health.set("models", None)
+            self._inbox.put(StateChange(self._clock(), State.IDLE))
+
+    def _networks_for(self, setup: Setup) -> Networks:
+        """A change of people alone loads nothing."""
+        loaded, wanted = self._networks and self._networks.pack, setup.required_pack()
+        if not loaded or (loaded.manifest, loaded.variant) != (wanted.manifest, wanted.variant):
+            self._networks = None  # first, as a board may not have room for two
+        self._networks = self._networks or packs.start(self._storage)
+        return self._networks

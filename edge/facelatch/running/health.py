@@ -1,4 +1,4 @@
-"""What is wrong with a running door. Each change is reported once."""
+"""What one thread has found wrong. Each change is reported once."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The thread that touches the disk, so that nothing else has to."""
+"""The thread that writes to the disk, so that nothing else has to wait for it."""
 
 import threading
 import time
@@ -7,18 +7,26 @@ from pathlib import Path
 
 from facelatch.core.events import ClockChange, Event, LampChange, Prompt, StateChange
 from facelatch.devices.clock import WallClock
-from facelatch.running.controller import Controller
-from facelatch.store.audit import Entry, LogError, record
+from facelatch.running.health import Clock, Health
+from facelatch.running.inbox import Inbox
+from facelatch.running.reloader import Reloader
+from facelatch.store.audit import Entry, LogError
 from facelatch.store.door_notes import DoorNotes
+from facelatch.store.unit_logs import delete_older_than, record
 
 _MOST_WAITING = 50_000  # days of events, for a disk that is full or stuck
 _EVERY_S = 0.05
 _CHORES_EVERY_S = 2.0
 _JUMP_S = 2.0
+_DELETE_EVERY_S = 3600.0
 
 
 class LogWriter:
-    def __init__(self, state: Path, wall: WallClock) -> None:
+    def __init__(
+        self, state: Path, wall: WallClock, reloader: Reloader, inbox: Inbox, clock: Clock
+    ) -> None:
+        self._reloader, self._inbox, self._clock = reloader, inbox, clock
+        self._health, self._deleted_t = Health(clock, inbox.put), float("-inf")
         self._state, self._wall, self._notes = state, wall, DoorNotes(state)
         self._to_log: deque[Entry] = deque(maxlen=_MOST_WAITING)
         self._batch: list[Entry] = []
@@ -30,27 +38,39 @@ class LogWriter:
     def report(self, event: Event) -> None:
         """Never waits."""
         if not isinstance(event, StateChange | Prompt | LampChange):
-            fields = {k: v for k, v in vars(event).items() if k not in ("t", "person")}
+            # Names stay out of the log, so that one can be changed or erased.
+            fields = {k: v for k, v in vars(event).items() if k not in ("t", "person", "nearest")}
+            person, fields["nearest"] = (
+                fields.pop("person_id", None),
+                fields.pop("nearest_id", None),
+            )
             detail = ", ".join(f"{k}={v}" for k, v in fields.items() if v is not None)
-            self.log(event.name, detail, getattr(event, "person", None))
+            self.log(event.name, detail, person)
 
     def log(self, event: str, detail: str, person: str | None = None) -> None:
         self._to_log.append(Entry(time.time(), self._wall.now() is not None, event, person, detail))
 
-    def run(self, controller: Controller, stop: threading.Event) -> None:
-        chores_t, stopping, health = float("-inf"), False, controller.health
+    def run(self, stop: threading.Event) -> None:
+        chores_t, stopping = float("-inf"), False
         while not stopping:
             stopping = stop.wait(_EVERY_S)
             if due := stopping or time.monotonic() - chores_t >= _CHORES_EVERY_S:
                 chores_t = time.monotonic()
                 if abs(jump_s := self._wall.refresh()) >= _JUMP_S:
-                    controller.handle([ClockChange(controller.clock(), round(jump_s))])
-                health.set("clock", self._wall.doubt)
-            if due or not health.troubles.get("log"):
-                self._write(controller)
+                    self._inbox.put(ClockChange(self._clock(), round(jump_s)))
+                self._health.set("clock", self._wall.doubt)
+                self._delete_old_entries()
+            if due or not self._health.troubles.get("log"):
+                self._write()
 
-    def _write(self, controller: Controller) -> None:
-        health, strikes = controller.health, controller.lockout.strikes
+    def _delete_old_entries(self) -> None:
+        setup, unix_s, now = self._reloader.setup, self._wall.now(), time.monotonic()
+        if setup and setup.keep_log_days and unix_s and now - self._deleted_t >= _DELETE_EVERY_S:
+            self._deleted_t = now
+            delete_older_than(self._state, setup.keep_log_days, unix_s)
+
+    def _write(self) -> None:
+        health, strikes = self._health, self._inbox.status.strikes
         try:
             while self._batch or self._to_log:
                 self._batch = self._batch or [
@@ -58,7 +78,7 @@ class LogWriter:
                 ]
                 self._record(self._batch)
                 self._batch = []
-                health.set("log", None)  # which is one more event to write
+                health.set("log", None)
             if strikes != self._strikes:
                 self._notes.keep_strikes(strikes)
                 self._strikes = strikes

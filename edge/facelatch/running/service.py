@@ -1,12 +1,14 @@
-"""The running door: one process, and four threads that cannot hold each other up.
+"""The running door: one process, whose threads cannot hold each other up.
 
-The caller's thread reads the inputs and drives the pins, a hundred times a second. The
-`CameraWorker` works the camera and the models, the `LogWriter` the disk and the `Printer` the terminal.
-Any of them may hang; the relay still drops on time, and the exit button and fire input still work.
+The caller's thread owns the door and its pins, through the `Controller`. The others only put
+messages in its `Inbox`: the `CameraWorker` works the camera and the models, the `Reloader` picks up
+a sync, the `LogWriter` writes the disk and the `Printer` the terminal. Any of them may hang; the
+relay still drops on time, and the exit button and the fire input still work.
 """
 
 import threading
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -19,9 +21,11 @@ from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.running.camera_worker import CameraWorker
 from facelatch.running.controller import Controller
-from facelatch.running.health import Clock, Report
+from facelatch.running.health import Clock, Health, Report
+from facelatch.running.inbox import Flash, Inbox
 from facelatch.running.log_writer import LogWriter
 from facelatch.running.printer import Printer
+from facelatch.running.reloader import Reloader
 from facelatch.store.config import Config
 from facelatch.store.door_notes import DoorNotes
 from facelatch.store.unit import Storage
@@ -43,13 +47,15 @@ class Service:
         show: Report,
         clock: Clock = time.monotonic,
     ) -> None:
-        self._state, wall = storage.folder, WallClock(storage.folder)
-        self._log_writer, self._printer = LogWriter(self._state, wall), Printer(show)
+        self._state, wall, inbox = storage.folder, WallClock(storage.folder), Inbox()
+        self._inbox, self._health = inbox, Health(clock, inbox.put)
+        self._reloader, self._printer = Reloader(storage, inbox, clock), Printer(show)
+        self._log_writer = LogWriter(self._state, wall, self._reloader, inbox, clock)
         (notes := DoorNotes(self._state)).keep_relay(config.pins.relay)
         self._controller = Controller(
-            config.door, wiring, clock, wall.now, self._report, notes.strikes()
+            config.door, wiring, inbox, clock, wall.now, self._report, notes.strikes()
         )
-        self._camera_worker = CameraWorker(storage, config, camera, self._controller)
+        self._camera_worker = CameraWorker(storage, config, camera, self._reloader, inbox, clock)
         self._stopping = self._played_out = False
 
     def stop(self) -> None:
@@ -58,26 +64,23 @@ class Service:
 
     def run(self) -> None:
         stop_watching, done = threading.Event(), threading.Event()
-        camera_worker = threading.Thread(target=self._watch, args=[stop_watching], daemon=True)
-        log_writer = threading.Thread(
-            target=self._log_writer.run, args=(self._controller, done), daemon=True
-        )
-        printer = threading.Thread(target=self._printer.run, args=[done], daemon=True)
         self._log_writer.log("started", f"Facelatch {version('facelatch')}")
+        self._reloader.look()
+        camera_worker = _started(self._watch, stop_watching)
+        others = [_started(p.run, done) for p in (self._log_writer, self._printer, self._reloader)]
         try:
-            for thread in log_writer, printer, camera_worker:
-                thread.start()
             with status_socket.serving(self._state, self._answer):
                 service_manager.notify("READY=1")
-                self._keep_door(camera_worker, log_writer)
+                self._keep_door(camera_worker, others)
         finally:
             self._controller.shut()
             service_manager.notify("STOPPING=1")
             stop_watching.set()
-            camera_worker.join(_LAST_WORDS_S)  # first, as it reports the visit that was cut short
+            camera_worker.join(_LAST_WORDS_S)
+            self._controller.shut()  # again, to report the visit that was cut short
             self._log_writer.log("stopped", "")
             done.set()
-            for thread in log_writer, printer:
+            for thread in others:
                 thread.join(_LAST_WORDS_S)
 
     def _report(self, event: Event) -> None:
@@ -88,39 +91,44 @@ class Service:
         self._camera_worker.run(done)
         self._played_out = True
 
-    def _keep_door(self, camera_worker: threading.Thread, log_writer: threading.Thread) -> None:
+    def _keep_door(self, camera_worker: threading.Thread, others: list[threading.Thread]) -> None:
         fed_t = float("-inf")
         while not self._stopping:
-            self._controller.tick()
-            self._controller.health.set("output", self._printer.trouble)
-            watching = camera_worker.is_alive()
-            if self._played_out and self._controller.door.relock_t is None:
+            watching, played_out = camera_worker.is_alive(), self._played_out
+            self._controller.tick(_TICK_S)
+            self._health.set("output", self._printer.trouble)
+            if played_out and self._inbox.status.relock_t is None:
                 return
-            if not (log_writer.is_alive() and (watching or self._played_out)):
+            if not ((watching or played_out) and all(thread.is_alive() for thread in others)):
                 raise FacelatchError("Part of the door has crashed. Start it again.")
             if (now := time.monotonic()) - fed_t >= _FEED_EVERY_S and not self._hung():
                 service_manager.notify("WATCHDOG=1")
                 fed_t = now
-            time.sleep(_TICK_S)
 
     def _hung(self) -> bool:
-        return time.monotonic() - self._camera_worker.alive_t > HUNG_S
+        """A hung reloader would keep a withdrawal from the door, so it counts too."""
+        return time.monotonic() - min(self._camera_worker.alive_t, self._reloader.alive_t) > HUNG_S
 
     def _answer(self, request: str) -> dict[str, Any]:
-        controller, loop = self._controller, self._camera_worker.pipeline
+        status, pipeline = self._inbox.status, self._camera_worker.pipeline
         cues = {status_socket.SYNCED: Cue.SYNCED, status_socket.SYNC_FAILED: Cue.SYNC_FAILED}
         if request in cues:
-            controller.show(cues[request], _SHOW_SYNC_S)
-        troubles = {part: why for part, why in controller.health.troubles.copy().items() if why}
+            self._inbox.put(Flash(cues[request], _SHOW_SYNC_S))
+        troubles = dict(status.troubles)
         if self._hung():
-            troubles["vision"] = "The camera or a model has hung. Restart the door."
-        roster = controller.roster
+            troubles["vision"] = "The camera, a model or the disk has hung. Restart the door."
         return {
-            "unlocked": controller.door.released,
-            "state": loop.attempt.state if loop else None,
-            "paused": controller.lockout.active,
-            "alarms": sorted(controller.door.alarms),
-            "people": len(roster.names) if roster else 0,
+            "unlocked": status.released,
+            "state": pipeline.attempt.state if pipeline else None,
+            "paused": status.paused,
+            "alarms": sorted(status.alarms),
+            "people": status.people,
             "pack": self._camera_worker.pack_id,
             "troubles": troubles,
         }
+
+
+def _started(work: Callable[[threading.Event], None], stop: threading.Event) -> threading.Thread:
+    thread = threading.Thread(target=work, args=[stop], daemon=True)
+    thread.start()
+    return thread

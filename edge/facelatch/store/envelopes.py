@@ -1,14 +1,20 @@
-"""Seals and opens what travels on a stick. libsodium does all of the cryptography.
+"""Seals and opens what travels between a site and a unit. libsodium does all of the cryptography.
 
-A pairing code stands for a door's first keys, so the site can write a roster before it has heard
-from the door. The unit makes keys of its own when it pairs, and vouches for them with the first
-ones in its receipts. From then on the site uses only those, and the code opens nothing new.
+A pairing code stands for a unit's pairing keys, so the site can write a roster before it has heard
+from the unit. The unit makes keys of its own when it pairs, and vouches for them with the pairing
+keys in its receipts. From then on the site uses only those, and the code opens nothing new.
+
+A site retires its keys by signing new ones with them. Each update carries those handovers, and a
+unit that has followed one never obeys the old keys again.
 """
 
 import base64
 import binascii
 import hashlib
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
 from typing import TypeVar
 
 import msgspec
@@ -19,12 +25,16 @@ from nacl.secret import Aead
 from nacl.signing import SigningKey, VerifyKey
 
 from facelatch.errors import FacelatchError
+from facelatch.store import messages_v1 as v1
+from facelatch.store.files import format_of
 from facelatch.store.messages import Invitation, Receipt, Update
 from facelatch.store.pack import Strict
 
 T = TypeVar("T")
 
 _CODE_BYTES = 15
+_HANDOVER = b"facelatch handover"
+_MAX_HANDOVERS = 1000
 
 
 class ForgeryError(FacelatchError):
@@ -82,56 +92,104 @@ def new_code() -> str:
     return "-".join(re.findall("....", base64.b32encode(utils.random(_CODE_BYTES)).decode()))
 
 
-def seal_invitation(invitation: Invitation, first: Keys) -> bytes:
-    return bytes(Aead(first.derive(b"facelatch pair")).encrypt(msgspec.msgpack.encode(invitation)))
+def seal_invitation(invitation: Invitation, pairing: Keys) -> bytes:
+    box = Aead(pairing.derive(b"facelatch pair"))
+    return bytes(box.encrypt(msgspec.msgpack.encode(invitation)))
 
 
-def open_invitation(sealed: bytes, first: Keys) -> Invitation:
+def open_invitation(sealed: bytes, pairing: Keys) -> Invitation:
     try:
-        return _decode(Aead(first.derive(b"facelatch pair")).decrypt(sealed), Invitation)
+        return _decode(Aead(pairing.derive(b"facelatch pair")).decrypt(sealed), Invitation)
     except (CryptoError, ValueError) as error:
         # PyNaCl raises ValueError for a file that is too short.
         raise ForgeryError("The pairing file is damaged. Write the stick again.") from error
 
 
-def seal_update(update: Update, site: Keys, door: PublicKeys) -> bytes:
-    return bytes(site.signing.sign(_sealed_for(door, update)))
+def seal_update(update: Update, site: Sequence[Keys], unit: PublicKeys) -> bytes:
+    """`site` is every key that the site has had, oldest first."""
+    handovers = [
+        bytes(old.signing.sign(_HANDOVER + msgspec.msgpack.encode(new.public)))
+        for old, new in pairwise(site)
+    ]
+    return msgspec.msgpack.encode((handovers, _signed_for(unit, update, site[-1])))
 
 
-def open_update(signed: bytes, site: PublicKeys, door: list[Keys]) -> Update:
-    """Nothing is decrypted or parsed until the site's signature has been checked."""
+def open_update(data: bytes, site: PublicKeys, unit: Sequence[Keys]) -> tuple[Update, PublicKeys]:
+    """Return the site's keys too, which are newer than those given if it has retired them."""
+    try:
+        handovers, signed = msgspec.msgpack.decode(data, type=tuple[list[bytes], bytes])
+    except msgspec.DecodeError as error:
+        raise ForgeryError("The roster is damaged. Write the stick again.") from error
+    for handover in handovers[:_MAX_HANDOVERS]:
+        with suppress(CryptoError):  # the unit has followed it already
+            if (message := VerifyKey(site.verify).verify(handover)).startswith(_HANDOVER):
+                site = _decode(message.removeprefix(_HANDOVER), PublicKeys)
+    return _decode(_opened(signed, site, unit), Update), site
+
+
+def seal_update_v1(update: v1.Update, site: Keys, unit: PublicKeys) -> bytes:
+    return _signed_for(unit, update, site)
+
+
+def open_update_v1(signed: bytes, site: PublicKeys, unit: Sequence[Keys]) -> v1.Update:
+    return _decode(_opened(signed, site, unit), v1.Update)
+
+
+def seal_receipt(receipt: Receipt, pairing: Keys, unit: Keys, site: PublicKeys) -> bytes:
+    voucher = pairing.signing.sign(msgspec.msgpack.encode(unit.public))
+    signed = unit.signing.sign(msgspec.msgpack.encode(receipt))
+    return _sealed_for(site, (bytes(voucher), bytes(signed)))
+
+
+def open_receipt(
+    sealed: bytes, site: Sequence[Keys], pairing: PublicKeys
+) -> tuple[PublicKeys, Receipt]:
+    """Return the unit's own keys too, for the caller to compare with those it knows."""
+    try:
+        voucher, signed = _decode(_unsealed(sealed, site), tuple[bytes, bytes])
+        unit = _decode(VerifyKey(pairing.verify).verify(voucher), PublicKeys)
+        body = VerifyKey(unit.verify).verify(signed)
+    except CryptoError as error:
+        raise ForgeryError(
+            "Its receipt is damaged, forged, or for keys that this site does not have. Sync the "
+            "door again."
+        ) from error
+    with suppress(msgspec.DecodeError):
+        if format_of(body) == 1:
+            return unit, _decode(body, v1.Receipt).upgraded()
+    return unit, _decode(body, Receipt)
+
+
+def _signed_for(reader: PublicKeys, message: object, writer: Keys) -> bytes:
+    return bytes(writer.signing.sign(_sealed_for(reader, message)))
+
+
+def _opened(signed: bytes, site: PublicKeys, unit: Sequence[Keys]) -> bytes:
+    """Nothing is decrypted until the site's signature has been checked."""
     try:
         sealed = VerifyKey(site.verify).verify(signed)
     except CryptoError as error:
         raise ForgeryError(
-            "The roster is damaged, or was not signed by this door's site. Write the stick again."
+            "The roster is damaged, or was not signed with the keys that this door's site has now. "
+            "Write the stick again."
         ) from error
-    for keys in door:
-        try:
-            return _decode(SealedBox(keys.private).decrypt(sealed), Update)
-        except CryptoError:
-            continue
-    raise ForgeryError("The roster was written for another door. Write the stick again.")
-
-
-def seal_receipt(receipt: Receipt, first: Keys, own: Keys, site: PublicKeys) -> bytes:
-    voucher = first.signing.sign(msgspec.msgpack.encode(own.public))
-    signed = own.signing.sign(msgspec.msgpack.encode(receipt))
-    return _sealed_for(site, (bytes(voucher), bytes(signed)))
-
-
-def open_receipt(sealed: bytes, site: Keys, first: PublicKeys) -> tuple[PublicKeys, Receipt]:
-    """Return the unit's own keys too, for the caller to compare with those it knows."""
     try:
-        voucher, signed = _decode(SealedBox(site.private).decrypt(sealed), tuple[bytes, bytes])
-        own = _decode(VerifyKey(first.verify).verify(voucher), PublicKeys)
-        return own, _decode(VerifyKey(own.verify).verify(signed), Receipt)
+        return _unsealed(sealed, unit)
     except CryptoError as error:
-        raise ForgeryError("Its receipt is damaged or forged. Sync the door again.") from error
+        raise ForgeryError(
+            "The roster was written for another door. Write the stick again."
+        ) from error
 
 
 def _sealed_for(reader: PublicKeys, message: object) -> bytes:
     return bytes(SealedBox(PublicKey(reader.public)).encrypt(msgspec.msgpack.encode(message)))
+
+
+def _unsealed(sealed: bytes, readers: Sequence[Keys]) -> bytes:
+    for keys in reversed(readers):
+        with suppress(CryptoError):
+            return bytes(SealedBox(keys.private).decrypt(sealed))
+    raise CryptoError
 
 
 def _decode(data: bytes, kind: type[T]) -> T:

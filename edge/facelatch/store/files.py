@@ -4,6 +4,17 @@ import os
 import stat
 from pathlib import Path
 
+import msgspec
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+def format_of(record: bytes | memoryview) -> int:
+    """The version of a MessagePack record, whatever else is in it."""
+    return msgspec.msgpack.decode(record, type=_Versioned).format
+
 
 def read_plain(path: Path, max_bytes: int) -> bytes:
     """Read an ordinary file: no link, device or pipe, and nothing huge."""

@@ -8,12 +8,14 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
 from facelatch.errors import FacelatchError
 from facelatch.store.files import read_plain, write_whole
+
+T = TypeVar("T")
 
 MANIFEST = "pack.json"
 MAX_FILE_BYTES = 200_000_000
@@ -27,13 +29,23 @@ class Strict(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A stored record in which a misspelt key is an error."""
 
 
-class NetworkSpec(Strict, frozen=True):
+class _Part(Strict, frozen=True, omit_defaults=True):
+    """Part of a manifest. A field that is left at its default is not written, so that a new one
+    changes no pack's id, and older doors can still read the packs that do not use it."""
+
+
+def _always_written(default: T) -> T:
+    """For the optional fields that format 1 began with, which are in every pack's id."""
+    return msgspec.field(default_factory=lambda: default)
+
+
+class NetworkSpec(_Part, frozen=True):
     """A network whose input is `pixel * scale + offset`."""
 
     file: FileName
     channels: Literal["rgb", "bgr"]
-    scale: float = 1.0
-    offset: float = 0.0
+    scale: float = _always_written(1.0)
+    offset: float = _always_written(0.0)
 
 
 class DetectorSpec(NetworkSpec, frozen=True, kw_only=True):
@@ -41,14 +53,14 @@ class DetectorSpec(NetworkSpec, frozen=True, kw_only=True):
 
 
 class EmbedderSpec(NetworkSpec, frozen=True, kw_only=True):
-    variants: tuple[FileName, ...] = ()
+    variants: tuple[FileName, ...] = _always_written(())
     """Other forms of the same network. A unit runs whichever is fastest on it."""
     size_px: int
     # Where the eyes, the nose tip and the mouth's corners belong in its input.
     five_points: Annotated[list[tuple[float, float]], msgspec.Meta(min_length=5, max_length=5)]
 
 
-class Matching(Strict, frozen=True):
+class Matching(_Part, frozen=True):
     """Cosine thresholds for one embedder."""
 
     threshold: Fraction
@@ -58,8 +70,15 @@ class Matching(Strict, frozen=True):
     same_person: Fraction
     same_moment: Fraction
 
+    def raised_by(self, rise: float) -> float:
+        """The threshold, moved this share of the way to a perfect score."""
+        return round(self.threshold + rise * (1 - self.threshold), 9)
 
-class Trial(Strict, frozen=True):
+    def rise_to(self, threshold: float) -> float:
+        return max((threshold - self.threshold) / (1 - self.threshold), 0.0)
+
+
+class Trial(_Part, frozen=True):
     """How an embedder was measured on photos of people who were not enrolled."""
 
     embedder_tag: str
@@ -67,7 +86,7 @@ class Trial(Strict, frozen=True):
     best_score: float
 
 
-class Contents(Strict, frozen=True):
+class Contents(_Part, frozen=True):
     """What each file in a pack is for."""
 
     detector: DetectorSpec
@@ -78,11 +97,11 @@ class Contents(Strict, frozen=True):
     lbp_file: FileName
     hog_file: FileName
     depth_file: FileName
-    trial: Trial | None = None
-    expressions_file: FileName | None = None
+    trial: Trial | None = _always_written(None)
+    expressions_file: FileName | None = _always_written(None)
 
 
-class Manifest(Strict, frozen=True):
+class Manifest(_Part, frozen=True):
     format: Literal[1]
     name: FileName
     embedder_tag: str

@@ -14,20 +14,30 @@ from facelatch.store.pack import Manifest, Pack, keep_only
 _FOLDER = "facelatch"
 _READABLE = 0o644  # it is all sealed, and its reader is another user on another machine
 _MAX_SITES = 100
+_SITE_ID = "[0-9a-f]" * 16
 
 
 class Kind(Enum):
-    """A door's files, and the most bytes that each may have."""
+    """A file's ending, and the most bytes that it may have."""
 
-    PAIRING = 10_000
-    ROSTER = 200_000_000  # over 100,000 people
-    RECEIPT = 100_000_000
+    PAIRING = "pairing", 10_000
+    ROSTER_1 = "roster", 200_000_000  # over 100,000 people
+    ROSTER_2 = "roster2", 400_000_000
+    RECEIPT = "receipt", 400_000_000
+    SITE_COPY = "copy", 200_000_000
+
+
+ROSTERS = {2: Kind.ROSTER_2, 1: Kind.ROSTER_1}
+"""By format, newest first."""
 
 
 class Stick:
     def __init__(self, root: Path, site_id: str) -> None:
         if not root.is_dir():
             raise FacelatchError(f"{root} is not a folder. Give the folder where the stick shows.")
+        for folder in root.resolve(), *root.resolve().parents:
+            if folder.name == _FOLDER and any(folder.glob(f"{_SITE_ID}/*.roster*")):
+                raise FacelatchError(f"{root} is inside a stick's own files. Give {folder.parent}.")
         self._folder = root / _FOLDER / site_id
         self._models = self._folder / "models"
         for folder in self._folder.parent, self._folder, self._models:
@@ -35,24 +45,28 @@ class Stick:
                 raise FacelatchError(f"{folder} is not an ordinary folder. Delete it.")
 
     @classmethod
-    def inviting(cls, root: Path, door_id: str) -> "Stick | None":
-        """Find the site that has left a pairing file for this door."""
-        for path in sorted((root / _FOLDER).glob("[0-9a-f]" * 16))[:_MAX_SITES]:
-            if (path / _name(door_id, Kind.PAIRING)).exists():
+    def inviting(cls, root: Path, unit_id: str) -> "Stick | None":
+        """Find the site that has left a pairing file for this unit."""
+        for path in sorted((root / _FOLDER).glob(_SITE_ID))[:_MAX_SITES]:
+            if (path / _name(unit_id, Kind.PAIRING)).exists():
                 return cls(root, path.name)
         return None
 
-    def read(self, door_id: str, kind: Kind) -> bytes | None:
+    @property
+    def is_written(self) -> bool:
+        return self._folder.is_dir()
+
+    def read(self, id_: str, kind: Kind) -> bytes | None:
         try:
-            return read_plain(self._folder / _name(door_id, kind), kind.value)
+            return read_plain(self._folder / _name(id_, kind), kind.value[1])
         except FileNotFoundError:
             return None
         except OSError as error:
             raise FacelatchError(f"The stick is bad ({error}). Write it again.") from error
 
-    def write(self, door_id: str, kind: Kind, data: bytes | None) -> None:
+    def write(self, id_: str, kind: Kind, data: bytes | None) -> None:
         """With None, delete the file."""
-        path = self._folder / _name(door_id, kind)
+        path = self._folder / _name(id_, kind)
         if data is None:
             path.unlink(missing_ok=True)
         else:
@@ -70,5 +84,5 @@ class Stick:
         keep_only(self._models, [manifest])
 
 
-def _name(door_id: str, kind: Kind) -> str:
-    return f"{door_id}.{kind.name.lower()}"
+def _name(id_: str, kind: Kind) -> str:
+    return f"{id_}.{kind.value[0]}"

@@ -6,11 +6,13 @@ alone, and so cannot bring anyone back.
 """
 
 import hashlib
+import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import msgspec
@@ -18,94 +20,65 @@ import numpy as np
 from filelock import FileLock
 from msgspec.structs import replace
 
+from facelatch.core.policy import Policy
 from facelatch.errors import FacelatchError
+from facelatch.store import unit_records_v1 as v1
 from facelatch.store.config import Config, read_config
-from facelatch.store.envelopes import Keys, PublicKeys
-from facelatch.store.files import write_whole
-from facelatch.store.messages import Update
-from facelatch.store.pack import Manifest, Pack, Strict, keep_only
+from facelatch.store.files import format_of, write_whole
+from facelatch.store.messages import BLANK, Plan
+from facelatch.store.pack import Pack, keep_only
 from facelatch.store.roster import Roster
+from facelatch.store.rules import decode_rules
+from facelatch.store.unit_records import Identity, InstalledState, Names, Position, RollbackGuard
 
 T = TypeVar("T")
 
+_FORMAT_1: dict[type, Any] = {
+    Identity: v1.Identity,
+    RollbackGuard: v1.RollbackGuard,
+    InstalledState: v1.InstalledState,
+}
+_SYNC_AGAIN = "Sync the newest stick again."
+
 
 class DamagedError(FacelatchError):
-    """One of the unit's own files does not match its checksum."""
+    """One of the unit's own files cannot be believed."""
 
 
-class Identity(Strict, frozen=True):
-    format: Literal[1]
-    door_name: str
-    site: PublicKeys
-    first: Keys
-    own: Keys
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """All that a door needs in order to decide. No model file is read until it is used."""
 
-    @property
-    def door_id(self) -> str:
-        return self.first.public.id
-
-
-class Ledger(Strict, frozen=True):
-    """What must never be forgotten. It only grows, and outlives even a reset."""
-
-    format: Literal[1] = 1
-    generation: int = 0
-    counters: dict[str, int] = {}  # noqa: RUF012  msgspec copies it
-    """The newest roster seen, by door id. A code whose door id is here has been used."""
-    removed: frozenset[str] = frozenset()
-
-    def __or__(self, other: "Ledger") -> "Ledger":
-        doors = self.counters | other.counters
-        counters = {door: max(count, self.counters.get(door, 0)) for door, count in doors.items()}
-        generation = max(self.generation, other.generation)
-        return Ledger(1, generation, counters, self.removed | other.removed)
-
-
-class Holdings(Strict, frozen=True):
-    format: Literal[1]
-    ledger: Ledger
-    update: Update
-    fingerprint: bytes
-    """Of the roster file that `update` came in."""
-    pack: Manifest
-    variant: str
-    """The form of the pack's embedder that was fastest on this unit."""
-    previous_pack: Manifest | None = None
-    declined_pack_id: str | None = None
-    """A pack that this unit went back from. A later stick does not bring it back."""
-    pack_trouble: str | None = None
-    unproven_starts: int | None = None
-    """How often a new pack has been started with no success yet. None once it has run."""
-
-    def gone_back(self, why: str) -> "Holdings":
-        if self.previous_pack is None:
-            raise FacelatchError("This unit has had only one pack, so there is none to go back to.")
-        return replace(
-            self,
-            pack=self.previous_pack,
-            previous_pack=self.pack,
-            declined_pack_id=self.pack.id,
-            pack_trouble=None if self.previous_pack == self.update.pack else why,
-            unproven_starts=None,
-        )
-
-
-@dataclass(frozen=True)
-class Unit:
-    """All that a door needs in order to decide."""
-
-    pack: Pack
+    policy: Policy
     roster: Roster
-    config: Config
+    pack: Pack | None
+    keep_log_days: int | None = None
+
+    @classmethod
+    def of(cls, plan: Plan, pack: Pack | None) -> "Setup":
+        rules = {m.id: known for m in plan.members if (known := decode_rules(m.rules))}
+        names = {member.id: member.name for member in plan.members}
+        policy = Policy(rules, names, zone_named(plan.timezone), frozenset(plan.holidays))
+        tag = pack.manifest.embedder_tag if pack else ""
+        faces = {m.id: m.templates[tag] for m in plan.members if tag in m.templates}
+        templates = np.array([np.frombuffer(face, "<f4") for face in faces.values()])
+        threshold = pack.contents.matching.raised_by(plan.threshold_rise) if pack else 0.0
+        return cls(policy, Roster(tag, list(faces), templates, threshold), pack, plan.keep_log_days)
+
+    def required_pack(self) -> Pack:
+        if self.pack is None:
+            raise FacelatchError("The unit has no models yet. Write the stick again, and sync it.")
+        return self.pack
 
 
 class Storage:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.models = folder / "models"
-        self.holdings_file = folder / "roster.bin"
+        self.installed_file = folder / "roster.bin"
         self.config_file = folder / "config.toml"
-        self._identity_file, self._ledger_file = folder / "identity.bin", folder / "ledger.bin"
+        self._identity_file, self._guard_file = folder / "identity.bin", folder / "ledger.bin"
+        self._names_file = folder / "names.bin"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -120,79 +93,120 @@ class Storage:
     def identity(self) -> Identity | None:
         return _read(self._identity_file, Identity, "Run `facelatch unit reset`, and pair again.")
 
-    def holdings(self) -> Holdings | None:
-        return _read(self.holdings_file, Holdings, "Sync the newest stick again.")
+    def installed(self) -> InstalledState | None:
+        kept = self._kept_guard()  # read first, as it is written last
+        state = _read(self.installed_file, InstalledState, _SYNC_AGAIN)
+        if state and kept and kept.generation > state.guard.generation:
+            raise DamagedError(f"{self.installed_file} is an old copy. {_SYNC_AGAIN}")
+        return state
 
-    def required_holdings(self) -> Holdings:
-        if (holdings := self.holdings()) is None:
+    def installed_if_whole(self) -> InstalledState | None:
+        try:
+            return self.installed()
+        except DamagedError:
+            return None
+
+    def required_installed(self) -> InstalledState:
+        if (state := self.installed()) is None:
             raise FacelatchError(
                 f"{self.folder} holds no roster. Run `facelatch unit pair`, and then `unit sync`."
             )
-        return holdings
+        return state
 
-    def ledger(self) -> Ledger:
-        """There are two copies, so that one damaged file does not let an old stick back in."""
-        try:
-            holdings = self.holdings()
-        except DamagedError:
-            holdings = None
-        try:
-            kept = _read(self._ledger_file, Ledger, "Delete this unit's folder, and pair again.")
-        except DamagedError:
-            if holdings is None:
-                raise
-            kept = None
-        return (kept or Ledger()) | (holdings.ledger if holdings else Ledger())
+    def guard(self) -> RollbackGuard:
+        """There are two copies, so that one damaged file does not let an old stick back in.
+
+        With both gone, the unit cannot tell an old stick from a new one. It then claims to have had
+        an update that no stick follows, and so admits nobody until the site has read its receipt.
+        """
+        if state := self.installed_if_whole():
+            return state.guard
+        if kept := self._kept_guard():
+            return kept
+        identity = None
+        with suppress(DamagedError):
+            identity = self.identity()
+        if identity is None:
+            return RollbackGuard()
+        lost = Position(0, frozenset([BLANK + secrets.token_hex(8)]))
+        # Receipts are ordered by generation, so it must start above any that was counted to.
+        return RollbackGuard(
+            2, int(time.time()), {identity.unit_id: lost}, site_id=identity.site_id
+        )
+
+    def names(self) -> dict[str, str]:
+        with suppress(DamagedError):
+            if names := _read(self._names_file, Names, ""):
+                return names.by_id
+        state = self.installed_if_whole()
+        return {member.id: member.name for member in state.plan.members} if state else {}
+
+    def door_name(self) -> str:
+        state, identity = self.installed_if_whole(), self.identity()
+        return (state and state.plan.door_name) or (identity.door_name if identity else "")
 
     def timezone(self) -> ZoneInfo | None:
-        holdings = self.holdings()
-        return _zone(holdings.update.timezone) if holdings else None
+        state = self.installed_if_whole()
+        return zone_named(state.plan.timezone) if state else None
 
     def version(self) -> object:
-        """Changes whenever the holdings do."""
+        """Changes whenever the installed state does."""
         try:
-            found = self.holdings_file.stat()
+            found = self.installed_file.stat()
         except OSError:
             return None
         return found.st_ino, found.st_mtime_ns, found.st_size
 
-    def unit(self, config: Config | None = None) -> Unit:
-        holdings = self.required_holdings()
-        tag, update, removed = holdings.pack.embedder_tag, holdings.update, self.ledger().removed
-        members = [m for m in update.members if tag in m.templates and m.id not in removed]
-        roster = Roster(
-            tag,
-            [member.name for member in members],
-            np.array([np.frombuffer(member.templates[tag], "<f4") for member in members]),
-            {member.name: member.rules for member in members},
-            _zone(update.timezone),
-            frozenset(update.holidays),
-            update.thresholds.get(tag, 0.0),
-        )
-        pack = Pack.among(self.models, holdings.pack).using(holdings.variant).verified()
-        return Unit(pack, roster, config or self.config())
+    def setup(self) -> Setup:
+        state = self.required_installed()
+        return Setup.of(state.plan, self.pack(state))
+
+    def pack(self, state: InstalledState) -> Pack | None:
+        manifest = state.packs.current
+        return Pack.among(self.models, manifest).using(state.packs.variant) if manifest else None
 
     def adopt(self, identity: Identity) -> None:
-        _write(self._identity_file, identity)
-        _write(self._ledger_file, self.ledger() | Ledger(counters={identity.door_id: 0}))
+        guard = replace(self.guard(), site_id=identity.site_id).moved(identity.unit_id, Position())
+        _write(self._guard_file, guard)
+        self.keep_identity(identity)
 
-    def commit(self, holdings: Holdings) -> None:
-        ledger = holdings.ledger | self.ledger()
-        ledger = replace(ledger, generation=ledger.generation + 1)
-        _write(self.holdings_file, replace(holdings, ledger=ledger))
+    def keep_identity(self, identity: Identity) -> None:
+        _write(self._identity_file, identity)
+
+    def keep_names(self, by_id: dict[str, str]) -> None:
+        _write(self._names_file, Names(1, by_id))
+
+    def commit(self, state: InstalledState) -> InstalledState:
+        state = replace(state, guard=replace(state.guard, generation=state.guard.generation + 1))
+        _write(self.installed_file, state)
         with suppress(OSError):  # the change has been made; the next one will tidy up
-            _write(self._ledger_file, ledger)
-            keep_only(self.models, filter(None, (holdings.pack, holdings.previous_pack)))
+            _write(self._guard_file, state.guard)
+            keep_only(self.models, state.packs.manifests)
+        return state
+
+    def mend_guard(self, state: InstalledState) -> None:
+        if self._kept_guard() != state.guard:
+            _write(self._guard_file, state.guard)
 
     def reset(self) -> None:
-        _write(self._ledger_file, self.ledger())
-        self.holdings_file.unlink(missing_ok=True)
+        guard = self.guard()
+        with suppress(DamagedError):
+            if identity := self.identity():
+                guard = replace(guard, site_id=identity.site_id)
+        _write(self._guard_file, guard)
+        self.installed_file.unlink(missing_ok=True)
         self._identity_file.unlink(missing_ok=True)
         keep_only(self.models, [])
 
+    def _kept_guard(self) -> RollbackGuard | None:
+        try:
+            return _read(self._guard_file, RollbackGuard, "")
+        except DamagedError:
+            return None
 
-def _zone(name: str) -> ZoneInfo | None:
-    """A zone that is newer than this unit's tables leaves the time unknown, and no more."""
+
+def zone_named(name: str) -> ZoneInfo | None:
+    """A zone that is newer than this machine's tables leaves the time unknown, and no more."""
     try:
         return ZoneInfo(name)
     except ZoneInfoNotFoundError:
@@ -206,12 +220,16 @@ def _write(path: Path, record: object) -> None:
 
 def _read(path: Path, kind: type[T], cure: str) -> T | None:
     try:
-        data = path.read_bytes()
+        data = memoryview(path.read_bytes())
     except FileNotFoundError:
         return None
-    if hashlib.sha256(data[32:]).digest() != data[:32]:
+    checksum, body = data[:32], data[32:]
+    if hashlib.sha256(body).digest() != checksum:
         raise DamagedError(f"{path} is damaged. {cure}")
     try:
-        return msgspec.msgpack.decode(data[32:], type=kind)
+        if kind in _FORMAT_1 and format_of(body) == 1:
+            upgraded: T = msgspec.msgpack.decode(body, type=_FORMAT_1[kind]).upgraded()
+            return upgraded
+        return msgspec.msgpack.decode(body, type=kind)
     except msgspec.DecodeError as error:
         raise FacelatchError(f"{path} is from a later Facelatch. Upgrade this one.") from error

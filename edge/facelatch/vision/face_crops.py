@@ -1,6 +1,6 @@
 """The pictures of one attempt's face, kept in memory until it is known which are to be matched."""
 
-from facelatch.core.evidence import WITNESS_S
+from facelatch.core.evidence import MATCH_WITHIN_S
 from facelatch.frame import Array, Frame, Picture
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.mesh import Landmarks
@@ -17,7 +17,7 @@ class FaceCrops:
 
     def add(self, frame: Frame, landmarks: Landmarks) -> None:
         """Copy the face and its five points. Few are ever matched, so aligning them can wait."""
-        oldest_t = max(self._crops, default=frame.t) - WITNESS_S
+        oldest_t = max(self._crops, default=frame.t) - MATCH_WITHIN_S
         self._crops = {t: c for t, c in self._crops.items() if t >= oldest_t or t in self._wanted}
         (x, y), reach = landmarks.box.centre.tolist(), 0.8 * landmarks.box.side_px
         left, top, right, bottom = (

@@ -33,10 +33,8 @@ class Matcher:
                 f"{pack.manifest.embedder_tag}. Write the stick again, and sync it."
             )
         self._roster = roster
-        self.thresholds = thresholds_for(
-            pack.contents.matching, len(roster.names), roster.threshold
-        )
-        self._usual = thresholds_for(pack.contents.matching, len(roster.names)).threshold
+        self.thresholds = thresholds_for(pack.contents.matching, len(roster.ids), roster.threshold)
+        self._usual = thresholds_for(pack.contents.matching, len(roster.ids)).threshold
         self._own_thresholds: dict[int, float] = {}
 
     def threshold(self, number: int) -> float:
@@ -64,10 +62,10 @@ class Matcher:
         return [self._match(e, float(alike)) for e, alike in zip(stacked, likenesses, strict=True)]
 
     def _match(self, embedding: Array, likeness: float) -> Match:
-        if not self._roster.names:
+        if not self._roster.ids:
             return Match(None, -1.0, -1.0, likeness, self.thresholds.threshold)
         scores = self._roster.templates @ embedding
         best = int(scores.argmax())
         score, scores[best] = float(scores[best]), -1
-        name, runner_up = self._roster.names[best], float(scores.max())
-        return Match(name, score, runner_up, likeness, self.threshold(best))
+        person, runner_up = self._roster.ids[best], float(scores.max())
+        return Match(person, score, runner_up, likeness, self.threshold(best))

@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 from facelatch.core.access import Rules, Span
 from facelatch.core.hours import format_hours, parse_hours
-from facelatch.store.roster import Roster
+from facelatch.core.policy import Policy
 from timeline import Timeline
 
 NIGHTS = Rules(hours=parse_hours("Sun 22:00-06:00"))
+AFTERNOON = Rules(start_at=datetime(2027, 1, 5, 13), end_at=datetime(2027, 1, 5, 16))
 MARCH = Rules(start=date(2027, 3, 1), end=date(2027, 3, 31))
 
 
@@ -36,6 +37,12 @@ MARCH = Rules(start=date(2027, 3, 1), end=date(2027, 3, 31))
         (MARCH, "2027-03-01 00:00", None),
         (MARCH, "2027-03-31 23:59", None),
         (MARCH, "2027-04-01 00:00", "expired"),
+        (AFTERNOON, "2027-01-05 12:59", "not_started"),
+        (AFTERNOON, "2027-01-05 13:00", None),
+        (AFTERNOON, "2027-01-05 15:59", None),
+        (AFTERNOON, "2027-01-05 16:00", "expired"),
+        (AFTERNOON, None, "no_clock"),
+        (replace(NIGHTS, end_at=datetime(2027, 1, 18, 1)), "2027-01-18 01:00", "expired"),
     ],
 )
 def test_rules(rules, now, reason):
@@ -46,14 +53,23 @@ def test_rules(rules, now, reason):
 @pytest.mark.parametrize(("saturday", "hours"), [("03-20", 8), ("03-27", 7), ("10-30", 9)])
 def test_a_night_shift_follows_the_wall_clock_when_it_changes(saturday, hours):
     rules = {"nurse": Rules(hours=parse_hours("Sat 22:00-06:00"))}
-    roster = Roster("", [], None, rules, ZoneInfo("Europe/Berlin"))
+    policy = Policy(rules, {}, ZoneInfo("Europe/Berlin"))
     noon_s = datetime.fromisoformat(f"2027-{saturday} 12:00+00:00").timestamp()
-    assert sum(roster.denial_reason("nurse", noon_s + h * 3600) is None for h in range(24)) == hours
+    assert sum(policy.denial_reason("nurse", noon_s + h * 3600) is None for h in range(24)) == hours
 
 
-def test_someone_barred_is_denied_by_name_and_never_unlocks():
-    story = Timeline(barred=lambda _: "suspended").look().blink().look()
-    assert (story.decisions, story.events[-1].person) == (["suspended"], "member")
+def test_an_end_in_the_hour_that_repeats_does_not_come_undone():
+    policy = Policy(
+        {"guest": Rules(end_at=datetime(2027, 10, 31, 2, 30))}, {}, ZoneInfo("Europe/Berlin")
+    )
+    two_s = datetime.fromisoformat("2027-10-31 02:00+02:00").timestamp()
+    admitted = [policy.denial_reason("guest", two_s + n * 900) is None for n in range(8)]
+    assert admitted == [True] * 2 + [False] * 6
+
+
+def test_someone_suspended_is_denied_by_name_and_never_unlocks():
+    story = Timeline(rules=Rules(suspended=True)).look().blink().look()
+    assert (story.decisions, story.of("denied")[0].person) == (["suspended"], "member")
 
 
 @pytest.mark.parametrize(

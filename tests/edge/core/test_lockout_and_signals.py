@@ -31,7 +31,7 @@ def test_five_failures_pause_for_thirty_seconds():
 
 
 def test_only_a_run_of_real_failures_counts():
-    assert not after(*[FAILURE] * 4, Grant(0, "member", 0.9), FAILURE).active
+    assert not after(*[FAILURE] * 4, Grant(0, "member", "id", 0.9), FAILURE).active
     assert not after(*[FAILURE] * 5, every_s=400).active
     assert not after(*[Denial(0, Reason.FROZEN)] * 5).active
 
@@ -50,7 +50,7 @@ def test_pauses_grow_until_a_grant_or_half_an_hour_of_quiet():
         return next(t for t in clock if pause.update(t)) - began_t
 
     assert [next_pause_s() for _ in range(5)] == [30, 60, 120, 300, 300]
-    pause.handle(next(clock), Grant(0, "member", 0.9))
+    pause.handle(next(clock), Grant(0, "member", "id", 0.9))
     assert [next_pause_s() for _ in range(2)] == [30, 60]
     for t in islice(clock, 1800):
         pause.update(t)

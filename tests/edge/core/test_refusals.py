@@ -49,7 +49,7 @@ def test_a_face_with_no_landmarks_is_asked_to_uncover():
 def test_a_denial_gives_its_measures_and_names_only_someone_close(score, nearest):
     story = Timeline().look(match=replace(STRANGER, score=score)).blink()
     (denial,) = story.look(yaw_deg=7.4, pitch_deg=-3).of("denied")
-    assert (denial.score, denial.threshold, denial.nearest) == (score, 0.6, nearest)
+    assert (denial.score, denial.threshold, denial.nearest_id) == (score, 0.6, nearest)
     seen = denial.distance_mm, denial.brightness, denial.yaw_deg, denial.pitch_deg
     assert (denial.person, seen) == (None, (500, 120, 7, -3))
 

@@ -3,7 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from facelatch.store.audit import AuditLog, Entry, Mark, record
+from facelatch.store.audit import AuditLog, Entry, Mark
+from facelatch.store.unit_logs import record
 
 
 def entries(first, last):
@@ -16,8 +17,8 @@ def test_the_log_keeps_its_newest_entries_and_its_chain(tmp_path):
             log.append(entries(first, first + 6))
         assert [entry for _, entry in log.entries()] == entries(26, 35)
         assert log.tampering() is None
-        start, rest = log.since(Mark(3, b"long gone"), most=4)
-        assert (start.number, rest) == (25, entries(26, 29))
+        page = log.page([Mark(3, b"long gone")], most=4)
+        assert (page.after.number, page.entries) == (25, entries(26, 29))
 
 
 @pytest.mark.parametrize(
@@ -53,9 +54,9 @@ def test_the_log_is_filtered_and_exported_as_text_that_no_spreadsheet_runs(tmp_p
     day_s = 86_400.0
     denials = [Entry(n * day_s + 43_200, True, "denied", "=cmd|李", "-1") for n in range(3)]
     record(tmp_path, [*entries(1, 2), *denials])
-    ran = facelatch("log", "--state", tmp_path, "--person", "PERSON 2", "--json")
+    ran = facelatch("log", "--state", tmp_path, "--text", "PERSON  00:02", "--json")
     assert [row["number"] for row in ran.rows] == [2]
     days = "--since", "1970-01-02", "--until", "1970-01-02"
     facelatch("log", "--state", tmp_path, "--event", "denied", *days, "--csv", "out.csv")
     _, row = (tmp_path / "out.csv").read_text("utf-8-sig").splitlines()
-    assert row.endswith('"4","denied","\'=cmd|李","\'-1","True"')
+    assert '"4","denied","\'=cmd|李","\'-1","True"' in row

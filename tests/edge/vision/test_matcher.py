@@ -13,15 +13,15 @@ def test_templates_are_never_compared_across_embedders(pack, roster):
 
 
 def test_a_match_has_the_best_the_next_and_the_least_likeness(pack, roster):
-    matcher = Matcher(pack, replace(roster, names=["a", "b", "c"], templates=np.eye(3)))
+    matcher = Matcher(pack, replace(roster, ids=["a", "b", "c"], templates=np.eye(3)))
     first, second = matcher.match([np.array([0.6, 0.8, 0]), np.array([1.0, 0, 0])])
     assert (first.nearest, first.score, first.runner_up, first.likeness) == ("b", 0.8, 0.6, 0.6)
     assert second.nearest == "a"
 
 
 def test_an_empty_roster_names_nobody(pack, roster):
-    matcher = Matcher(pack, replace(roster, names=[], templates=np.empty((0, 128))))
-    assert matcher.thresholds.name(matcher.match(roster.templates)[0]) == "unknown"
+    matcher = Matcher(pack, replace(roster, ids=[], templates=np.empty((0, 128))))
+    assert matcher.thresholds.person(matcher.match(roster.templates)[0]) == "unknown"
 
 
 def crowd(people, alike, seed=0):
@@ -33,7 +33,7 @@ def crowd(people, alike, seed=0):
 
 def thresholds(pack, roster, templates, **changes):
     names = [str(number) for number in range(len(templates))]
-    matcher = Matcher(pack, replace(roster, names=names, templates=templates, **changes))
+    matcher = Matcher(pack, replace(roster, ids=names, templates=templates, **changes))
     return np.array([match.threshold for match in matcher.match(templates)])
 
 

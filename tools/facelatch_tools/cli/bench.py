@@ -18,7 +18,7 @@ from facelatch.store.pack import Pack
 from facelatch.vision.observer import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools.cli.bench_methods import COMMANDS
-from facelatch_tools.cli.replay import load_unit
+from facelatch_tools.cli.replay import load_door
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
 from facelatch_tools.lab import samples
@@ -156,7 +156,8 @@ def liveness(
     played at your site's or unit's door.
     """
     if attempts.recordings_by_kind(folder):
-        print_table(attempts.own_recordings(folder, load_unit(site_folder, state)), as_json=as_json)
+        mock = load_door(site_folder, state)
+        print_table(attempts.own_recordings(folder, mock.setup, mock.config), as_json=as_json)
         return
     cast = Cast(Networks(default_pack()), folder, load_heads(heads))
     rows = attempts.simulated(cast, kinds, count, seed, Config(VisionConfig(detector)))
@@ -220,7 +221,7 @@ def speed(source: Path | None, peers: Path | None, state: Path | None, as_json: 
     SOURCE is a recording of a blink, or a folder of clips, of which every fourth is played.
     Without it, a visit is simulated. On a unit, --state times its own pack.
     """
-    pack = open_storage(state).unit().pack if state else default_pack()
+    pack = open_storage(state).setup().required_pack() if state else default_pack()
     networks = Networks(pack.using(pack.variant or fastest_variant(pack)))
     visits = (list(islice(visit, _MAX_TIMED_FRAMES)) for visit in _visits(networks, source))
     first = next(visits)

@@ -11,7 +11,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.calibration import calibration, raise_threshold
+from facelatch_tools.site.calibration import calibration, raise_threshold, with_photos
 
 
 @click.command(epilog="Example: facelatch calibrate --raise-to 0.65 --site office")
@@ -24,7 +24,7 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
     from facelatch_tools.report.plots import distances
 
     with open_site(site_folder) as site:
-        if len(site.people()) < 2:
+        if len(with_photos(site)) < 2:
             raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
         found = calibration(site, pack := site.pack())
         if raise_to is not None:

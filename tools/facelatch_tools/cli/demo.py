@@ -15,9 +15,10 @@ from facelatch.cli.output import json_option
 from facelatch.core.events import Grant
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
+from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.pack import Pack
-from facelatch.store.roster import Roster
+from facelatch.store.unit import Setup
 from facelatch.terminal import note
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab import samples
@@ -27,7 +28,8 @@ from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.enrolment import Enrolment, Photo
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.opening import create_site, unlock_site
+from facelatch_tools.site.plans import setup_for
 
 _MEMBER = "Eileen Collins"
 _SECONDS, _BLINK_T = 2.0, 1.0
@@ -48,7 +50,7 @@ def demo(out: Path, as_json: bool) -> None:
 
     out.mkdir(parents=True, exist_ok=True)
     networks = Networks(default_pack(for_testing=True))
-    roster = _enrol(networks.pack)
+    setup = _enrol(networks.pack)
     animator = Animator(networks)
     member = animator.from_portrait(samples.collins(), _SECONDS, [_BLINK_T])
     stranger = animator.from_portrait(samples.hopper(), _SECONDS, [_BLINK_T])
@@ -63,7 +65,8 @@ def demo(out: Path, as_json: bool) -> None:
         if not as_json:
             click.secho(f"\n{title}", bold=True)
         show = partial(print_event, recording=name, as_json=as_json)
-        stories[title] = tell(partial(_film, kind, footage), networks, roster, Config(), show)
+        replay = Replay(networks, setup.roster, Config(), setup.policy)
+        stories[title] = tell(partial(_film, kind, footage), replay, show)
         if any(isinstance(event, Grant) for event in stories[title].events) != (name == "member"):
             raise FacelatchError(f"The door was wrong about the {name}. Please report this.")
     (out / "demo.png").write_bytes(overview(stories))
@@ -71,15 +74,15 @@ def demo(out: Path, as_json: bool) -> None:
     note(f"What the door saw is in {out / 'demo.png'}")
 
 
-def _enrol(pack: Pack) -> Roster:
+def _enrol(pack: Pack) -> Setup:
     with tempfile.TemporaryDirectory() as folder:
-        Site.create(Path(folder), passphrase := secrets.token_urlsafe())
-        with Site(Path(folder), passphrase) as site:
+        create_site(Path(folder), passphrase := secrets.token_urlsafe())
+        with unlock_site(Path(folder), passphrase) as site:
             enrolment = Enrolment(site, pack)
             crop = enrolment.portraits.crop_to_enrol(samples.collins())
             enrolment.enrol(_MEMBER, [Photo("her portrait", crop)])
             note(f"Enrolled {_MEMBER} from her portrait, in a temporary site.")
-            return site.roster(enrolment.portraits)
+            return setup_for(site, None, pack=pack)
 
 
 def _film(kind: str, footage: Footage) -> Iterator[Frame]:

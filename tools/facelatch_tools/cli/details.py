@@ -1,54 +1,100 @@
-"""`facelatch edit`, `details` and `holidays`."""
+"""`facelatch add`, `edit`, `details` and `holidays`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from pathlib import Path
+from typing import Any, TypeVar
 
 import click
 
 from facelatch.cli.output import json_option, result
+from facelatch.errors import FacelatchError
 from facelatch.terminal import note
+from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.details import Details, parse_date
+from facelatch_tools.site.details import FIELDS, parse_date, read_changes
+from facelatch_tools.site.people import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.spreadsheet import import_details
+from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.wording import person_line, person_row
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "--number": 'Their staff number, or "none".',
+    "--doors": 'Door names with commas between, "all" or "none".',
+    "--hours": 'Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", or "all".',
+    "--start": 'The first day, with a time at the door if need be, or "none".',
+    "--end": 'The last day, or a time at the door like "2027-03-31 16:00", or "none".',
+    "--suspended": "yes or no.",
+    "--long-unlock": "yes for someone who needs longer to get through the door.",
+    "--action": "blink, or smile or open_mouth for someone who cannot blink.",
+    "--consent": 'given, refused or "not recorded", and any note after a colon. Refused erases '
+    "their face.",
+}
+
+
+def detail_options(command: F) -> F:
+    for name, help_ in reversed(_OPTIONS.items()):
+        command = click.option(name, help=help_)(command)
+    return command
+
+
+def changes_from(site: Site, who: str, options: Mapping[str, Any]) -> Changes:
+    given = {field: options[field] for field in FIELDS if options.get(field) is not None}
+    return read_changes(site, who, given)
+
+
+@click.command(epilog='Example: facelatch add "Grace Hopper" --number 1906 --consent refused')
+@click.argument("who", metavar="NAME")
+@detail_options
+@site_option
+@json_option
+def add(who: str, site_folder: Path, as_json: bool, **options: str | None) -> None:
+    """Add a person with no photo. Someone who shares a name needs a --number."""
+    with open_site(site_folder) as site:
+        with site.vault.transaction():
+            changes = changes_from(site, who, options)
+            if site.people.find(who) and not changes.get("number"):
+                raise FacelatchError(f"{who} is already enrolled. For a namesake, add --number.")
+            person = site.people.add(who, changes)
+        print_people(site, [person], as_json)
 
 
 @click.command(epilog='Example: facelatch edit "Grace Hopper" --hours "Mon-Fri 08:00-18:00"')
-@click.argument("name")
-@click.option("--doors", help='Door names with commas between, "all" or "none".')
-@click.option("--hours", help='Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", or "all".')
-@click.option("--start", help='The first day, or "none".')
-@click.option("--end", help='The last day, or "none".')
-@click.option("--suspended", help="yes or no.")
-@click.option("--long-unlock", help="yes for someone who needs longer to get through the door.")
-@click.option("--action", help="blink, or smile or open_mouth for someone who cannot blink.")
-@click.option("--consent", help='When and how they agreed, or "none".')
+@click.argument("who")
+@click.option("--name", help="A new name.")
+@detail_options
 @site_option
 @json_option
-def edit(name: str, site_folder: Path, as_json: bool, **fields: str | None) -> None:
-    """Change where and when NAME may come in. Doors learn of it at their next sync."""
-    given = {field: text for field, text in fields.items() if text is not None}
+def edit(who: str, site_folder: Path, as_json: bool, **options: str | None) -> None:
+    """Change someone's details. Doors learn of it at their next sync.
+
+    WHO is a name, or a staff number or id where names collide.
+    """
     with open_site(site_folder) as site:
-        print_details(site, [Details(site).change(name, given)], as_json)
+        person = site.people.change(who, changes_from(site, who, options))
+        print_people(site, [person], as_json)
 
 
 @click.command(epilog="Example: facelatch details staff.xlsx --site office")
 @click.argument("sheet", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--give-back", is_flag=True, help="Let a repeated value undo a later withdrawal.")
 @site_option
 @json_option
-def details(sheet: Path, site_folder: Path, as_json: bool) -> None:
+def details(sheet: Path, give_back: bool, site_folder: Path, as_json: bool) -> None:
     """Change many people's details from a CSV or xlsx SHEET.
 
     It has a Name column, and others titled as the options of `edit` are. An empty cell changes
     nothing. One bad row stops the whole sheet.
     """
     with open_site(site_folder) as site:
-        changed, ignored = import_details(site, sheet)
-        print_details(site, changed, as_json)
-    if ignored:
-        note(f"These columns were not used: {', '.join(ignored)}")
+        imported = import_details(site, sheet, give_back=give_back)
+        print_people(site, imported.people.values(), as_json)
+    for warning in imported.warnings:
+        note(warning)
 
 
 @click.command(epilog="Example: facelatch holidays --add 2027-01-01 --add 2027-05-01")
@@ -60,28 +106,25 @@ def holidays(
     add: tuple[date, ...], remove: tuple[date, ...], site_folder: Path, as_json: bool
 ) -> None:
     """List or change the days on which weekly hours and open periods do not apply."""
-    with open_site(site_folder) as site, site.vault.transaction():
-        days = site.settings.holidays.union(add).difference(remove)
+    with open_site(site_folder) as site:
         if add or remove:
-            site.configure(holidays=days)
+            site.change_holidays(add, remove)
+            note_who_could_still_get_in(site)
+        days = site.settings.holidays
     for day in sorted(days):
         result({"holiday": day.isoformat()}, f"{day} {day:%A}", as_json=as_json)
 
 
-def print_details(site: Site, people: Iterable[Person], as_json: bool) -> None:
-    shown = Details(site)
+def print_people(site: Site, people: Iterable[Person], as_json: bool) -> None:
+    people, door_names = list(people), site.doors.names()
+    admitted_at = still_admitted_at(site, people)
     for person in people:
-        row, rules = shown.show(person), person.rules
-        doors = row["doors"]
-        parts = [
-            f"{person.photos} photo{'s' * (person.photos != 1)}",
-            f"doors: {', '.join(doors) or 'none'}" if isinstance(doors, list) else "all doors",
-            row["hours"] or "all hours",
-            rules.start and f"from {rules.start}",
-            rules.end and f"until {rules.end}",
-            rules.suspended and "SUSPENDED",
-            rules.long_unlock and "long unlock",
-            rules.action and f"action: {rules.action}",
-            f"consent: {person.consent}" if person.consent else "no consent recorded",
-        ]
-        result(row, f"{person.name}: {' | '.join(map(str, filter(None, parts)))}", as_json=as_json)
+        doors = admitted_at[person.id]
+        text = f"{site.people.label(person.id)}: {person_line(person, door_names)}"
+        row = person_row(person, door_names) | {"still_admitted_at": doors}
+        result(row, f"{text}.{still_admitted(doors)}" if doors else text, as_json=as_json)
+
+
+def still_admitted(doors: list[str]) -> str:
+    where = ", ".join(doors)
+    return f" They can still get in at {where}: write a stick, sync it and read it." * bool(doors)

@@ -6,15 +6,16 @@ from pathlib import Path
 
 import click
 import tzlocal
-from msgspec.structs import replace
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.courier import Courier
-from facelatch_tools.site.doors import Doors, checked_timezone
+from facelatch_tools.site.plans import may_use
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.status import door_statuses
+from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.wording import listed
 
 
 @click.group(epilog="Example: facelatch doors add Front")
@@ -25,44 +26,53 @@ def doors() -> None:
 @doors.command(epilog="Example: facelatch doors add Front --timezone Europe/Istanbul")
 @click.argument("name")
 @click.option("--timezone", help="The door's own. [default: this machine's]")
-@click.option("--again", is_flag=True, help="Give an existing door a new code, for a new unit.")
+@click.option("--again", is_flag=True, help="A new code, for a new unit. The old one is shut down.")
 @site_option
 @json_option
 def add(name: str, timezone: str | None, again: bool, site_folder: Path, as_json: bool) -> None:
     """Add a door, and show the code that pairs its unit. The code is shown only this once."""
-    with open_site(site_folder) as site:
-        registry = Doors(site)
-        old = registry.find(name)
-        timezone = timezone or (old.timezone if old else tzlocal.get_localzone_name() or "UTC")
-        code = registry.add(name, timezone, again=again)
-    text = f"The pairing code for {name} ({timezone}) is {code}. Carry it apart from the stick."
-    result({"door": name, "timezone": timezone, "code": code}, text, as_json=as_json)
+    with open_site(site_folder) as site, site.vault.transaction():
+        if again and site.doors.find(name):
+            site.doors.change(name, timezone=timezone)
+            code = site.doors.replace_unit(name)
+        else:
+            code = site.doors.add(name, timezone or tzlocal.get_localzone_name() or "UTC")
+        door = site.doors.one(name)
+    row = {"door": door.name, "id": door.id, "timezone": door.timezone, "code": code}
+    text = f"The pairing code for {door.name} ({door.timezone}) is {code}."
+    result(row, f"{text} Carry it apart from the stick.", as_json=as_json)
 
 
 @doors.command("list", epilog="Example: facelatch doors list")
 @site_option
 @json_option
 def list_(site_folder: Path, as_json: bool) -> None:
-    """Show where each door stood at its last receipt."""
+    """Show whether each door is up to date, and who could still get in where it is not."""
     with open_site(site_folder) as site:
         _print_statuses(site, as_json)
 
 
 @doors.command("edit", epilog="Example: facelatch doors edit Front --timezone Europe/Istanbul")
-@click.argument("name")
+@click.argument("door", metavar="NAME")
+@click.option("--name", help="A new name.")
 @click.option("--timezone", help="The door's own.")
 @click.option("--clear-log-warning", is_flag=True, help="Once a break in its log is explained.")
 @site_option
 @json_option
 def edit(
-    name: str, timezone: str | None, clear_log_warning: bool, site_folder: Path, as_json: bool
+    door: str,
+    name: str | None,
+    timezone: str | None,
+    clear_log_warning: bool,
+    site_folder: Path,
+    as_json: bool,
 ) -> None:
     """Change a door."""
     with open_site(site_folder) as site:
         with site.vault.transaction():
-            door = Doors(site).named(name)
-            door = replace(door, timezone=checked_timezone(timezone or door.timezone))
-            Doors(site).store(replace(door, log_trouble=None) if clear_log_warning else door)
+            if clear_log_warning:
+                site.doors.clear_log_warning(door)
+            site.doors.change(door, name=name, timezone=timezone)
         _print_statuses(site, as_json)
 
 
@@ -71,11 +81,33 @@ def edit(
 @site_option
 @json_option
 def remove(name: str, site_folder: Path, as_json: bool) -> None:
-    """Stop writing rosters for a door."""
+    """Remove a door. The next stick tells its unit to let nobody in."""
     with open_site(site_folder) as site:
-        name = Doors(site).remove(name).name
-    text = f"Removed {name}. Its unit lets its people in until `facelatch unit reset` is run on it."
-    result({"door": name}, text, as_json=as_json)
+        door, others = site.doors.remove(name), site.doors.all()
+        stranded = sorted(
+            site.people.label(person.id)
+            for person in site.people.all()
+            if may_use(person, door) and not any(may_use(person, other) for other in others)
+        )
+        admitted = [n for s in door_statuses(site) if s.id == door.id for n in s.could_still_get_in]
+    text = f"Removed {door.name}."
+    if stranded:
+        text += f" Left with no door: {listed(stranded)}."
+    if admitted:
+        text += f" Until its unit has had a stick or been reset, it lets in {listed(admitted)}."
+    row = {"door": door.name, "left_with_no_door": stranded, "could_still_get_in": admitted}
+    result(row, text, as_json=as_json)
+
+
+@doors.command(epilog="Example: facelatch doors forget Front")
+@click.argument("name")
+@site_option
+@json_option
+def forget(name: str, site_folder: Path, as_json: bool) -> None:
+    """Stop warning of a door's replaced or removed unit, once it is reset, unwired or dead."""
+    with open_site(site_folder) as site:
+        site.doors.forget_old_units(name)
+    result({"door": name}, f"The old unit of {name} is no longer awaited.", as_json=as_json)
 
 
 @click.group(epilog="Example: facelatch stick write /media/stick")
@@ -90,12 +122,13 @@ def stick() -> None:
 def write(folder: Path, site_folder: Path, as_json: bool) -> None:
     """Write all that the doors need. Receipts are read first, and other files are left alone."""
     with open_site(site_folder) as site:
-        folder.mkdir(exist_ok=True)
-        written, warnings = Courier(site, folder).write()
-    for warning in warnings:
-        note(warning)
-    for door, people in written.items():
+        outcome = StickSync(site, folder).write()
+    for line in *outcome.recovered, *outcome.warnings:
+        note(line)
+    for door, people in outcome.people.items():
         result({"door": door, "people": people}, f"{door}: {people} enrolled.", as_json=as_json)
+    if outcome.failure:
+        raise outcome.failure
 
 
 @stick.command(epilog="Example: facelatch stick read /media/stick")
@@ -103,16 +136,24 @@ def write(folder: Path, site_folder: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def read(folder: Path, site_folder: Path, as_json: bool) -> None:
-    """Collect the doors' receipts and logs, and show where each door stands."""
+    """Collect the doors' receipts and logs, and show whether each is up to date."""
     with open_site(site_folder) as site:
-        refusals = Courier(site, folder).read()
+        outcome = StickSync(site, folder).read()
+        for sentence in outcome.recovered:
+            note(sentence)
         _print_statuses(site, as_json)
-    for refusal in refusals:
-        note(f"Error: {refusal}")
-    if refusals:
+    for warning in outcome.warnings:
+        note(f"Error: {warning}")
+    if outcome.warnings:
         sys.exit(1)
 
 
+def note_who_could_still_get_in(site: Site) -> None:
+    for status in door_statuses(site):
+        if status.could_still_get_in:
+            note(f"Could still get in at {status.door}: {listed(status.could_still_get_in)}.")
+
+
 def _print_statuses(site: Site, as_json: bool) -> None:
-    for status in Doors(site).statuses():
+    for status in door_statuses(site):
         result(asdict(status), str(status), as_json=as_json)

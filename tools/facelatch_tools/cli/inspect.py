@@ -1,9 +1,10 @@
 """`facelatch inspect`."""
 
+import time
+from datetime import datetime
 from pathlib import Path
 
 import click
-import numpy as np
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
@@ -11,13 +12,14 @@ from facelatch.devices.mounting import upright
 from facelatch.devices.sources import open_recording
 from facelatch.store.config import Config
 from facelatch.store.files import write_whole
-from facelatch.store.roster import Roster
-from facelatch.store.unit import Unit
+from facelatch.store.messages import Plan
+from facelatch.store.unit import Setup
 from facelatch.terminal import note
 from facelatch.vision.matcher import thresholds_for
 from facelatch.vision.observer import Networks
-from facelatch_tools.cli.replay import load_unit
+from facelatch_tools.cli.replay import MockDoor, door_option, load_door
 from facelatch_tools.cli.site import site_option, site_was_given, unit_option
+from facelatch_tools.cli.why import at_option
 from facelatch_tools.lab.inspection import Measures, inspect_stills, inspect_stream
 from facelatch_tools.packs.build import default_pack
 
@@ -30,6 +32,8 @@ _HEADING = "frame seconds side_px  yaw pitch    mm eye_gap features  skin thesis
 @click.option("--report", type=PATH, help="Write a page that explains the door's decisions.")
 @site_option
 @unit_option
+@door_option
+@at_option
 @json_option
 def inspect(
     recording: Path,
@@ -37,26 +41,28 @@ def inspect(
     report: Path | None,
     site_folder: Path,
     state: Path | None,
+    door: str | None,
+    at: datetime | None,
     as_json: bool,
 ) -> None:
     """Show every measure for every frame of RECORDING, whatever the gate says.
 
-    A report names people only if --site or --state is given. It holds pictures of the face.
+    A report names people, and applies their rules, only if --site, --state, --door or --at is
+    given. It holds pictures of the face.
     """
     if stills and report:
         raise click.UsageError("A report tells of an attempt, so it cannot go with --stills.")
     frames = open_recording(recording)
-    if state or site_was_given():
-        unit = load_unit(site_folder, state)
+    if state or door or at or site_was_given():
+        mock = load_door(site_folder, state, door, at)
     else:
-        pack = default_pack()
-        unit = Unit(pack, Roster(pack.manifest.embedder_tag, [], np.empty((0, 0))), Config())
-    networks = Networks(unit.pack)
+        mock = MockDoor("", Setup.of(Plan("", "UTC"), default_pack()), Config(), time.time())
+    networks = Networks(mock.setup.required_pack())
     if report:
-        _write_report(report, recording, unit, networks)
+        _write_report(report, recording, mock, networks)
         if not as_json:
             return
-    detector, frames = unit.config.vision.detector, upright(frames, unit.config.camera.rotation)
+    detector, frames = mock.config.vision.detector, upright(frames, mock.config.camera.rotation)
     every = (
         inspect_stills(frames, networks) if stills else inspect_stream(frames, networks, detector)
     )
@@ -67,14 +73,15 @@ def inspect(
         result(row, f"{number:5} {measures.frame.t:7.2f} {_line(measures)}", as_json=as_json)
 
 
-def _write_report(path: Path, recording: Path, unit: Unit, networks: Networks) -> None:
+def _write_report(path: Path, recording: Path, mock: MockDoor, networks: Networks) -> None:
     from facelatch_tools.report.page import report_page
     from facelatch_tools.report.story import tell
 
-    story = tell(lambda: open_recording(recording), networks, unit.roster, unit.config, textures=3)
-    people = len(unit.roster.names)
-    thresholds = thresholds_for(unit.pack.contents.matching, people, unit.roster.threshold)
-    write_whole(path, report_page(recording.resolve().name, story, thresholds, people).encode())
+    story = tell(lambda: open_recording(recording), mock.replay(networks), textures=3)
+    roster, names = mock.setup.roster, mock.setup.policy.names
+    thresholds = thresholds_for(networks.pack.contents.matching, len(roster.ids), roster.threshold)
+    page = report_page(recording.resolve().name, story, thresholds, names, mock.rules_in_force)
+    write_whole(path, page.encode())
     note(f"Wrote {path}")
 
 

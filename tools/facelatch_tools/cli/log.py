@@ -1,7 +1,8 @@
-"""`facelatch log`."""
+"""`facelatch log` and `retention`."""
 
 import os
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,19 @@ from facelatch.errors import FacelatchError
 from facelatch.store.audit import LOG_FILE, AuditLog
 from facelatch.terminal import note
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
-from facelatch_tools.log_search import Row, Search, write_csv
-from facelatch_tools.site.courier import collected_log
-from facelatch_tools.site.details import parse_date
+from facelatch_tools.site.details import parse_moment
+from facelatch_tools.site.log_search import Row, Search, site_rows, unit_rows, write_csv
+from facelatch_tools.site.wording import counted
 
 
-@click.command(epilog="Example: facelatch log --event denied --since 2027-03-01 --csv denied.csv")
-@click.option("--person", default="")
+@click.command(epilog='Example: facelatch log --event denied --since "2027-03-01 18:00"')
+@click.option("--person", default="", help="A name, or at a site a staff number.")
 @click.option("--door", default="")
-@click.option("--event", default="", help="Such as granted, denied, alarm or updated.")
+@click.option("--event", default="", help="Such as granted, denied, alarm or changed.")
 @click.option("--text", default="", help="Words anywhere in the entry.")
-@click.option("--since", type=parse_date, metavar="DATE")
-@click.option("--until", type=parse_date, metavar="DATE")
+@click.option("--since", type=parse_moment, metavar="TIME", help="A day or a minute, at the door.")
+@click.option("--until", type=parse_moment, metavar="TIME", help="It is included whole.")
+@click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
 @click.option("--csv", "csv_file", type=PATH, help="Write a new CSV file.")
 @site_option
 @unit_option
@@ -32,26 +34,53 @@ from facelatch_tools.site.details import parse_date
 def log(
     csv_file: Path | None, site_folder: Path, state: Path | None, as_json: bool, **filters: Any
 ) -> None:
-    """Show the logs that the site has collected, or a unit's own.
+    """Show the site's log, or a unit's own, in time order and in each door's time zone.
 
-    A unit's log is checked, and the exit status is 1 if it has been tampered with.
+    A unit's chain is checked, and the exit status is 1 if it has been tampered with. With --since,
+    --until or --last, only the part that is shown is checked.
     """
     search = Search(**filters)
+    if search.since and search.until and search.until.as_end < search.since.as_start:
+        raise click.UsageError("--until is before --since.")
     if (state := chosen_state(site_folder, state)) is None:
         with open_site(site_folder) as site:
-            _show(search.rows(collected_log(site)), csv_file, as_json)
+            _show(site_rows(site, search), csv_file, as_json)
         return
     if not (state / LOG_FILE).exists():
         raise FacelatchError(f"{state} holds no log. Check --state.")
-    identity = open_storage(state).identity()
-    door = identity.door_name if identity else ""
+    storage = open_storage(state)
     with AuditLog(state) as audit:
-        _show(search.rows((door, *numbered) for numbered in audit.entries()), csv_file, as_json)
-        if tampering := audit.tampering():
+        rows, span = unit_rows(storage, audit, search), tuple[int, ...]()
+        if search.since or search.until or search.last:
+            rows = iter(shown := list(rows))
+            numbers = [int(str(row["number"])) for row in shown]
+            span = min(numbers, default=0), max(numbers, default=0)
+        _show(rows, csv_file, as_json)
+        if tampering := audit.tampering(*span):
             raise FacelatchError(f"The log has been tampered with: {tampering}. Inspect the unit.")
 
 
+@click.command(epilog="Example: facelatch retention --days 90 --site office")
+@click.option("--days", type=click.IntRange(1, 36_500), help="Older entries are deleted at once.")
+@click.option("--forever", is_flag=True, help="Delete nothing, as at first.")
+@site_option
+@json_option
+def retention(days: int | None, forever: bool, site_folder: Path, as_json: bool) -> None:
+    """Show or set how long log entries are kept, at the site and at its doors."""
+    if days and forever:
+        raise click.UsageError("Give --days or --forever, not both.")
+    with open_site(site_folder) as site:
+        if days or forever:
+            site.keep_log_for(days)
+            note("Each door follows this from its next sync.")
+        days = site.settings.keep_log_days
+    text = f"Entries are kept for {counted(days, 'day') if days else 'ever'}."
+    result({"days": days}, text, as_json=as_json)
+
+
 def _show(rows: Iterable[Row], csv_file: Path | None, as_json: bool) -> None:
+    first = next(rows := iter(rows), None)  # a mistyped filter is named before any file is made
+    rows = chain([first] if first else [], rows)
     if csv_file:
         private = os.open(csv_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         # Without the byte order mark, Excel misreads names that are not ASCII.
@@ -60,6 +89,8 @@ def _show(rows: Iterable[Row], csv_file: Path | None, as_json: bool) -> None:
         note(f"Wrote {csv_file}")
         return
     for row in rows:
-        time = f"{row['time']}{'' if row['time_trusted'] else '?'}"
-        words = (time, row["door"], row["event"], row["person"], row["detail"])
+        time = f"{str(row['time']).replace('T', ' ')}{'' if row['time_trusted'] else '?'}"
+        words = time, row["door"], row["text"]
         result(row, "  ".join(map(str, filter(None, words))), as_json=as_json)
+    if first is None and not as_json:
+        note("No entry matches.")

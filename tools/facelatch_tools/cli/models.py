@@ -6,7 +6,6 @@ import click
 
 from facelatch.cli.options import FOLDER, PATH, open_storage
 from facelatch.cli.output import json_option, result
-from facelatch.errors import FacelatchError
 from facelatch.maintenance.packs import roll_back
 from facelatch.store.pack import Manifest, Pack
 from facelatch.terminal import note
@@ -24,6 +23,7 @@ from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.packs.recipe import default_recipe, own_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
 from facelatch_tools.site.calibration import require_no_new_mix_ups
+from facelatch_tools.site.site import Site
 
 
 @click.group(epilog="Example: facelatch models fetch")
@@ -94,6 +94,7 @@ def use(pack: Path, site_folder: Path, as_json: bool) -> None:
     with open_site(site_folder) as site:
         require_no_new_mix_ups(site, opened)
         site.use_pack(opened)
+        _note_threshold(site)
     _print_pack(opened.manifest, "current", as_json)
 
 
@@ -104,8 +105,12 @@ def use(pack: Path, site_folder: Path, as_json: bool) -> None:
 def list_(site_folder: Path, state: Path | None, as_json: bool) -> None:
     """Show the pack in use, and the one before it."""
     if state := chosen_state(site_folder, state):
-        holdings = open_storage(state).required_holdings()
-        current, previous, variant = holdings.pack, holdings.previous_pack, holdings.variant
+        storage = open_storage(state)
+        pack, previous = (
+            storage.setup().required_pack(),
+            storage.required_installed().packs.previous,
+        )
+        current, variant = pack.manifest, pack.variant
     else:
         with open_site(site_folder) as site:
             current, previous, variant = site.pack().manifest, site.settings.previous_pack, None
@@ -124,10 +129,14 @@ def rollback(site_folder: Path, state: Path | None, as_json: bool) -> None:
         manifest = roll_back(open_storage(state), "It was rolled back on request.")
     else:
         with open_site(site_folder) as site:
-            if (previous := site.settings.previous_pack) is None:
-                raise FacelatchError("The site has had only one pack. There is none to go back to.")
-            site.use_pack(site.stored_pack(manifest := previous))
+            manifest = site.roll_back_pack()
+            _note_threshold(site)
     _print_pack(manifest, "current", as_json)
+
+
+def _note_threshold(site: Site) -> None:
+    if site.settings.threshold_rise:
+        note(f"The site's raised threshold is {site.threshold(site.pack()):.3g} with this pack.")
 
 
 def _print_pack(manifest: Manifest, status: str, as_json: bool, variant: str | None = None) -> None:

@@ -6,16 +6,15 @@ from pathlib import Path
 
 import click
 
-from facelatch.cli.events import REASONS
 from facelatch.cli.output import json_option, result
 from facelatch.cli.record import camera_for
 from facelatch.core.events import Reason
 from facelatch.errors import FacelatchError
+from facelatch.sentences import REASONS
 from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
-from facelatch_tools.cli.details import print_details
+from facelatch_tools.cli.details import changes_from, detail_options, print_people, still_admitted
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.enrolment import (
     Answers,
     Enrolment,
@@ -23,11 +22,17 @@ from facelatch_tools.site.enrolment import (
     OnePersonUnsureError,
     Photo,
     advice_on,
+    require_not_removed,
     sources_for_one_person,
 )
+from facelatch_tools.site.people import Changes
 from facelatch_tools.site.photos import PhotoError, read_photo, visible_entries
+from facelatch_tools.site.plans import faces_of
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Person
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.wording import counted, person_row
 
 _CAMERA_S = 4.0
 
@@ -40,34 +45,42 @@ _look_alike_option = click.option(
 
 
 @click.command(epilog='Example: facelatch enroll "Grace Hopper" photos/grace --site home')
-@click.argument("name")
+@click.argument("who", metavar="NAME")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--camera", is_flag=True, help="Take the photos with the D435.")
+@detail_options
 @_one_person_option
 @_look_alike_option
 @site_option
 @json_option
 def enroll(
-    name: str,
+    who: str,
     paths: tuple[Path, ...],
     camera: bool,
     site_folder: Path,
+    one_person: bool,
+    look_alike: bool,
     as_json: bool,
-    **answers: bool,
+    **options: str | None,
 ) -> None:
     """Enrol NAME, or add to their photos, from photos, folders or recordings.
 
     Three photos from different days work well. One that cannot be used is reported and skipped.
+    Someone who shares a name needs a --number.
     """
     if not paths and not camera:
         raise click.UsageError("Give some photos, or --camera.")
     with open_site(site_folder) as site:
-        enrolment = Enrolment(site, site.pack())
+        enrolment, changes = Enrolment(site, site.pack()), changes_from(site, who, options)
         photos = enrolment.read(progress(sources_for_one_person(paths), "Reading"), _skipped)
         if camera:
             crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
             photos += [Photo("the camera", crop) for crop in crops]
-        _print_person(_enrol(enrolment, name, photos, Answers(**answers)), as_json)
+        returning = not site.people.find(who) and site.people.was_removed(who)
+        person = _enrol(enrolment, who, photos, Answers(one_person, look_alike), changes)
+        _print_person(site, person, as_json)
+    if returning:
+        note(f"Someone named {person.name} was removed before. None of their rules carry over.")
 
 
 @click.command("import", epilog="Example: facelatch import staff-photos --site office")
@@ -80,6 +93,7 @@ def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> No
     """Enrol a person from each folder in ROOT, under the folder's name.
 
     One who is refused is reported, and the rest go in. The exit status is 1 if nobody does.
+    Someone who was removed is refused: `enroll` brings them back.
     """
     entries, enrolled = list(visible_entries(root)), 0
     with open_site(site_folder) as site:
@@ -90,8 +104,10 @@ def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> No
                 _skipped(entry, "it is not in a person's folder")
                 continue
             try:
+                require_not_removed(site, entry.name)
                 photos = enrolment.read(sources_for_one_person([entry]), _skipped)
-                _print_person(_enrol(enrolment, entry.name, photos, Answers(**answers)), as_json)
+                person = _enrol(enrolment, entry.name, photos, Answers(**answers), Changes())
+                _print_person(site, person, as_json)
                 enrolled += 1
             except (FacelatchError, OSError) as error:
                 note(f"Refused {entry}: {error}")
@@ -107,23 +123,23 @@ def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> No
 def people(site_folder: Path, as_json: bool) -> None:
     """List who is enrolled, and their details."""
     with open_site(site_folder) as site:
-        everyone = sorted(site.people(), key=lambda person: person.name.casefold())
-        print_details(site, everyone, as_json)
+        everyone = sorted(site.people.all(), key=lambda person: person.name.casefold())
+        print_people(site, everyone, as_json)
     if not everyone and not as_json:
         note("Nobody is enrolled. Add someone with `facelatch enroll`.")
 
 
 @click.command(epilog='Example: facelatch remove "Grace Hopper" --site home')
-@click.argument("name")
+@click.argument("who")
 @site_option
 @json_option
-def remove(name: str, site_folder: Path, as_json: bool) -> None:
-    """Erase NAME, with their crops and template, from the site."""
+def remove(who: str, site_folder: Path, as_json: bool) -> None:
+    """End WHO's access, and erase their photos and template. The log still names them."""
     with open_site(site_folder) as site:
-        name, waiting = site.named(name).name, Doors(site).remove_person(name)
-    warning = f" They can still get in at {', '.join(waiting)}: write a stick and sync it."
-    text = f"Removed {name}.{warning if waiting else ''}"
-    result({"person": name, "still_admitted_at": waiting}, text, as_json=as_json)
+        person = site.people.remove(who)
+        doors = still_admitted_at(site, [person])[person.id]
+    row = {"person": person.name, "id": person.id, "still_admitted_at": doors}
+    result(row, f"Removed {person.name}.{still_admitted(doors)}", as_json=as_json)
 
 
 @click.command(epilog="Example: facelatch identify visitor.jpg --site home")
@@ -137,8 +153,8 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
     """
     with open_site(site_folder) as site:
         pack = site.pack()
-        portraits = Portraits(pack)
-        matcher = Matcher(pack, site.roster(portraits))
+        portraits, names = Portraits(pack), {p.id: p.name for p in site.people.all()}
+        matcher = Matcher(pack, faces_of(site, portraits, site.threshold(pack)))
     read_any = False
     for file in progress(photos, "Identifying"):
         row: dict[str, object] = {"file": file, "person": None, "score": None, "reason": None}
@@ -149,9 +165,13 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
         except PhotoError as error:
             row["reason"] = str(error)
         else:
-            name = matcher.thresholds.name(match)
+            who = matcher.thresholds.person(match)
             row["score"] = round(match.score, 3) if match.nearest else None
-            row |= {"reason": REASONS[name]} if isinstance(name, Reason) else {"person": name}
+            row |= (
+                {"reason": REASONS[who]}
+                if isinstance(who, Reason)
+                else {"person": names[who], "id": who}
+            )
         verdict = (
             f"{row['person']} ({row['score']})" if row["person"] else f"nobody: {row['reason']}"
         )
@@ -164,10 +184,12 @@ def _skipped(path: Path, why: str) -> None:
     note(f"Skipped {path}: {why}")
 
 
-def _enrol(enrolment: Enrolment, name: str, photos: list[Photo], answers: Answers) -> Person:
+def _enrol(
+    enrolment: Enrolment, name: str, photos: list[Photo], answers: Answers, changes: Changes
+) -> Person:
     """Put any doubt to the person at the terminal, or say which option answers it."""
     try:
-        return enrolment.enrol(name, photos, answers)
+        return enrolment.enrol(name, photos, answers, changes)
     except OnePersonUnsureError as doubt:
         cure = "Leave out the wrong ones, or add --one-person if there are none."
         if not sys.stdin.isatty():
@@ -175,7 +197,7 @@ def _enrol(enrolment: Enrolment, name: str, photos: list[Photo], answers: Answer
         note(str(doubt))
         if not click.confirm("Do they all show one person?", default=None, err=True):
             raise FacelatchError("Nothing was saved. Leave out the wrong photos.") from doubt
-        return _enrol(enrolment, name, photos, replace(answers, one_person=True))
+        return _enrol(enrolment, name, photos, replace(answers, one_person=True), changes)
     except LookAlikeUnsureError as doubt:
         cure = "For the same person, enrol under that name. For someone else, add --look-alike."
         if not sys.stdin.isatty():
@@ -183,12 +205,14 @@ def _enrol(enrolment: Enrolment, name: str, photos: list[Photo], answers: Answer
         note(str(doubt))
         choices = click.Choice(["same", "look-alike"], case_sensitive=False)
         if click.prompt("The same person, or a look-alike?", type=choices, err=True) == "same":
-            return _enrol(enrolment, doubt.enrolled, photos, replace(answers, one_person=True))
-        return _enrol(enrolment, name, photos, replace(answers, look_alike=True))
+            return _enrol(
+                enrolment, doubt.enrolled, photos, replace(answers, one_person=True), changes
+            )
+        return _enrol(enrolment, name, photos, replace(answers, look_alike=True), changes)
 
 
-def _print_person(person: Person, as_json: bool) -> None:
-    text = f"Enrolled {person.name} ({person.photos} photo{'s' * (person.photos != 1)})"
-    result({"person": person.name, "photos": person.photos}, text, as_json=as_json)
+def _print_person(site: Site, person: Person, as_json: bool) -> None:
+    text = f"Enrolled {person.name} ({counted(person.photos, 'photo')})"
+    result(person_row(person, site.doors.names()), text, as_json=as_json)
     if advice := advice_on(person):
         note(advice)

@@ -14,7 +14,7 @@ import click
 
 from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.site import site_option
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.opening import site_exists
 
 
 @click.command(epilog="Example: facelatch studio --site office")
@@ -29,7 +29,7 @@ def studio(site_folder: Path, port: int, no_browser: bool, as_json: bool) -> Non
     from facelatch_tools.studio.app import Workspace, create_app
 
     workspace, token = Workspace(site_folder), secrets.token_urlsafe()
-    if (passphrase := os.environ.get("FACELATCH_PASSPHRASE")) and Site.exists(site_folder):
+    if (passphrase := os.environ.get("FACELATCH_PASSPHRASE")) and site_exists(site_folder):
         workspace.unlock(passphrase)
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", port, create_app(workspace, token), threaded=True)

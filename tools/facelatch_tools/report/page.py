@@ -1,15 +1,16 @@
 """A story as one HTML page that needs no other file."""
 
 import base64
+from collections.abc import Mapping
 
 import cv2
 import jinja2
 
-from facelatch.cli.events import describe, measurements
 from facelatch.core import depth
 from facelatch.core.events import Prompt, Reason
 from facelatch.core.identity import MatchThresholds
 from facelatch.frame import Picture
+from facelatch.sentences import describe, measurements
 from facelatch.terminal import printable
 from facelatch_tools.report import charts
 from facelatch_tools.report.story import RELIEF_RANGE_MM, Story
@@ -37,7 +38,13 @@ _ADVICE = {
 }
 
 
-def report_page(name: str, story: Story, thresholds: MatchThresholds, people: int) -> str:
+def report_page(
+    name: str,
+    story: Story,
+    thresholds: MatchThresholds,
+    names: Mapping[str, str],
+    rules_in_force: str,
+) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -54,7 +61,9 @@ def report_page(name: str, story: Story, thresholds: MatchThresholds, people: in
         name=printable(name),
         story=story,
         thresholds=thresholds,
-        people=people,
+        people=len(names),
+        names=names,
+        rules_in_force=rules_in_force,
         advice=_ADVICE,
         last_prompt=prompts[-1] if prompts else None,
         timeline=charts.timeline(story),

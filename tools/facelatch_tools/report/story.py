@@ -1,6 +1,5 @@
 """One recording's whole account: the door's events, every measure, and the telling frames."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
@@ -13,10 +12,7 @@ from facelatch.devices.mounting import upright
 from facelatch.frame import Array, Frame, Picture
 from facelatch.running.face_pipeline import Step
 from facelatch.running.replay import Replay
-from facelatch.store.config import Config
-from facelatch.store.roster import Roster
 from facelatch.vision import relief, warp
-from facelatch.vision.observer import Networks
 from facelatch_tools.lab.inspection import Measures, inspect_stream
 from facelatch_tools.lab.methods.texture import segment
 
@@ -52,9 +48,7 @@ class Story:
 
 def tell(
     frames: Callable[[], Iterable[Frame]],
-    networks: Networks,
-    roster: Roster,
-    config: Config,
+    replay: Replay,
     handle: Callable[[Event], None] = lambda _: None,
     textures: int = 0,
 ) -> Story:
@@ -63,13 +57,14 @@ def tell(
     The first few moments, as many as `textures`, get a texture map. Each takes a second.
     """
     story, captions = Story(), dict[float, str]()
+    networks, config = replay.networks, replay.config
 
     def watch(step: Step) -> None:
         story.matches |= step.matches
         if step.matches:
             captions[list(step.matches)[-1]] = "midway"
 
-    for event in Replay(networks, roster, config, time.time()).play(frames(), watch):
+    for event in replay.play(frames(), watch):
         handle(event)
         story.events.append(event)
         match event:

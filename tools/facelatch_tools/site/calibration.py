@@ -11,6 +11,7 @@ from facelatch.terminal import progress
 from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import thresholds_for
 from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 
 BINS = np.linspace(-1, 1, 1001)
@@ -33,10 +34,14 @@ class Calibration:
         return [pair for pair, score in self.look_alikes.items() if score >= self.threshold]
 
 
+def with_photos(site: Site) -> list[Person]:
+    return [person for person in site.people.all() if person.photos]
+
+
 def calibration(site: Site, pack: Pack) -> Calibration:
-    portraits, people = Portraits(pack), site.people()
+    portraits, people = Portraits(pack), with_photos(site)
     photos = {
-        person.name: np.array([portraits.embed(crop) for crop in site.crops(person)])
+        site.people.label(person.id): np.array([*map(portraits.embed, site.people.crops(person))])
         for person in progress(people, "Embedding")
     }
     names, templates = list(photos), np.array([unit(each.sum(axis=0)) for each in photos.values()])
@@ -72,13 +77,12 @@ def raise_threshold(site: Site, pack: Pack, found: Calibration, threshold: float
     with site.vault.transaction():
         if threshold < (now := _in_force(site, pack)):
             raise FacelatchError(f"The threshold is {now:.3g}, and is never lowered. Choose more.")
-        thresholds = site.settings.thresholds | {pack.manifest.embedder_tag: threshold}
-        site.configure(thresholds=thresholds)
+        site.raise_threshold(pack, threshold)
 
 
 def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
     """A site's own people may look more alike to a new embedder than those of its trial did."""
-    if len(site.people()) < 2 or not (mix_ups := calibration(site, pack).mix_ups):
+    if len(with_photos(site)) < 2 or not (mix_ups := calibration(site, pack).mix_ups):
         return
     known = calibration(site, site.pack()).mix_ups
     if new := [pair for pair in mix_ups if pair not in known]:
@@ -89,5 +93,5 @@ def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
 
 
 def _in_force(site: Site, pack: Pack) -> float:
-    raised = site.settings.thresholds.get(pack.manifest.embedder_tag, 0.0)
-    return thresholds_for(pack.contents.matching, len(site.people()), raised).threshold
+    people = sum(bool(person.templates) for person in site.people.all())
+    return thresholds_for(pack.contents.matching, people, site.threshold(pack)).threshold

@@ -1,91 +1,82 @@
-"""A person's details as text: from the command line, a spreadsheet or the studio's form."""
+"""Reads a person's details from text: the command line's, a spreadsheet's or the studio's."""
 
-import dataclasses
 import re
 from collections.abc import Mapping
-from datetime import date, datetime
-
-from msgspec.structs import replace
+from datetime import date, datetime, time, timedelta
 
 from facelatch.core.events import Expression
 from facelatch.core.hours import format_hours, parse_hours
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.doors import Doors
-from facelatch_tools.site.records import Person, name_key
+from facelatch_tools.site.people import Changes
+from facelatch_tools.site.records import Consent, Moment, clean_name
 from facelatch_tools.site.site import Site
 
-FIELDS = ("doors", "hours", "start", "end", "suspended", "long_unlock", "action", "consent")
+FIELDS = (
+    *("name", "number", "doors", "hours", "start", "end"),
+    *("suspended", "long_unlock", "action", "consent"),
+)
 _MAX_TEXT = 2000
 _ANSWERS = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
     **dict.fromkeys(("no", "n", "false", "0"), False),
 }
+_TIME_AT_END = re.compile(
+    r"(?:[ ,]+(?:at )?|(?<=\d)t)(\d{1,2})(?::(\d\d)(?::\d\d)?|(?= ?[ap]m))(?: ?([ap])m)?$"
+)
+_REFUSAL = r"refus\w*|declin\w*|withdr[ae]w\w*|revoked|denied|object(?:s|ed)|opt(?:ed|s)?[ -]out"
+_DOUBT = (
+    r"no|not|none|never|without|n/?a|pending|await\w*|waiting|unknown|missing|outstanding|asked|"
+    r"requested|later|tb[acd]|todo|unsigned|\w+n['\u2019]t"
+)
 
 
-class Details:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._doors = {name_key(door.name): door.name for door in Doors(site).all()}
+def read_changes(site: Site, who: str, fields: Mapping[str, str]) -> Changes:
+    """`who` is for the message if a field is not clear."""
+    changes = Changes()
+    for field, text in fields.items():
+        try:
+            changes.update(_read(site, field, text.strip()))
+        except (ValueError, FacelatchError) as error:
+            cause = str(error) if isinstance(error, FacelatchError) else f"{error}."
+            raise FacelatchError(f"{who}, {field}: {cause}") from error
+    return changes
 
-    def show(self, person: Person) -> dict[str, object]:
-        rules = person.rules
-        doors = None if person.doors is None else sorted(self._doors[key] for key in person.doors)
-        return {
-            "person": person.name,
-            "photos": person.photos,
-            "doors": doors,
-            "hours": rules.hours and format_hours(rules.hours),
-            "start": rules.start and rules.start.isoformat(),
-            "end": rules.end and rules.end.isoformat(),
-            "suspended": rules.suspended,
-            "long_unlock": rules.long_unlock,
-            "action": str(rules.action or "blink"),
-            "consent": person.consent,
-        }
 
-    def change(self, name: str, fields: Mapping[str, str]) -> Person:
-        """Change the fields that are given, and leave the rest."""
-        with self._site.vault.transaction():
-            person = self._site.named(name)
-            for field, text in fields.items():
-                try:
-                    person = self._with(person, field, text.strip())
-                except ValueError as error:
-                    raise FacelatchError(f"{person.name}, {field}: {error}.") from error
-            rules = person.rules
-            if rules.start and rules.end and rules.end < rules.start:
-                raise FacelatchError(f"{person.name} would end before they start. Check the dates.")
-            return self._site.update(person)
+def _read(site: Site, field: str, text: str) -> Changes:
+    word = text.casefold()
+    if len(text) > _MAX_TEXT:
+        raise ValueError(f"it is over {_MAX_TEXT} characters")
+    match field:
+        case "name":
+            return {"name": clean_name(text)}
+        case "number":
+            return {"number": None if word in ("", "none") else clean_name(text)}
+        case "doors":
+            return {"doors": None if word == "all" else _door_ids(site, text)}
+        case "hours":
+            hours = {"all": None, "always": None, "never": ""}
+            return {"hours": hours[word] if word in hours else format_hours(parse_hours(text))}
+        case "start":
+            return {"start": None if word == "none" else parse_moment(text)}
+        case "end":
+            return {"end": None if word == "none" else parse_moment(text)}
+        case "action":
+            return {"action": _action(word)}
+        case "consent":
+            consent, note = parse_consent(text)
+            return {"consent": consent, "consent_note": note}
+        case "suspended" if word in _ANSWERS:
+            return {"suspended": _ANSWERS[word]}
+        case "long_unlock" if word in _ANSWERS:
+            return {"long_unlock": _ANSWERS[word]}
+    raise ValueError(f'"{text}" is not yes or no')
 
-    def _with(self, person: Person, field: str, text: str) -> Person:
-        word = text.casefold()
-        if len(text) > _MAX_TEXT:
-            raise ValueError(f"it is over {_MAX_TEXT} characters")
-        change: dict[str, object]
-        match field:
-            case "doors":
-                return replace(person, doors=None if word == "all" else self._door_keys(text))
-            case "consent":
-                given = word not in ("", "none") and _ANSWERS.get(word, True)
-                return replace(person, consent=" ".join(text.split()) if given else None)
-            case "hours":
-                change = {field: None if word in ("all", "always") else parse_hours(text)}
-            case "start" | "end":
-                change = {field: None if word == "none" else parse_date(text)}
-            case "action":
-                change = {field: _action(word)}
-            case "suspended" | "long_unlock" if word in _ANSWERS:
-                change = {field: _ANSWERS[word]}
-            case _:
-                raise ValueError(f'"{text}" is not yes or no')
-        return replace(person, rules=dataclasses.replace(person.rules, **change))  # type: ignore[arg-type]
 
-    def _door_keys(self, text: str) -> frozenset[str]:
-        names = [] if text.casefold() == "none" else re.split("[,;\n]", text)
-        keys = frozenset(name_key(name) for name in names if name.strip())
-        if unknown := keys - self._doors.keys():
-            raise ValueError(f"there is no door named {min(unknown)}; see `facelatch doors list`")
-        return keys
+def _door_ids(site: Site, text: str) -> frozenset[str]:
+    names = [name for name in re.split("[,;\n]", text) if name.strip()]
+    if not names:
+        raise ValueError('give door names, "all" or "none"')
+    return frozenset(site.doors.one(name).id for name in names if text.casefold() != "none")
 
 
 def _action(word: str) -> Expression | None:
@@ -95,20 +86,61 @@ def _action(word: str) -> Expression | None:
     return actions[key]
 
 
+def parse_consent(text: str) -> tuple[Consent, str]:
+    """A state and a note, as in "refused: by email". A note alone says how they agreed."""
+    text = " ".join(text.split())
+    first, _, note = text.partition(":")
+    if (state := first.strip().casefold()) in map(str, Consent):
+        return Consent(state), note.strip()
+    if re.match(rf"({_REFUSAL})\b", text, re.IGNORECASE):
+        return Consent.REFUSED, text
+    if re.search(rf"\b({_REFUSAL})\b", text, re.IGNORECASE):
+        raise ValueError(f'"{text}" is unclear; start it with "given:" or "refused:"')
+    if text.casefold() in ("", "none") or _ANSWERS.get(text.casefold()) is False:
+        return Consent.NOT_RECORDED, ""
+    doubtful = re.search(rf"\b({_DOUBT})\b(?!\. ?\d)|\?|^\W*$", text, re.IGNORECASE)
+    return Consent.NOT_RECORDED if doubtful else Consent.GIVEN, text
+
+
+def parse_moment(text: str) -> Moment:
+    """A date, and perhaps a time after it, as in 2027-03-31 16:00."""
+    typed = " ".join(text.casefold().split())
+    if (found := _TIME_AT_END.search(typed)) is None:
+        return Moment(parse_date(text))
+    hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
+    day = parse_date(typed[: found.start()])
+    if (hour, minute, half) == (24, 0, None):
+        return Moment(day + timedelta(1), time.min)
+    if hour > 23 or minute > 59 or (half and not 1 <= hour <= 12):
+        raise ValueError(f'"{text}" has no such time of day; write it like 2027-03-31 16:00')
+    return Moment(day, time(hour % 12 + 12 * (half == "p") if half else hour, minute))
+
+
+def parse_time(text: str) -> datetime:
+    if (moment := parse_moment(text)).time is None:
+        raise ValueError(f'"{text}" has no time of day; write it like 2027-03-31 16:00')
+    return moment.as_start
+
+
 def parse_date(text: str) -> date:
     """Any whole date that can be read in only one way."""
     from dateutil import parser
 
     year_first = bool(re.match(r"\d{4}\D", text))
+    defaults = (datetime(2000, 1, 1), False), (datetime(2004, 3, 3, 1), True)
     try:
         # A part that is missing takes the default's value, and so differs between the two.
-        readings = {
-            parser.parse(text, default=default, dayfirst=day_first and not year_first).date()
-            for default, day_first in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), True))
-        }
+        one, other = (
+            parser.parse(
+                text, default=default, dayfirst=day_first and not year_first, ignoretz=True
+            )
+            for default, day_first in defaults
+        )
     except (ValueError, OverflowError) as error:
         raise ValueError(f'"{text}" is not a date; write it like 2027-03-31') from error
-    if len(readings) > 1 or not re.search(r"\d{4}", text):
+    if one.date() != other.date() or not re.search(r"\d{4}", text):
         raise ValueError(f'"{text}" could be more than one date; write it like 2027-03-31')
-    day: date = readings.pop()
+    if one.hour == other.hour:
+        raise ValueError(f'"{text}" has a time or a zone that cannot be used; leave that out')
+    day: date = one.date()
     return day

@@ -1,144 +1,158 @@
-"""A site's doors: adding them, what each should hold, and where each stands."""
+"""A site's doors, and the units that are or were at them."""
 
-import hashlib
-from dataclasses import dataclass
+import difflib
+import uuid
 from zoneinfo import available_timezones
 
-import msgspec
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys, new_code, seal_invitation
 from facelatch.store.messages import Invitation
-from facelatch_tools.site.records import Door, Person, Removal, clean_name, name_key
-from facelatch_tools.site.site import Site
-
-
-@dataclass(frozen=True)
-class DoorStatus:
-    door: str
-    timezone: str
-    paired: bool
-    up_to_date: bool
-    removed_but_admitted: list[str]
-    pack: str | None
-    problems: list[str]
-
-    def __str__(self) -> str:
-        state = (
-            "up to date" if self.up_to_date else "NEEDS A SYNC" if self.paired else "no receipt yet"
-        )
-        names = ", ".join(self.removed_but_admitted)
-        risks = [f"Removed, but could still get in: {names}."] if names else []
-        return " ".join([f"{self.door}: {state}.", *risks, *self.problems])
+from facelatch_tools.site.log import SiteLog
+from facelatch_tools.site.records import (
+    DoorRecord,
+    Settings,
+    UnitRecord,
+    clean_name,
+    edited,
+    name_key,
+)
+from facelatch_tools.site.vault import Vault
 
 
 class Doors:
-    def __init__(self, site: Site) -> None:
-        self._site, self._vault = site, site.vault
+    def __init__(self, vault: Vault, log: SiteLog) -> None:
+        self._vault, self._log = vault, log
 
-    def all(self) -> list[Door]:
-        return sorted(self._vault.every("door", Door), key=lambda door: door.name)
+    def all(self) -> list[DoorRecord]:
+        return [door for door in self.all_ever() if not door.removed]
 
-    def find(self, name: str) -> Door | None:
-        return next((door for door in self.all() if name_key(door.name) == name_key(name)), None)
+    def all_ever(self) -> list[DoorRecord]:
+        """Removed doors stay, for the log to name them."""
+        return sorted(self._vault.every("door", DoorRecord), key=lambda d: (d.removed, d.name))
 
-    def named(self, name: str) -> Door:
+    def names(self) -> dict[str, str]:
+        return {door.id: door.name for door in self.all()}
+
+    def find(self, name: str) -> DoorRecord | None:
+        return next((d for d in self.all() if name_key(name) in (name_key(d.name), d.id)), None)
+
+    def one(self, name: str) -> DoorRecord:
         if (door := self.find(name)) is None:
-            raise FacelatchError(f"There is no door named {name}. See `facelatch doors list`.")
+            raise no_such("door named", name, list(self.names().values()))
         return door
 
-    def store(self, door: Door) -> None:
+    def units(self) -> list[UnitRecord]:
+        return self._vault.every("unit", UnitRecord)
+
+    def units_at(self, door: DoorRecord) -> list[UnitRecord]:
+        """Those that may still open it."""
+        return [u for u in self.units() if u.door_id == door.id and u.state != "gone"]
+
+    def add(self, name: str, timezone: str) -> str:
+        """Return the pairing code, which is stored nowhere."""
+        with self._vault.transaction():
+            if old := self.find(name):
+                raise FacelatchError(f"{old.name} is already a door. For a new code, add --again.")
+            door = DoorRecord(uuid.uuid4().hex, _door_name(name), checked_timezone(timezone))
+            self.store(door)
+            self._log.note("door_added", door.timezone, door=door.id)
+            return self._invite_a_unit(door)
+
+    def replace_unit(self, name: str) -> str:
+        """Return a new pairing code. The old unit is told to admit nobody at its next sync."""
+        with self._vault.transaction():
+            self._retire_units(door := self.one(name))
+            self._log.note("door_changed", "it has a new pairing code", door=door.id)
+            return self._invite_a_unit(door)
+
+    def change(self, which: str, *, name: str | None = None, timezone: str | None = None) -> None:
+        with self._vault.transaction():
+            door, changes = self.one(which), {}
+            if name is not None:
+                if self.find(name) not in (None, door):
+                    raise FacelatchError(f"{name} is already a door. Choose another name.")
+                changes["name"] = _door_name(name)
+            if timezone is not None:
+                changes["timezone"] = checked_timezone(timezone)
+            self.store(edited(door, changes))
+            for field, value in changes.items():
+                if value != (old := getattr(door, field)):
+                    self._log.note("door_changed", f"{field} from {old} to {value}", door=door.id)
+
+    def clear_log_warning(self, name: str) -> None:
+        with self._vault.transaction():
+            for unit in self.units_at(door := self.one(name)):
+                if unit.log_trouble:
+                    self.store_unit(replace(unit, log_trouble=None))
+                    cleared = f"this warning of its log was cleared: {unit.log_trouble}"
+                    self._log.note("door_changed", cleared, door=door.id)
+
+    def remove(self, name: str) -> DoorRecord:
+        with self._vault.transaction():
+            self._retire_units(door := self.one(name))
+            self.store(replace(door, removed=True))
+            self._log.note("door_removed", door=door.id)
+        return door
+
+    def forget_old_units(self, name: str) -> None:
+        """Take the administrator's word that a door's retired units can open nothing."""
+        with self._vault.transaction():
+            doors = {door.id for door in self.all_ever() if name_key(door.name) == name_key(name)}
+            units = [u for u in self.units() if u.door_id in doors and u.state == "retired"]
+            if not units:
+                raise FacelatchError(
+                    f"No old unit of {name} is awaited. See `facelatch doors list`."
+                )
+            for unit in units:
+                self.store_unit(replace(unit, state="gone", sent=()))
+                self._log.note("door_changed", "its old unit was given up", door=unit.door_id)
+
+    def store(self, door: DoorRecord) -> None:
         self._vault.store("door", door.id, door)
 
-    def add(self, name: str, timezone: str, *, again: bool = False) -> str:
-        """Return the pairing code, which is stored nowhere."""
-        name = clean_name(name)
-        if name.casefold() in ("all", "none") or set(name) & set(",;"):
-            raise FacelatchError('A door cannot be named "all" or "none", or have , or ; in it.')
-        timezone = checked_timezone(timezone)
-        with self._vault.transaction():
-            old = self.find(name)
-            if old and not again:
-                raise FacelatchError(f"{old.name} is already a door. For a new code, add --again.")
-            first, site = Keys.from_code(code := new_code()), self._site.settings.keys.public
-            invitation = seal_invitation(Invitation(1, name, site.verify, site.public), first)
-            door = Door(name, timezone, first.public, invitation)
-            if old:
-                self._vault.erase(old.id)
-                door = replace(door, may_hold=old.may_hold)
-            self.store(door)
+    def store_unit(self, unit: UnitRecord) -> None:
+        self._vault.store("unit", unit.id, unit)
+
+    def _invite_a_unit(self, door: DoorRecord) -> str:
+        """It gives the site's first keys, which name its folder. A roster hands over from them."""
+        site = self._vault.load("settings", "settings", Settings).keys[0].public
+        keys = Keys.from_code(code := new_code())
+        invitation = seal_invitation(Invitation(1, door.name, site.verify, site.public), keys)
+        self.store_unit(UnitRecord(door.id, keys.public, invitation))
         return code
 
-    def remove(self, name: str) -> Door:
-        with self._vault.transaction():
-            door, key = self.named(name), name_key(name)
-            self._vault.erase(door.id)
-            for person in self._site.people():  # or a later door of that name would admit them
-                if person.doors and key in person.doors:
-                    self._site.update(replace(person, doors=person.doors - {key}))
-            self.forget_settled_names()
-        return door
-
-    def remove_person(self, name: str) -> list[str]:
-        """Return the doors that will let them in until they are synced."""
-        with self._vault.transaction():
-            person = self._site.named(name)
-            waiting = [d.name for d in self.all() if person.id in d.may_hold or d.standing_is_stale]
-            self._site.remove(name, keep_name=bool(waiting))
-        return waiting
-
-    def forget_settled_names(self) -> None:
-        held = frozenset[str]().union(*(door.may_hold for door in self.all()))
-        for removal in list(self._vault.every("removal", Removal)):
-            if removal.name and removal.id not in held:
-                self._vault.store("removal", removal.id, Removal(removal.id, None))
-
-    def members(self, door: Door) -> list[Person]:
-        key = name_key(door.name)
-        people = (p for p in self._site.people() if p.doors is None or key in p.doors)
-        return sorted(people, key=lambda person: person.id)
-
-    def digest(self, door: Door) -> str:
-        """Changes whenever what the door should hold does."""
-        settings = self._site.settings
-        content = (
-            [(p.id, p.name, p.photos, p.rules) for p in self.members(door)],
-            self._vault.ids("removal"),
-            sorted(settings.holidays),
-            door.timezone,
-            sorted(settings.thresholds.items()),
-            settings.pack and settings.pack.id,
-        )
-        return hashlib.sha256(msgspec.msgpack.encode(content)).hexdigest()
-
-    def statuses(self) -> list[DoorStatus]:
-        removals = list(self._vault.every("removal", Removal))
-        return [self._status(door, removals) for door in self.all()]
-
-    def _status(self, door: Door, removals: list[Removal]) -> DoorStatus:
-        standing, wanted = door.standing, self._site.settings.pack
-        problems = [f"Its log: {door.log_trouble}."] if door.log_trouble else []
-        if standing and standing.pack_trouble:
-            problems.append(f"It is not on the site's pack. {standing.pack_trouble}")
-        if door.standing_is_stale:
-            problems.append("Read its receipt, so that this restored site learns its removals.")
-        current = bool(standing and wanted and standing.pack_id == wanted.id) and (
-            standing is not None and standing.digest == self.digest(door)
-        )
-        return DoorStatus(
-            door.name,
-            door.timezone,
-            door.own is not None,
-            current and not door.standing_is_stale,
-            sorted(r.name or "someone" for r in removals if r.id in door.may_hold),
-            standing.pack_id if standing else None,
-            problems,
-        )
+    def _retire_units(self, door: DoorRecord) -> None:
+        """One that no stick was ever written for has nothing to give up."""
+        for unit in self.units_at(door):
+            self.store_unit(replace(unit, state="retired" if unit.counter else "gone"))
 
 
 def checked_timezone(name: str) -> str:
-    known = {zone.casefold(): zone for zone in available_timezones()}
-    if name.strip().casefold() not in known:
-        raise FacelatchError(f"{name} is not a time zone. Give one like Europe/Istanbul.")
-    return known[name.strip().casefold()]
+    known, typed = {zone.casefold(): zone for zone in available_timezones()}, name_key(name)
+    if typed not in known:
+        city = typed.replace(" ", "_").rpartition("/")[2]
+        like = [zone for key, zone in sorted(known.items()) if key.endswith(f"/{city}")]
+        raise FacelatchError(
+            f"{name} is not a time zone. Give one like {like[0] if like else 'Europe/Istanbul'}."
+        )
+    return known[typed]
+
+
+def no_such(what: str, typed: str, known: list[str]) -> FacelatchError:
+    """Names what was mistyped, and what may have been meant."""
+    by_key, key = {name_key(name): name for name in sorted(known)}, name_key(typed)
+    near = [k for k in by_key if key in k][:5] or difflib.get_close_matches(key, by_key, 3)
+    if near:
+        cure = f"Did you mean {' or '.join(by_key[each] for each in near)}?"
+    else:
+        cure = f"Give one of {', '.join(by_key.values())}." if 0 < len(known) < 50 else "Check it."
+    return FacelatchError(f"There is no {what} {typed}. {cure}")
+
+
+def _door_name(name: str) -> str:
+    name = clean_name(name)
+    if name.casefold() in ("all", "none") or set(name) & set(",;"):
+        raise FacelatchError('A door cannot be named "all" or "none", or have , or ; in it.')
+    return name

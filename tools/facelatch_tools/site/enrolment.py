@@ -13,9 +13,12 @@ from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import thresholds_for
+from facelatch_tools.site.people import Changes, require_no_refusal
 from facelatch_tools.site.photos import read_photo, visible_entries
+from facelatch_tools.site.plans import faces_of
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Person, clean_name
+from facelatch_tools.site.recovery import awaited_doors
 from facelatch_tools.site.site import Site
 
 MAX_PHOTOS = 500
@@ -51,8 +54,24 @@ def require_few_enough(photos: int) -> None:
         raise FacelatchError(f"That is over {MAX_PHOTOS} photos of one person. A few will do.")
 
 
+def require_not_removed(site: Site, name: str) -> None:
+    """An import may be run again from an old folder, and must not bring a leaver back."""
+    if site.people.find(name):
+        return
+    if awaited_doors(site):
+        raise FacelatchError(
+            f"{name} may have been removed since the backup. First finish `facelatch recover`."
+        )
+    if site.people.was_removed(name):
+        raise FacelatchError(f"{name} was removed. To give them access again, enrol them by name.")
+
+
 class UnsureError(FacelatchError):
     """Only someone who knows the people can decide. The message says what the doubt is."""
+
+
+class TwoPeopleError(FacelatchError):
+    """The photos under one name are of two people."""
 
 
 class OnePersonUnsureError(UnsureError):
@@ -65,6 +84,7 @@ class LookAlikeUnsureError(UnsureError):
     def __init__(self, message: str, enrolled: str) -> None:
         super().__init__(message)
         self.enrolled = enrolled
+        """That person's id."""
 
 
 @dataclass(frozen=True)
@@ -85,10 +105,36 @@ def advice_on(person: Person) -> str | None:
     )
 
 
+class _Faces:
+    """Everyone's template, kept between enrolments so that an import reads them once."""
+
+    def __init__(self, site: Site, portraits: Portraits) -> None:
+        self._site, self._portraits = site, portraits
+        self._version: object = None
+        self.ids: list[str] = []
+        self.templates = np.empty((0, 0), np.float32)
+
+    def refresh(self) -> None:
+        if self._version != (version := self._site.people.version):
+            roster = faces_of(self._site, self._portraits)
+            self.ids, self.templates, self._version = roster.ids, roster.templates, version
+
+    def note(self, person: Person) -> None:
+        """Take in the only change to a face since `refresh`."""
+        template = np.frombuffer(person.templates[self._portraits.embedder.tag], "<f4")
+        if person.id in self.ids:
+            self.templates[self.ids.index(person.id)] = template
+        else:
+            self.templates = np.vstack([self.templates.reshape(-1, len(template)), template])
+            self.ids.append(person.id)
+        self._version = self._site.people.version
+
+
 class Enrolment:
     def __init__(self, site: Site, pack: Pack) -> None:
         self._site, self._pack = site, pack
         self.portraits = Portraits(pack)
+        self._faces = _Faces(site, self.portraits)
 
     def read(self, sources: Iterable[Path], skip: Callable[[Path, str], None]) -> list[Photo]:
         """Crop what can be used. `skip` is told of the rest, and why."""
@@ -105,23 +151,51 @@ class Enrolment:
                 photos += [Photo(str(path), crop) for crop in crops]
         return photos
 
-    def enrol(self, name: str, photos: list[Photo], answers: Answers | None = None) -> Person:
-        """Add a person, or add to their photos. All of the photos go in or none does."""
-        name, answers = clean_name(name), answers or Answers()
+    def enrol(
+        self,
+        who: str,
+        photos: list[Photo],
+        answers: Answers | None = None,
+        changes: Changes | None = None,
+    ) -> Person:
+        """Add a person, or add to their photos. The photos and changes all go in, or none does."""
+        who, answers, changes = clean_name(who), answers or Answers(), changes or Changes()
         if not photos:
-            raise FacelatchError(f"{name} has no usable photo. Give a clear one from the front.")
+            raise FacelatchError(f"{who} has no usable photo. Give a clear one from the front.")
         with self._site.vault.transaction():
-            known = self._site.find(name)
-            kept = self._site.crops(known) if known else []
-            sources = dict.fromkeys(kept, "the photos already enrolled")
-            sources |= {photo.crop: photo.source for photo in photos if photo.crop not in sources}
-            if known and len(sources) == len(kept):
-                return known
-            require_few_enough(len(sources))
-            embeddings = np.array([self.portraits.embed(crop) for crop in sources])
-            self._require_one_person(name, list(sources.values()), embeddings, len(kept), answers)
-            self._require_new_face(name, known, embeddings, len(kept), answers)
-            return self._site.save(name, list(sources), embeddings, self.portraits.embedder.tag)
+            known = self._site.people.match(who, number := changes.get("number"))
+            try:
+                return self._enrol(who, known, photos, answers, changes)
+            except TwoPeopleError:
+                if not (known and number and known.number is None):
+                    raise
+            return self._enrol(who, None, photos, answers, changes)  # a namesake, by their number
+
+    def _enrol(
+        self,
+        name: str,
+        known: Person | None,
+        photos: list[Photo],
+        answers: Answers,
+        changes: Changes,
+    ) -> Person:
+        people, name = self._site.people, known.name if known else name
+        if known and "consent" not in changes:
+            require_no_refusal(known)
+        kept = people.crops(known) if known else []
+        sources = dict.fromkeys(kept, "the photos already enrolled")
+        sources |= {photo.crop: photo.source for photo in photos if photo.crop not in sources}
+        if known and len(sources) == len(kept):
+            return people.change(known.id, changes)
+        require_few_enough(len(sources))
+        embeddings = np.array([self.portraits.embed(crop) for crop in sources])
+        self._require_one_person(name, list(sources.values()), embeddings, len(kept), answers)
+        self._faces.refresh()
+        self._require_new_face(name, known, embeddings, len(kept), answers)
+        person = people.change(known.id, changes) if known else people.add(name, changes)
+        person = people.save_face(person.id, list(sources), embeddings, self.portraits.embedder.tag)
+        self._faces.note(person)
+        return person
 
     def _require_one_person(
         self, name: str, sources: list[str], embeddings: Array, kept: int, answers: Answers
@@ -136,9 +210,11 @@ class Enrolment:
         few, most = sorted((root.left.pre_order(), root.right.pre_order()), key=len)
         pair = sources[max(few)], sources[max(most)]
         if 1 - root.dist < matching.same_person:
-            raise FacelatchError(
+            raise TwoPeopleError(
                 f"The photos for {name} seem to show two different people: {pair[0]} does not "
                 f"match {pair[1]}. Leave out the wrong ones."
+                + " If this is a namesake, give them a staff number."
+                * bool(kept)
             )
         # Where both groups hold enrolled photos, the question has been answered before.
         vouched_for = answers.one_person or max(min(few), min(most)) < kept
@@ -151,14 +227,14 @@ class Enrolment:
     def _require_new_face(
         self, name: str, known: Person | None, embeddings: Array, kept: int, answers: Answers
     ) -> None:
-        roster = self._site.roster(self.portraits)
-        if not roster.names:
+        ids, templates = self._faces.ids, self._faces.templates
+        if not ids:
             return
-        thresholds = thresholds_for(self._pack.contents.matching, len(roster.names))
-        scores = roster.templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
-        if known:
-            scores[roster.names.index(known.name)] = -1
-        nearest = roster.names[scores.max(axis=1).argmax()]
+        thresholds = thresholds_for(self._pack.contents.matching, len(ids))
+        scores = templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
+        if known and known.id in ids:
+            scores[ids.index(known.id)] = -1
+        nearest = self._site.people.label(nearest_id := ids[scores.max(axis=1).argmax()])
         if scores.max() >= thresholds.threshold:
             raise FacelatchError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
@@ -168,5 +244,5 @@ class Enrolment:
             raise LookAlikeUnsureError(
                 f"The face given for {name} is close to that of {nearest}, who is enrolled "
                 f"(score {scores.max():.2f}).",
-                nearest,
+                nearest_id,
             )

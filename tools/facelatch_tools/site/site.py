@@ -1,49 +1,29 @@
-"""A site: its people, their crops, and the pack that makes templates of those."""
+"""An open site: its people, doors, log and settings. `opening` makes and unlocks one."""
 
-import uuid
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Collection
+from datetime import date
 
-import numpy as np
 from msgspec.structs import replace
 
-from facelatch.core.access import Rules
 from facelatch.errors import FacelatchError
-from facelatch.frame import Array
-from facelatch.store.envelopes import Keys
 from facelatch.store.pack import Manifest, Pack
-from facelatch.store.roster import Roster
-from facelatch.vision.embedder import unit
+from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
+from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.log import SiteLog
+from facelatch_tools.site.people import People, template_of
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.records import Person, Removal, Settings, clean_name, name_key
+from facelatch_tools.site.records import Person, Settings, edited
 from facelatch_tools.site.vault import Vault
-
-SITE_FILE = "site.db"
+from facelatch_tools.site.wording import counted
 
 
 class Site:
-    @staticmethod
-    def exists(folder: Path) -> bool:
-        return (folder / SITE_FILE).exists()
-
-    @staticmethod
-    def claim(folder: Path) -> Path:
-        """Ready a folder for a new site, and return where its file goes."""
-        if Site.exists(folder):
-            raise FacelatchError(f"{folder} is already a site. Choose another folder.")
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return folder / SITE_FILE
-
-    @staticmethod
-    def create(folder: Path, passphrase: str) -> None:
-        Vault.create(Site.claim(folder), passphrase, {"settings": Settings(Keys.generate())})
-
-    def __init__(self, folder: Path, passphrase: str) -> None:
-        self.vault = Vault(folder / SITE_FILE, passphrase)
-        self._people: dict[str, Person] = {}
-        self._revision: object = None
+    def __init__(self, vault: Vault) -> None:
+        self.vault, self.log = vault, SiteLog(vault)
+        self.doors = Doors(vault, self.log)
+        self.people = People(vault, self.log, self.doors)
 
     def __enter__(self) -> "Site":
         return self
@@ -55,9 +35,41 @@ class Site:
     def settings(self) -> Settings:
         return self.vault.load("settings", "settings", Settings)
 
-    def configure(self, **changes: Any) -> None:
+    def store_settings(self, settings: Settings) -> None:
+        """Call it in the transaction in which they were read."""
+        self.vault.store("settings", "settings", settings)
+
+    def change_holidays(self, add: Collection[date] = (), remove: Collection[date] = ()) -> None:
         with self.vault.transaction():
-            self.vault.store("settings", "settings", replace(self.settings, **changes))
+            old = self.settings
+            days = old.holidays.union(add).difference(remove)
+            self.store_settings(edited(old, {"holidays": days}))
+            for day in sorted(days ^ old.holidays):
+                self.log.note(
+                    "setting", f"{day} is {'now' if day in days else 'no longer'} a holiday"
+                )
+
+    def raise_threshold(self, pack: Pack, threshold: float) -> None:
+        with self.vault.transaction():
+            rise = max(pack.contents.matching.rise_to(threshold), self.settings.threshold_rise)
+            self.store_settings(edited(self.settings, {"threshold_rise": rise}))
+            self.log.note("setting", f"the threshold was raised to {threshold:g}")
+
+    def threshold(self, pack: Pack) -> float:
+        return pack.contents.matching.raised_by(self.settings.threshold_rise)
+
+    def keep_log_for(self, days: int | None) -> None:
+        """None keeps it for ever."""
+        with self.vault.transaction():
+            self.store_settings(edited(self.settings, {"keep_log_days": days}))
+            self.log.note(
+                "setting", f"the log is kept for {counted(days, 'day') if days else 'ever'}"
+            )
+            self.delete_old_log_entries()
+
+    def delete_old_log_entries(self) -> None:
+        if days := self.settings.keep_log_days:
+            self.log.delete_before(time.time() - days * DAY_S)
 
     def pack(self) -> Pack:
         manifest = self.settings.pack
@@ -76,66 +88,23 @@ class Site:
                 return
             for name, sha256 in pack.manifest.sha256.items():
                 self.vault.put("model", sha256, pack.read(name))
-            self.configure(pack=pack.manifest, previous_pack=current)
+            settings = edited(self.settings, {"pack": pack.manifest})
+            self.store_settings(replace(settings, previous_pack=current))
+            self.log.note("setting", f"the pack is {pack.manifest.id}")
             needed = {h for kept in (pack.manifest, current) if kept for h in kept.sha256.values()}
             for sha256 in set(self.vault.ids("model")) - needed:
-                self.vault.erase(sha256)
+                self.vault.delete("model", sha256)
 
-    def people(self) -> list[Person]:
-        return list(self._by_name().values())
-
-    def find(self, name: str) -> Person | None:
-        return self._by_name().get(name_key(name))
-
-    def named(self, name: str) -> Person:
-        if (person := self.find(name)) is None:
-            raise FacelatchError(f"Nobody is enrolled as {name}. See `facelatch people`.")
-        return person
-
-    def crops(self, person: Person) -> list[bytes]:
-        return self.vault.load("crops", person.id, list[bytes])
-
-    def save(self, name: str, crops: list[bytes], embeddings: Array, embedder_tag: str) -> Person:
-        """Add a person, or replace their photos."""
+    def roll_back_pack(self) -> Manifest:
         with self.vault.transaction():
-            person = self.find(name) or Person(uuid.uuid4().hex, clean_name(name), 0, {})
-            self.vault.store("crops", person.id, crops)
-            templates = {embedder_tag: _template(embeddings)}
-            return self.update(replace(person, photos=len(crops), templates=templates))
+            if (previous := self.settings.previous_pack) is None:
+                raise FacelatchError("The site has had only one pack. There is none to go back to.")
+            self.use_pack(self.stored_pack(previous))
+        return previous
 
-    def update(self, person: Person) -> Person:
-        """Call it in the transaction in which the person was read."""
-        self.vault.store("person", person.id, person)
-        self._by_name()[name_key(person.name)] = person
-        return person
-
-    def remove(self, name: str, *, keep_name: bool = False) -> Person:
-        with self.vault.transaction():
-            person = self.named(name)
-            self.vault.erase(person.id)
-            removal = Removal(person.id, person.name if keep_name else None)
-            self.vault.store("removal", person.id, removal)
-            return self._people.pop(name_key(name))
-
-    def template(self, person: Person, portraits: Portraits) -> bytes:
+    def template(self, person: Person, portraits: Portraits) -> bytes | None:
+        """For this embedder. It is None for someone who has no photos to make it from."""
         stored = person.templates.get(portraits.embedder.tag)
-        return stored or _template([portraits.embed(crop) for crop in self.crops(person)])
-
-    def roster(self, portraits: Portraits) -> Roster:
-        """Everyone, barred by no rule. It stores nothing, so that a replay changes nothing."""
-        people = self.people()
-        templates = [np.frombuffer(self.template(person, portraits), "<f4") for person in people]
-        tag, names = portraits.embedder.tag, [person.name for person in people]
-        rules = {p.name: Rules(action=p.rules.action) for p in people if p.rules.action}
-        threshold = self.settings.thresholds.get(tag, 0.0)
-        return Roster(tag, names, np.array(templates), rules, threshold=threshold)
-
-    def _by_name(self) -> dict[str, Person]:
-        if self._revision != (revision := self.vault.revision):
-            people = self.vault.every("person", Person)
-            self._people, self._revision = {name_key(p.name): p for p in people}, revision
-        return self._people
-
-
-def _template(embeddings: Iterable[Array]) -> bytes:
-    return unit(np.sum(list(embeddings), axis=0)).astype("<f4").tobytes()
+        if stored or not person.photos:
+            return stored
+        return template_of(portraits.embed(crop) for crop in self.people.crops(person))

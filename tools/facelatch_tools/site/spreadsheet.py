@@ -6,22 +6,30 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
+from typing import cast
+
+import msgspec
+from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.details import FIELDS, Details
-from facelatch_tools.site.records import Person, name_key
+from facelatch_tools.site.details import FIELDS, read_changes
+from facelatch_tools.site.people import Changes
+from facelatch_tools.site.plans import gives_more
+from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 
 MAX_BYTES = 50_000_000
 MAX_ROWS = 200_000
 _MAX_COLUMNS = 100
 _HEADER_WITHIN = 20
-_COLUMNS = {name: name for name in ("name", *FIELDS)} | {
+_COLUMNS = {name: name for name in FIELDS} | {
     "person": "name",
     "full_name": "name",
+    "staff_number": "number",
     "door": "doors",
     "start_date": "start",
     "end_date": "end",
@@ -30,14 +38,27 @@ _COLUMNS = {name: name for name in ("name", *FIELDS)} | {
 Rows = list[list[str]]
 
 
-def import_details(site: Site, path: Path) -> tuple[list[Person], list[str]]:
-    """Apply every row or none. Return who changed, and the columns that were passed over."""
+@dataclass
+class Imported:
+    people: dict[str, Person] = field(default_factory=dict)
+    """Everyone in the sheet, by id."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def import_details(site: Site, path: Path, *, give_back: bool = False) -> Imported:
+    """Apply every row or none.
+
+    A value that a sheet has given someone before does not undo a withdrawal made since, unless
+    `give_back` says that it should.
+    """
     rows = _read(path)
     header = _header_row(rows)
     if header is None:
         raise FacelatchError(f"{path} has no row of column titles. It needs one titled Name.")
     columns, ignored = _columns(path, rows[header])
-    details, changed = Details(site), dict[str, Person]()
+    imported = Imported(
+        warnings=[f"These columns were not used: {', '.join(ignored)}"] * bool(ignored)
+    )
     with site.vault.transaction():
         for number, row in enumerate(rows[header + 1 :], header + 2):
             cells = {c: text.strip() for c, text in zip(columns, row, strict=False) if c}
@@ -48,16 +69,33 @@ def import_details(site: Site, path: Path) -> tuple[list[Person], list[str]]:
                     raise FacelatchError(
                         "It has more cells than there are titles. Quote any commas."
                     )
-                if not (name := cells.pop("name", "")):
-                    raise FacelatchError("It has no name. Fill it in, or delete the row.")
-                if name_key(name) in changed:
-                    raise FacelatchError(f"{name} is in the sheet twice. Keep one row.")
-                changed[name_key(name)] = details.change(
-                    name, {c: t for c, t in cells.items() if t}
-                )
+                _apply(site, {c: text for c, text in cells.items() if text}, imported, give_back)
             except FacelatchError as error:
                 raise FacelatchError(f"{path}, row {number}: {error} Nothing changed.") from error
-    return list(changed.values()), ignored
+    return imported
+
+
+def _apply(site: Site, cells: dict[str, str], imported: Imported, give_back: bool) -> None:
+    if not (name := cells.pop("name", "")):
+        raise FacelatchError("It has no name. Fill it in, or delete the row.")
+    person = site.people.match(name, cells.get("number")) or site.people.one(name)
+    if person.id in imported.people:
+        raise FacelatchError(f"{name} is in the sheet twice. Keep one row.")
+    for column in {"start", "end"} & cells.keys():  # spreadsheets write a bare day with this time
+        cells[column] = re.sub(r"[ T]0?0:00:00$", "", cells[column])
+    changes, values = {}, set(person.from_sheets)
+    for name, value in read_changes(site, person.name, cells).items():
+        values.add(key := msgspec.json.encode((name, value), order="deterministic").decode())
+        stale = key in person.from_sheets and gives_more(replace(person, **{name: value}), person)
+        if stale and not give_back:
+            imported.warnings.append(
+                f"{person.name}, {name}: left as it is. An earlier sheet had the same value, and "
+                "access has been withdrawn since. To give it back, add --give-back."
+            )
+        elif value != getattr(person, name):
+            changes[name] = value
+    person = site.people.change(person.id, cast(Changes, changes))
+    imported.people[person.id] = site.people.store(replace(person, from_sheets=frozenset(values)))
 
 
 def _title(text: str) -> str:
@@ -80,7 +118,7 @@ def _columns(path: Path, titles: list[str]) -> tuple[list[str | None], list[str]
             raise FacelatchError(f'{path} has a column "{title}". Is it {meant[0]}? Rename it.')
     known = [column for column in columns if column]
     if len(set(known)) != len(known) or len(known) < 2:
-        raise FacelatchError(f"{path} needs a name and some of {', '.join(FIELDS)}, each once.")
+        raise FacelatchError(f"{path} needs a name and some of {', '.join(FIELDS[1:])}, each once.")
     return columns, ignored
 
 
@@ -136,7 +174,7 @@ def _xlsx_rows(path: Path) -> Iterator[list[str]]:
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, datetime):
-        return cell.date().isoformat()
+        return cell.isoformat(" ", "seconds")
     return "" if cell is None else str(cell)
 
 

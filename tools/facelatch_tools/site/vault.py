@@ -5,10 +5,9 @@ records. A record's kind and id are authenticated with it, so records cannot be 
 """
 
 import sqlite3
-import tempfile
 import unicodedata
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,35 +20,47 @@ from facelatch.errors import FacelatchError
 
 T = TypeVar("T")
 
-FORMAT = 1
+FORMAT = 2
 MIN_PASSPHRASE = 8
+COPY = "copy"
+"""The kind and id of a record that every copy has, by which it is known when it is opened."""
+LOG = "log"
+"""A damaged record of this kind loses some history. It must not stop anything else."""
 _WAIT_S = 60
 
-_SCHEMA = f"""
-    PRAGMA user_version = {FORMAT};
-    CREATE TABLE keyslot (salt BLOB, passes INTEGER, memory INTEGER, sealed_key BLOB);
-    CREATE TABLE records (kind TEXT, id TEXT, sealed BLOB, PRIMARY KEY (id, kind));
-    CREATE INDEX kinds ON records (kind, id);
-"""
+_SCHEMA = (
+    "CREATE TABLE keyslot (salt BLOB, passes INTEGER, memory INTEGER, sealed_key BLOB)",
+    "CREATE TABLE records (kind TEXT, id TEXT, sealed BLOB, PRIMARY KEY (id, kind))",
+    "CREATE INDEX kinds ON records (kind, id)",
+)
+
+
+class DamagedRecordError(FacelatchError):
+    """A record is missing, or is not what was sealed."""
 
 
 class Vault:
     @staticmethod
+    def exists(path: Path) -> bool:
+        """Opening the file undoes any write that was killed, which leaves a new one empty."""
+        if not path.exists():
+            return False
+        with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=0)) as db:
+            db.execute("PRAGMA user_version")
+        return path.stat().st_size > 0
+
+    @staticmethod
     def create(path: Path, passphrase: str, records: dict[str, object]) -> None:
         """Each of `records` is stored with its name as both its kind and its id."""
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            draft = Path(scratch) / path.name
-            draft.touch(mode=0o600)
-            with closing(sqlite3.connect(draft)) as db, db:
-                db.executescript(_SCHEMA)
-                _keep_key(db, secret := utils.random(Aead.KEY_SIZE), passphrase)
-                for name, record in records.items():
-                    _put(db, Aead(secret), name, name, msgspec.msgpack.encode(record))
-            draft.rename(path)
+        with _new_file(path, FORMAT) as db:
+            _keep_key(db, secret := utils.random(Aead.KEY_SIZE), passphrase)
+            for name, record in records.items():
+                _put(db, Aead(secret), name, name, msgspec.msgpack.encode(record))
 
     def __init__(self, path: Path, passphrase: str) -> None:
         self._path, self._undone = path, 0
-        with self._explained():
+        self._last_steps: list[Callable[[], None]] = []
+        with _explained(path):
             self._db = sqlite3.connect(
                 path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
             )
@@ -68,33 +79,58 @@ class Vault:
         if self._db.in_transaction:
             yield
             return
+        changes = self._db.total_changes
         try:
-            with self._explained(), self._db:
+            with _explained(self._path), self._db:
                 self._db.execute("BEGIN IMMEDIATE")
                 self._require_same_key()
                 yield
+                while self._last_steps:
+                    self._last_steps.pop(0)()
         except BaseException:
-            self._undone += 1
+            self._undone += self._db.total_changes != changes or bool(self._last_steps)
+            self._last_steps.clear()
             raise
 
-    def change_passphrase(self, passphrase: str) -> None:
-        """Seal everything under a new key, so that the old passphrase and a backup open nothing."""
-        with self.transaction():
-            key = Aead(secret := utils.random(Aead.KEY_SIZE))
-            for kind, id_ in self._db.execute("SELECT kind, id FROM records").fetchall():
-                _put(self._db, key, kind, id_, self.get(kind, id_))
-            _keep_key(self._db, secret, passphrase)
-        self._key, self._slot = key, self._keyslot()
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Everything that is read inside is from one moment. Nothing may be written."""
+        if self._db.in_transaction:
+            yield
+            return
+        with _explained(self._path), self._db:
+            self._db.execute("BEGIN")
+            self._require_same_key()
+            yield
 
-    def copy_to(self, path: Path) -> None:
-        """Write a whole, checked copy, which opens with the same passphrase."""
-        with self._explained(), tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            for kind, id_ in self._db.execute("SELECT kind, id FROM records").fetchall():
-                self.get(kind, id_)
-            (draft := Path(scratch) / "copy").touch(mode=0o600)
-            with closing(sqlite3.connect(draft)) as copy:
-                self._db.backup(copy)
-            draft.rename(path)
+    def before_commit(self, step: Callable[[], None]) -> None:
+        self._last_steps.append(step)
+
+    @property
+    def format(self) -> int:
+        return int(self._db.execute("PRAGMA user_version").fetchone()[0])
+
+    def mark_upgraded(self) -> None:
+        self._db.execute(f"PRAGMA user_version = {FORMAT}")
+
+    def change_passphrase(self, passphrase: str, along_with: Callable[[], None]) -> None:
+        """Seal everything under a new key, so that the old passphrase and a backup open nothing."""
+        secret = utils.random(Aead.KEY_SIZE)
+        with self.transaction():
+            along_with()
+            self.before_commit(lambda: self._reseal(secret, passphrase))
+        self._key, self._slot = Aead(secret), self._keyslot()
+
+    def copy_to(self, path: Path) -> int:
+        """Write a checked copy, with the same passphrase. Return how many log parts are damaged."""
+        damaged = 0
+        with self.snapshot(), _new_file(path, self.format) as copy:
+            copy.execute("INSERT INTO keyslot VALUES (?, ?, ?, ?)", self._slot)
+            for kind, id_, sealed in self._db.execute("SELECT * FROM records"):
+                damaged += self._unless_damaged_log(kind, id_, sealed) is None
+                copy.execute("INSERT INTO records VALUES (?, ?, ?)", (kind, id_, sealed))
+            _put(copy, self._key, COPY, COPY, b"")
+        return damaged
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -106,11 +142,10 @@ class Vault:
             _put(self._db, self._key, kind, id_, data)
 
     def get(self, kind: str, id_: str) -> bytes:
-        with self._explained():
+        with self.snapshot():
             query = "SELECT sealed FROM records WHERE kind = ? AND id = ?"
             row = self._db.execute(query, (kind, id_)).fetchone()
-            self._require_same_key()
-            return self._key.decrypt(row[0] if row else b"", f"{kind}/{id_}".encode())
+        return self._opened(kind, id_, row[0] if row else b"")
 
     def store(self, kind: str, id_: str, record: object) -> None:
         self.put(kind, id_, msgspec.msgpack.encode(record))
@@ -118,24 +153,56 @@ class Vault:
     def load(self, kind: str, id_: str, type_: type[T]) -> T:
         return msgspec.msgpack.decode(self.get(kind, id_), type=type_)
 
-    def every(self, kind: str, type_: type[T]) -> Iterator[T]:
-        return (self.load(kind, id_, type_) for id_ in self.ids(kind))
+    def every(self, kind: str, type_: type[T]) -> list[T]:
+        with self.snapshot():
+            query = "SELECT id, sealed FROM records WHERE kind = ? ORDER BY id"
+            decoder, rows = msgspec.msgpack.Decoder(type_), self._db.execute(query, [kind])
+            return [decoder.decode(self._opened(kind, id_, sealed)) for id_, sealed in rows]
 
     def ids(self, kind: str) -> list[str]:
-        with self._explained():
+        with self.snapshot():
             query = "SELECT id FROM records WHERE kind = ? ORDER BY id"
             return [id_ for (id_,) in self._db.execute(query, [kind])]
 
-    def erase(self, id_: str) -> None:
-        """Overwrite every record with this id."""
-        self._db.execute("DELETE FROM records WHERE id = ?", [id_])
+    def delete(self, kind: str, id_: str) -> None:
+        """What it held is overwritten."""
+        with self.transaction():
+            self._db.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, id_))
+
+    def _opened(self, kind: str, id_: str, sealed: bytes) -> bytes:
+        try:
+            return self._key.decrypt(sealed, f"{kind}/{id_}".encode())
+        except (CryptoError, TypeError) as error:
+            raise DamagedRecordError(f"{self._path} is damaged. Restore it from a copy.") from error
+
+    def _unless_damaged_log(self, kind: str, id_: str, sealed: bytes) -> bytes | None:
+        try:
+            return self._opened(kind, id_, sealed)
+        except DamagedRecordError:
+            if kind == LOG:
+                return None
+            raise
+
+    def _reseal(self, secret: bytes, passphrase: str) -> None:
+        _keep_key(self._db, secret, passphrase)
+        for kind, id_ in self._db.execute("SELECT kind, id FROM records").fetchall():
+            query = "SELECT sealed FROM records WHERE kind = ? AND id = ?"
+            (sealed,) = self._db.execute(query, (kind, id_)).fetchone()
+            _put(
+                self._db,
+                Aead(secret),
+                kind,
+                id_,
+                self._unless_damaged_log(kind, id_, sealed) or b"",
+            )
 
     def _open_key(self, passphrase: str) -> Aead:
-        with self._explained():
+        with _explained(self._path):
             self._db.execute("PRAGMA secure_delete = ON")
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
+            if self.format > FORMAT:
                 raise FacelatchError(f"{self._path} is from a later Facelatch. Upgrade this one.")
+            if not self.format:
+                raise FacelatchError(f"{self._path} is not a whole site or backup. Use another.")
             salt, passes, memory, sealed_key = self._slot = self._keyslot()
         try:
             return Aead(_stretched(passphrase, salt, passes, memory).decrypt(sealed_key))
@@ -143,23 +210,40 @@ class Vault:
             raise FacelatchError("That is not this site's passphrase. Try it again.") from error
 
     def _keyslot(self) -> tuple[bytes, int, int, bytes]:
-        salt, passes, memory, sealed_key = self._db.execute("SELECT * FROM keyslot").fetchone()
+        if (row := self._db.execute("SELECT * FROM keyslot").fetchone()) is None:
+            raise sqlite3.DatabaseError("it has no key")
+        salt, passes, memory, sealed_key = row
         return salt, passes, memory, sealed_key
 
     def _require_same_key(self) -> None:
         if self._keyslot() != self._slot:
             raise FacelatchError("The passphrase has just been changed. Open the site again.")
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.OperationalError as error:
-            raise FacelatchError(
-                f"Cannot use {self._path} ({error}). Check the disk and its permissions."
-            ) from error
-        except (sqlite3.DatabaseError, CryptoError, TypeError) as error:
-            raise FacelatchError(f"{self._path} is damaged. Restore it from a copy.") from error
+
+@contextmanager
+def _new_file(path: Path, format_: int) -> Iterator[sqlite3.Connection]:
+    """Made in place and in one transaction, so that being killed leaves no stray copy."""
+    path.touch(mode=0o600)
+    try:
+        with _explained(path), closing(sqlite3.connect(path, isolation_level=None)) as db, db:
+            for statement in "BEGIN EXCLUSIVE", *_SCHEMA, f"PRAGMA user_version = {format_}":
+                db.execute(statement)
+            yield db
+    finally:
+        if not Vault.exists(path):
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise FacelatchError(
+            f"Cannot use {path} ({error}). Check the disk and its permissions."
+        ) from error
+    except sqlite3.DatabaseError as error:
+        raise FacelatchError(f"{path} is damaged. Restore it from a copy.") from error
 
 
 def _put(db: sqlite3.Connection, key: Aead, kind: str, id_: str, data: bytes) -> None:

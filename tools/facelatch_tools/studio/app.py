@@ -3,7 +3,6 @@
 import getpass
 import string
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,10 +14,7 @@ from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.log_search import Search
-from facelatch_tools.site.courier import Courier, collected_log
-from facelatch_tools.site.details import FIELDS, Details
-from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.details import FIELDS, read_changes
 from facelatch_tools.site.enrolment import (
     Answers,
     Enrolment,
@@ -28,8 +24,13 @@ from facelatch_tools.site.enrolment import (
     advice_on,
     require_few_enough,
 )
+from facelatch_tools.site.log_search import Search, site_rows
+from facelatch_tools.site.opening import create_site, site_exists, unlock_site
 from facelatch_tools.site.photos import PhotoError, decode_photo
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.status import door_statuses, still_admitted_at
+from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.wording import person_row
 from facelatch_tools.studio.guard import guard
 
 MAX_UPLOAD_BYTES = 500_000_000
@@ -49,9 +50,9 @@ class Workspace:
 
     def unlock(self, passphrase: str) -> None:
         with self._turn:
-            if not Site.exists(self.folder):
-                Site.create(self.folder, passphrase)
-            self.site = self.site or Site(self.folder, passphrase)
+            if not site_exists(self.folder):
+                create_site(self.folder, passphrase)
+            self.site = self.site or unlock_site(self.folder, passphrase)
 
     @contextmanager
     def opened(self) -> Iterator[Site]:
@@ -87,12 +88,16 @@ def create_app(workspace: Workspace, token: str) -> Flask:
     @app.get("/api/site")
     def overview() -> Reply:
         if workspace.site is None:
-            return {"locked": True, "exists": Site.exists(workspace.folder)}
+            return {"locked": True, "exists": site_exists(workspace.folder)}
         with workspace.opened() as site:
-            details, people = Details(site), sorted(site.people(), key=lambda p: p.name.casefold())
+            people = sorted(site.people.all(), key=lambda person: person.name.casefold())
+            door_names = site.doors.names()
             return {
-                "people": [details.show(person) for person in people],
-                "doors": [asdict(status) for status in Doors(site).statuses()],
+                "people": [person_row(person, door_names) for person in people],
+                "doors": [
+                    asdict(s) | {"state": s.state, "warnings": s.warnings}
+                    for s in door_statuses(site)
+                ],
                 "timezone": tzlocal.get_localzone_name() or "UTC",
                 "sticks": _likely_sticks(),
             }
@@ -147,30 +152,36 @@ def create_app(workspace: Workspace, token: str) -> Flask:
     def edit() -> Reply:
         with workspace.opened() as site:
             fields = {field: request.form[field] for field in FIELDS if field in request.form}
-            return {"person": Details(site).change(request.form["name"], fields).name}
+            changes = read_changes(site, site.people.label(id_ := request.form["id"]), fields)
+            person = site.people.change(id_, changes, request.form["revision"])
+            return {"person": person.name, "waiting": still_admitted_at(site, [person])[id_]}
 
     @app.post("/api/remove")
     def remove() -> Reply:
         with workspace.opened() as site:
-            return {"waiting": Doors(site).remove_person(request.form["name"])}
+            person = site.people.remove(request.form["id"])
+            return {"waiting": still_admitted_at(site, [person])[person.id]}
 
     @app.post("/api/doors")
     def add_door() -> Reply:
         with workspace.opened() as site:
-            return {"code": Doors(site).add(request.form["name"], request.form["timezone"])}
+            return {"code": site.doors.add(request.form["name"], request.form["timezone"])}
 
     @app.post("/api/stick/<any(write, read):action>")
     def stick(action: str) -> Reply:
         if not (folder := Path(request.form["folder"].strip())).is_absolute():
             raise FacelatchError("Choose the stick, or give its whole path.")
         with workspace.opened() as site:
-            courier = Courier(site, folder)
-            return {"warnings": courier.write()[1] if action == "write" else courier.read()}
+            stick = StickSync(site, folder)
+            outcome = stick.write() if action == "write" else stick.read()
+        if outcome.failure:
+            raise outcome.failure
+        return {"warnings": outcome.recovered + outcome.warnings}
 
     @app.post("/api/log")
     def log() -> Reply:
         with workspace.opened() as site:
-            rows = deque(Search(request.form["text"]).rows(collected_log(site)), _LOG_ROWS)
+            rows = list(site_rows(site, Search(request.form["text"], last=_LOG_ROWS)))
         return {"rows": list(reversed(rows)), "more": len(rows) == _LOG_ROWS}
 
     return app

@@ -2,7 +2,7 @@
 
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, pairwise
@@ -10,9 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
+from facelatch.core.access import Rules
 from facelatch.core.attempt import BLINK_TIMEOUT_S, REST_S
-from facelatch.core.events import Denial, Grant, Hint, PauseChange, Prompt, State, StateChange
+from facelatch.core.events import (
+    Denial,
+    Expression,
+    Grant,
+    Hint,
+    PauseChange,
+    Prompt,
+    State,
+    StateChange,
+)
 from facelatch.core.lockout import FAILURES
+from facelatch.core.policy import Policy
 from facelatch.frame import Array, Frame
 from facelatch.running.face_pipeline import Step
 from facelatch.running.replay import Replay
@@ -61,9 +72,11 @@ def play(
     config: Config,
     *,
     one_attempt: bool = False,
+    actions: Mapping[str, Expression] | None = None,
 ) -> Outcome:
     """Play until the door opens or locks the face out, or with `one_attempt` first decides."""
-    outcome, replay = Outcome(), Replay(networks, roster, config, time.time())
+    policy = Policy({person: Rules(action=(actions or {}).get(person)) for person in roster.ids})
+    outcome, replay = Outcome(), Replay(networks, roster, config, policy)
 
     def watch(step: Step) -> None:
         sighting = replay.pipeline.observer.sighting

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from facelatch.core.access import Rules
 from facelatch.core.events import Expression
 from facelatch.errors import FacelatchError
 from facelatch.store.config import Config
@@ -70,15 +69,15 @@ def challenge(
         for number, photos in enumerate(progress(people, f"{first} to {then}")):
             crops = (portraits.crop_to_identify(photos[name]) for name in _ENROLLED)
             template = unit(np.sum([portraits.embed(crop) for crop in crops], axis=0))[np.newaxis]
-            rules = {"member": Rules(action=asked)}
-            roster = Roster(networks.embedder.tag, ["member"], template, rules)
+            roster = Roster(networks.embedder.tag, ["member"], template)
             still = animator.from_portrait(photos[first], _SECONDS, [])
             footage = animator.turning_to(still, photos[then], _CHANGE_T)
             conditions = Conditions(_BUST_NOISE_LEVELS) if first == then else Conditions()
             take = Take(
                 Stage(np.random.default_rng(number), 480, conditions), heads, footage, footage
             )
-            outcomes.append(play(SCENARIOS[kind](take), networks, roster, Config()))
+            frames, actions = SCENARIOS[kind](take), {"member": asked}
+            outcomes.append(play(frames, networks, roster, Config(), actions=actions))
         yield {
             "asked_for": str(asked),
             "shown": f"{first}, then {then}" if first != then else f"{first} alone",

@@ -13,7 +13,7 @@ from statistics import median
 from facelatch.core.events import Hint
 from facelatch.devices.sources import is_recording, open_recording
 from facelatch.store.config import Config
-from facelatch.store.unit import Unit
+from facelatch.store.unit import Setup
 from facelatch.terminal import progress
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, dropping, play
@@ -123,12 +123,15 @@ def recordings_by_kind(folder: Path) -> dict[str, list[Path]]:
     }
 
 
-def own_recordings(folder: Path, unit: Unit) -> Iterator[Row]:
-    """Each sub-folder is a kind of attack, but for `genuine`, which holds members."""
-    networks, kinds = Networks(unit.pack), recordings_by_kind(folder)
+def own_recordings(folder: Path, setup: Setup, config: Config) -> Iterator[Row]:
+    """Each sub-folder is a kind of attack, but for `genuine`, which holds members.
+
+    Nobody's hours or dates apply, as an attack that those stopped has not failed.
+    """
+    networks, kinds = Networks(setup.required_pack()), recordings_by_kind(folder)
     for kind in sorted(kinds, key=lambda name: name.casefold() == GENUINE):
         outcomes = [
-            play(open_recording(path), networks, unit.roster, unit.config)
+            play(open_recording(path), networks, setup.roster, config, actions=setup.policy.actions)
             for path in progress(kinds[kind], kind)
         ]
         yield _genuine_row(outcomes) if kind.casefold() == GENUINE else _attack_row(kind, outcomes)

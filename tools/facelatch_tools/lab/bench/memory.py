@@ -37,7 +37,7 @@ def memory(pack: Pack, visit: Sequence[Frame]) -> Iterator[Row]:
                 options = "--state", str(storage.folder), "--recording", str(recording)
                 command = [sys.executable, "-c", _DOOR, "run", *options]
                 ran = subprocess.run(command, capture_output=True, text=True, check=False)
-                variant = storage.required_holdings().variant
+                variant = storage.required_installed().packs.variant
         if ran.returncode:
             raise FacelatchError(f"The door did not run here ({ran.stderr.strip()[-200:]}).")
         peak_kib = int(ran.stdout.partition("VmHWM:")[2].split()[0])

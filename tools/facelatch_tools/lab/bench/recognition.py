@@ -86,7 +86,7 @@ def _open_set(
             name,
             Reason.UNKNOWN
             if probe is None
-            else everyone.thresholds.name(everyone.match([probe])[0]),
+            else everyone.thresholds.person(everyone.match([probe])[0]),
         )
         for name, embeddings in probing.items()
         for probe in embeddings[photos:]

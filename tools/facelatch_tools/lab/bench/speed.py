@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from facelatch.core.blink import BlinkWatch
-from facelatch.core.events import Grant
+from facelatch.core.events import Identified
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame, Picture
 from facelatch.running.face_pipeline import Step
@@ -60,7 +60,7 @@ class Speed:
         template = unit(np.sum([self._portraits.embed(crop) for crop in crops], axis=0))
         roster = Roster(self._networks.embedder.tag, ["member"], template[np.newaxis])
         steps = self._play(roster, frames)
-        grants = [any(isinstance(event, Grant) for event in step.events) for step in steps]
+        grants = [any(isinstance(event, Identified) for event in step.events) for step in steps]
         if not any(grants):
             return
         attempt = frames[: grants.index(True) + 1]
@@ -96,7 +96,7 @@ class Speed:
 
             def frames(replay: Replay = replay) -> Iterator[Frame]:
                 yield from attempt[:-1]
-                work_ms.append(cpu_ms(replay.pipeline.step, attempt[-1]))
+                work_ms.append(cpu_ms(replay.step, attempt[-1]))
 
             list(replay.play(frames()))
         return (attempt[-1].t - reopened_t) * 1000 + median(work_ms)

@@ -12,13 +12,13 @@ import numpy as np
 
 from facelatch.frame import Array
 from facelatch.maintenance.pairing import pair
-from facelatch.maintenance.sync import sync
+from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.courier import Courier
-from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.stick_sync import StickSync
 
 
 def sticks(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
@@ -35,24 +35,27 @@ def stocked_site(
     storage, passphrase = Storage(folder / "door"), secrets.token_hex()
     length = len(pack.manifest.self_test[pack.embedder.file])
     templates = [*also, *np.random.default_rng(0).normal(size=(size - len(also), length))]
-    Site.create(folder, passphrase)
-    with Site(folder, passphrase) as site:
+    create_site(folder, passphrase)
+    with unlock_site(folder, passphrase) as site:
         site.use_pack(pack)
         with site.vault.transaction():
             for number, template in enumerate(templates):
-                site.save(str(number), [], template[np.newaxis], pack.manifest.embedder_tag)
-        code = Doors(site).add("Door", "UTC")
-        Courier(site, folder).write()
+                person = site.people.add(f"Person {number}", {})
+                site.people.save_face(
+                    person.id, [], template[np.newaxis], pack.manifest.embedder_tag
+                )
+        code = site.doors.add("Door", "UTC")
+        StickSync(site, folder).write()
         pair(storage, folder, code)
-        sync(storage, folder)
+        sync_stick(storage, folder)
         yield site, storage
 
 
 def _measure(pack: Pack, size: int, folder: Path) -> Row:
     with stocked_site(pack, size, folder) as (site, storage):
         steps: dict[str, Callable[[], object]] = {
-            "write": lambda: Courier(site, folder).write(),
-            "sync": lambda: sync(storage, folder),
+            "write": lambda: StickSync(site, folder).write(),
+            "sync": lambda: sync_stick(storage, folder),
         }
         row: Row = {"people": size}
         for name, step in steps.items():

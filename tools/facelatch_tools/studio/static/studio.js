@@ -5,6 +5,7 @@ const MOST_PEOPLE_SHOWN = 100;
 const NEXT_STEP = "Write the stick to tell the doors.";
 let site;
 let photos = [];
+let fieldsAsShown;
 
 const row = (...cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, ...[cell ?? ""].flat())));
 const doorsOf = (person) => (person.doors ? person.doors.join(", ") || "none" : "all");
@@ -41,37 +42,46 @@ function personRow(person) {
     `${person.photos} photo${person.photos === 1 ? "" : "s"}`,
     person.long_unlock && "long unlock",
     person.action !== "blink" && `may ${person.action.replace("_", " ")} instead of blinking`,
-    !person.consent && "no consent recorded",
+    person.consent_state !== "given" && `consent ${person.consent_state}`,
   ];
   const listed = (parts) => parts.filter(Boolean).join(", ");
-  return row(person.person, doorsOf(person), listed(when), listed(notes), [button("Edit", edit), button("Remove", remove)]);
+  return row([person.person, person.number && `(${person.number})`].filter(Boolean).join(" "), doorsOf(person), listed(when), listed(notes), [button("Edit", edit), button("Remove", remove)]);
 }
 
 function doorItem(door) {
-  const state = door.up_to_date ? "up to date" : door.paired ? "needs a sync" : "no receipt yet";
-  const admitted = door.removed_but_admitted.join(", ");
-  const lines = [`: ${state}`, admitted && `Removed, but could still get in: ${admitted}`, ...door.problems];
+  const lines = [`: ${door.state}`, ...door.warnings];
   const className = door.up_to_date && !door.problems.length ? "" : "bad";
-  return make("li", { className }, make("strong", {}, door.door), lines.filter(Boolean).join("\n"));
+  return make("li", { className }, make("strong", {}, door.door), lines.join("\n"));
+}
+
+function editedFields() {
+  const form = new FormData($("#edit"));
+  for (const name of ["start", "end"]) form.set(name, form.get(name) || "none");
+  for (const name of ["suspended", "long_unlock"]) form.set(name, form.has(name) ? "yes" : "no");
+  form.set("consent", `${form.get("consent_state")}: ${form.get("consent_note")}`);
+  return form;
 }
 
 function edit(person) {
   const form = $("#edit").elements;
   $("#edit-title").textContent = form.name.value = person.person;
   form.doors.value = doorsOf(person);
-  form.hours.value = person.hours ?? "all";
-  for (const name of ["start", "end", "action", "consent"]) form[name].value = person[name] ?? "";
+  form.hours.value = person.hours === "" ? "never" : (person.hours ?? "all");
+  for (const name of ["id", "revision", "number", "start", "end", "action", "consent_state", "consent_note"]) form[name].value = person[name] ?? "";
   for (const name of ["suspended", "long_unlock"]) form[name].checked = person[name];
+  fieldsAsShown = editedFields();
   $("#edit .message").textContent = "";
   $("dialog").showModal();
 }
 
-async function remove({ person }) {
+const stillIn = (doors) => (doors.length ? ` They can still get in at ${doors.join(", ")}.` : "");
+
+async function remove({ person, id }) {
   if (!confirm(`Remove ${person}? This erases their photos and cannot be undone.`)) return;
   await attempt($("#people-message"), async () => {
-    const { waiting } = await call("remove", fields({ name: person }));
+    const { waiting } = await call("remove", fields({ id }));
     await refresh();
-    return `Removed ${person}.${waiting.length ? ` They can still get in at ${waiting.join(", ")}. ${NEXT_STEP}` : ""}`;
+    return `Removed ${person}.${stillIn(waiting)} ${NEXT_STEP}`;
   });
   $("#people-message").focus();
 }
@@ -83,9 +93,9 @@ function keep(...files) {
 
 async function searchLog() {
   const { rows, more } = await call("log", new FormData($("#search")));
-  const time = (entry) => new Date(entry.time).toLocaleString() + (entry.time_trusted ? "" : " (clock not set)");
-  $("#log").replaceChildren(...rows.map((e) => row(time(e), e.door, e.event, e.person, e.detail)));
-  return more ? `These are the last ${rows.length} that were collected.` : rows.length ? "" : "Nothing was found.";
+  const time = (entry) => entry.time.slice(0, 19).replace("T", " ") + (entry.time_trusted ? "" : " (clock not set)");
+  $("#log").replaceChildren(...rows.map((e) => row(time(e), e.door, e.text)));
+  return more ? `These are the newest ${rows.length}.` : rows.length ? "" : "Nothing was found.";
 }
 
 onSubmit($("#unlock"), async (form) => {
@@ -108,13 +118,12 @@ onSubmit($("#enrol"), async (form) => {
   return [`Saved ${reply.person}. ${NEXT_STEP}`, reply.advice, ...reply.refused.map((why) => `Not used: ${why}`)].filter(Boolean).join("\n");
 });
 
-onSubmit($("#edit"), async (form) => {
-  for (const name of ["start", "end"]) form.set(name, form.get(name) || "none");
-  for (const name of ["suspended", "long_unlock"]) form.set(name, form.has(name) ? "yes" : "no");
-  const { person } = await call("edit", form);
+onSubmit($("#edit"), async () => {
+  const form = editedFields();
+  for (const [name, value] of fieldsAsShown) if (form.get(name) === value && !["id", "revision"].includes(name)) form.delete(name);
+  const { person, waiting } = await call("edit", form).finally(refresh);
   $("dialog").close();
-  await refresh();
-  await attempt($("#people-message"), () => `Saved ${person}. ${NEXT_STEP}`);
+  await attempt($("#people-message"), () => `Saved ${person}.${stillIn(waiting)} ${NEXT_STEP}`);
   $("#people-message").focus();
 });
 

@@ -1,0 +1,26 @@
+"""A unit's end of a stick: takes its roster from it, and leaves a receipt."""
+
+from functools import partial
+from pathlib import Path
+
+from facelatch.errors import FacelatchError
+from facelatch.maintenance.journal import journal
+from facelatch.maintenance.sync import Synced, paired_identity, sync
+from facelatch.store.stick import ROSTERS, Kind, Stick
+from facelatch.store.unit import Storage
+
+
+def sync_stick(storage: Storage, root: Path) -> Synced:
+    identity = paired_identity(storage)
+    try:
+        stick = Stick(root, identity.site_id)
+        leave_receipt = partial(stick.write, identity.unit_id, Kind.RECEIPT)
+        for format_, kind in ROSTERS.items():
+            if (sealed := stick.read(identity.unit_id, kind)) is not None:
+                return sync(storage, format_, sealed, stick.pack, leave_receipt)
+        raise FacelatchError(
+            f"The stick has nothing for {storage.door_name()}. Write it from this door's own site."
+        )
+    except FacelatchError as error:
+        journal(storage, "stick_refused", str(error))
+        raise

@@ -1,0 +1,70 @@
+"""The only way to the thread that owns the door: messages go in, and a status comes out."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+
+from facelatch.core.events import Alarm, Event, Identified
+from facelatch.core.lockout import Strikes
+from facelatch.core.policy import Policy
+from facelatch.core.signals import Cue
+
+
+@dataclass(frozen=True)
+class Request:
+    """Asks whether the person in a proof may come in."""
+
+    proof: Identified
+    granted: Future[bool] = field(default_factory=Future)
+
+
+@dataclass(frozen=True)
+class Flash:
+    cue: Cue
+    for_s: float
+
+
+@dataclass(frozen=True)
+class SomeoneIsNear:
+    dark: bool
+
+
+Message = Event | Request | Policy | Flash | SomeoneIsNear
+"""An event is only reported and shown: none of them releases the door."""
+
+
+@dataclass(frozen=True)
+class Status:
+    released: bool = False
+    relock_t: float | None = None
+    """When the lease runs out, if there is one."""
+    paused: bool = False
+    strikes: Strikes = field(default_factory=Strikes)
+    alarms: frozenset[Alarm] = frozenset()
+    people: int = 0
+    troubles: Mapping[str, str] = field(default_factory=dict)
+
+
+class Inbox:
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Message] = SimpleQueue()
+        self.status = Status()
+        """The controller replaces it whole at each tick, so any thread may read it."""
+
+    def __bool__(self) -> bool:
+        return not self._queue.empty()
+
+    def put(self, *messages: Message) -> None:
+        """Never waits."""
+        for message in messages:
+            self._queue.put(message)
+
+    def take(self, wait_s: float) -> Iterator[Message]:
+        """What is waiting now, so that a flood of messages cannot hold up a relock."""
+        with suppress(Empty):
+            if wait_s:
+                yield self._queue.get(timeout=wait_s)
+            for _ in range(self._queue.qsize()):
+                yield self._queue.get_nowait()

@@ -1,0 +1,159 @@
+"""What happens at a door, in words."""
+
+import re
+from collections.abc import Mapping
+
+from facelatch.core import events
+from facelatch.core.events import Alarm, Event, Hint, Reason
+
+HINTS: dict[str, str] = {
+    Hint.CLOSER: "come closer",
+    Hint.FURTHER: "step back",
+    Hint.CENTRE: "stand in front of the camera",
+    Hint.FACE_THE_CAMERA: "face the camera",
+    Hint.TOO_DARK: "too dark",
+    Hint.TOO_BRIGHT: "too bright",
+    Hint.HOLD_STILL: "hold still",
+    Hint.SHOW_EYES: "open your eyes, and take off any sunglasses",
+    Hint.UNCOVER_FACE: "uncover your face",
+    Hint.BLINK: "please blink",
+    Hint.SMILE: "smile now",
+    Hint.OPEN_MOUTH: "open your mouth now",
+}
+
+REASONS: dict[str, str] = {
+    Reason.NO_DEPTH: "too little of the face has depth",
+    Reason.WRONG_SIZE: "the face is not life-sized",
+    Reason.WRONG_SHAPE: "the depth is not shaped like a face",
+    Reason.NO_BLINK: "no blink was seen",
+    Reason.COVERED: "the eyes stayed shut, or the face covered",
+    Reason.NO_EXPRESSION: "the expression did not come when it was asked for",
+    Reason.FROZEN: "the camera repeats one frame",
+    Reason.UNKNOWN: "the face is not enrolled",
+    Reason.AMBIGUOUS: "the face is too like more than one person",
+    Reason.FACE_CHANGED: "the face changed during the attempt",
+    Reason.FAULT: "a check could not be run",
+    Reason.SUSPENDED: "they are suspended",
+    Reason.NOT_STARTED: "it is before their start",
+    Reason.EXPIRED: "it is after their end",
+    Reason.OUTSIDE_HOURS: "it is outside their hours",
+    Reason.HOLIDAY: "it is a holiday",
+    Reason.NO_CLOCK: "they have a time rule, and the door does not know the time",
+}
+
+_ALARMS: dict[str, str] = {
+    Alarm.FORCED_OPEN: "the door was forced open",
+    Alarm.HELD_OPEN: "the door was held open",
+    Alarm.EXIT_STUCK: "the exit button is stuck",
+    Alarm.TAMPER: "the unit's case was opened",
+}
+
+_INPUTS = {
+    "exit_button": ("The exit button was let go", "The exit button was pressed"),
+    "door_open": ("The door closed", "The door opened"),
+    "fire": ("The fire input went off", "The fire input came on"),
+    "tamper": ("The tamper input went off", "The tamper input came on"),
+    "open_period": ("An open period ended", "An open period began"),
+}
+
+_MEASURES = {
+    "score": "score {}",
+    "threshold": "needing {}",
+    "nearest": "nearest {}",
+    "distance_mm": "{} mm away",
+    "brightness": "brightness {}",
+    "yaw_deg": "yaw {}",
+    "pitch_deg": "pitch {}",
+}
+
+# Each event in a unit's log. The blanks are its person, its whole detail, or a field of that.
+_ENTRIES = {
+    "granted": "{person} was let in{measures}",
+    "denied": "{person} was refused, as {reason}{measures}",
+    "unfinished": 'Someone left with no decision. The door was asking "{hint}"{measures}',
+    "relay": ("The door locked", "The door unlocked"),
+    "input": "{input}",
+    "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}"),
+    "pause": ("The pause ended", "Recognition paused, after five failures"),
+    "detector": "The detector is now {detector}, as {cause}",
+    "fault": "A fault: {cause}",
+    "clock": "The clock was changed: {detail}",
+    "health": ("The {part} is working again", "Trouble with the {part}: {trouble}"),
+    "started": "The door started: {detail}",
+    "stopped": "The door stopped",
+    "paired": "The unit was paired {detail}",
+    "reset": "The unit was reset: {detail}",
+    "updated": "The door applied {detail}",
+    "stick_refused": "The door refused a stick: {detail}",
+    "rolled_back": "The door went back {detail}",
+    "deleted": "Entries up to number {detail} were deleted, as the site keeps them no longer",
+}
+DOOR_EVENTS = frozenset(_ENTRIES)
+
+
+def describe(event: Event) -> str:
+    match event:
+        case events.StateChange():
+            return str(event.state)
+        case events.Prompt():
+            return f'  "{HINTS[event.hint]}"'
+        case events.Grant():
+            return f"GRANTED to {event.person} (score {event.score:.2f})"
+        case events.Denial():
+            whom = f" to {event.person}" if event.person else ""
+            return f"DENIED{whom}: {REASONS[event.reason]}"
+        case events.Unfinished():
+            return f'no decision: the door was asking "{HINTS[event.hint]}"'
+        case events.LampChange():
+            return f"lamp {'on' if event.active else 'off'}"
+        case events.RelayChange():
+            return "relay on: unlocked" if event.unlocked else "relay off: locked"
+        case events.DetectorChange():
+            return f"detector is now {event.detector}, as {event.cause}"
+        case events.Fault():
+            return f"fault: {event.cause}"
+        case events.InputChange():
+            return f"{event.input.replace('_', ' ')}: {'on' if event.active else 'off'}"
+        case events.AlarmChange():
+            return f"{'ALARM' if event.active else 'alarm over'}: {event.alarm.replace('_', ' ')}"
+        case events.PauseChange():
+            return "recognition paused, after five failures" if event.active else "pause over"
+        case events.ClockChange():
+            return f"the clock jumped by {event.jump_s:+.0f} s"
+        case events.HealthChange():
+            return f"{event.part}: {event.trouble or 'well'}"
+    raise NotImplementedError(event)
+
+
+def measurements(event: Event) -> str:
+    """What explains a refusal, in brackets after it. It is empty for any other event."""
+    return _measures(vars(event)) if isinstance(event, events.Measured) else ""
+
+
+def _measures(fields: Mapping[str, object]) -> str:
+    """The figures that explain a decision, in brackets to go after it."""
+    known = [
+        words.format(f"{value:.2f}" if isinstance(value, float) else value)
+        for name, words in _MEASURES.items()
+        if (value := fields.get(name)) is not None
+    ]
+    return f" ({', '.join(known)})" if known else ""
+
+
+def entry_sentence(event: str, person: str | None, detail: str) -> str:
+    """`detail` is plain words, or an event's fields as in "reason=unknown, score=0.5"."""
+    fields = dict(re.findall(r"(?:^|, )(\w+)=(.*?)(?=, \w+=|$)", detail, re.DOTALL))
+    on = "trouble" in fields or "True" in (fields.get("active"), fields.get("unlocked"))
+    blanks = {"cause": detail} | fields
+    blanks |= {"person": person or "Someone", "detail": detail}
+    blanks["measures"] = _measures(fields)
+    inputs = {name: words[on] for name, words in _INPUTS.items()}
+    for name, words in ("reason", REASONS), ("hint", HINTS), ("alarm", _ALARMS), ("input", inputs):
+        if name in fields:
+            blanks[name] = words.get(fields[name], fields[name])
+    try:
+        wording = _ENTRIES[event]
+        sentence = (wording if isinstance(wording, str) else wording[on]).format_map(blanks)
+    except KeyError:  # it is from a later Facelatch
+        sentence = " ".join(filter(None, (f"{event}:", person, detail)))
+    return sentence if sentence.endswith(".") else f"{sentence}."

@@ -1,0 +1,95 @@
+"""`facelatch backup`, `restore`, `recover` and `passphrase`."""
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from facelatch.cli.options import PATH
+from facelatch.cli.output import json_option, result
+from facelatch.terminal import note
+from facelatch_tools.cli.site import ask_passphrase, open_site, site_option
+from facelatch_tools.site import opening
+from facelatch_tools.site.log_search import Search, site_rows
+from facelatch_tools.site.recovery import awaited_doors, stop_waiting
+
+
+@click.command(epilog="Example: facelatch backup office-2027-03.backup --site office")
+@click.argument("file", type=PATH)
+@site_option
+@json_option
+def backup(file: Path, site_folder: Path, as_json: bool) -> None:
+    """Copy the site to FILE, which opens with today's passphrase."""
+    with open_site(site_folder) as site:
+        for warning in opening.back_up(site, file):
+            note(warning)
+    result({"file": str(file)}, f"Wrote {file}.", as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch restore office-2027-03.backup --site office")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@site_option
+@json_option
+def restore(file: Path, site_folder: Path, as_json: bool) -> None:
+    """Make a site, in a new folder, from a backup."""
+    with opening.restore(file, site_folder, ask_passphrase(new=False)) as site:
+        doors = awaited_doors(site)
+    text = (
+        f"Restored. To recover what has changed since, write a stick, sync it at "
+        f"{', '.join(doors)} and read it. Until then the doors take only withdrawals."
+        if doors
+        else "Restored. It has no door to tell it what has changed since, so check its people."
+    )
+    result({"site": str(site_folder), "waiting_for": doors}, text, as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch recover --site office")
+@click.option("--accept", is_flag=True, help="Stop waiting for the doors that have not answered.")
+@site_option
+@json_option
+def recover(accept: bool, site_folder: Path, as_json: bool) -> None:
+    """Show what a restored site has recovered, and which doors it is waiting for.
+
+    Use --accept if a door is lost. Anything withdrawn since the backup that only that door knew of
+    is then given back, so first make those withdrawals again.
+    """
+    with open_site(site_folder) as site:
+        given_up, doors = stop_waiting(site) if accept else [], awaited_doors(site)
+        recovered = [str(row["text"]) for row in site_rows(site, Search(event="recovered"))]
+    if doors:
+        text = (
+            f"Waiting for {', '.join(doors)}. Take a newly written stick there, and read it. "
+            "If that cannot be done, check `facelatch people`, and then add --accept."
+        )
+    elif given_up:
+        text = f"No longer waiting for {', '.join(given_up)}. Write a stick, and sync every door."
+    else:
+        text = "The site is not waiting for any door."
+    if not as_json:
+        for sentence in recovered:
+            result({}, sentence, as_json=False)
+    result({"waiting_for": doors, "recovered": recovered}, text, as_json=as_json)
+
+
+@click.command(epilog="Example: facelatch passphrase --backup office.backup --site office")
+@click.option(
+    "--backup", "file", type=PATH, help="The fresh backup. [default: in the site's folder]"
+)
+@site_option
+@json_option
+def passphrase(file: Path | None, site_folder: Path, as_json: bool) -> None:
+    """Change the site's passphrase and keys, and make a fresh backup.
+
+    From its next sync, a door obeys no older backup or copy of the site.
+    FACELATCH_NEW_PASSPHRASE gives the new passphrase without a prompt.
+    """
+    file = file or site_folder / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.backup"
+    with open_site(site_folder) as site:
+        new = ask_passphrase(new=True, variable="FACELATCH_NEW_PASSPHRASE")
+        for warning in opening.change_passphrase(site, new, file):
+            note(warning)
+    text = (
+        f"Changed. Keep the fresh backup, {file}, away from this machine, and delete the older "
+        "ones. Sync every door: until then, those can still command it."
+    )
+    result({"site": str(site_folder), "file": str(file)}, text, as_json=as_json)

@@ -1,0 +1,175 @@
+"""Searches a site's log or a unit's, and puts its entries into words."""
+
+import csv
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta, tzinfo
+from itertools import islice
+from typing import NamedTuple, TextIO
+
+import tzlocal
+
+from facelatch.sentences import DOOR_EVENTS, entry_sentence
+from facelatch.store.audit import PERSON_ID, AuditLog
+from facelatch.store.unit import Storage, zone_named
+from facelatch_tools.site.doors import no_such
+from facelatch_tools.site.log import SiteEntry
+from facelatch_tools.site.records import FormerPerson, Moment, Person, name_key
+from facelatch_tools.site.site import Site
+
+COLUMNS = ("time", "door", "number", "event", "person", "detail", "time_trusted", "text")
+
+Row = dict[str, object]
+
+_NAMELESS = "Someone whose name is not kept"
+_CHANGES = {
+    "added": "{person} was added",
+    "enrolled": "{person} was enrolled",
+    "changed": "{person} was changed",
+    "removed": "{person} was removed",
+    "erased": "Someone's name was erased",
+    "door_added": "The door was added",
+    "door_changed": "The door was changed",
+    "door_removed": "The door was removed",
+    "setting": "The site was changed",
+    "sent": "New rosters were written",
+    "backup": "A backup was made",
+    "restored": "The site was restored from a backup",
+    "recovered": "Recovered",
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    """Times are on the wall clock of each entry's own door, and both ends are included."""
+
+    text: str = ""
+    person: str = ""
+    door: str = ""
+    event: str = ""
+    since: Moment | None = None
+    until: Moment | None = None
+    last: int | None = None
+    """Only this many of the newest."""
+
+
+class _Place(NamedTuple):
+    name: str | None
+    zone: tzinfo
+
+
+_Read = Callable[[float, float, bool], Iterable[SiteEntry]]
+"""Gives the entries between two times, newest first if asked."""
+
+
+def site_rows(site: Site, search: Search) -> Iterator[Row]:
+    """An administrator's change that is about no door goes by this machine's time zone."""
+    local = tzlocal.get_localzone()
+    with site.vault.snapshot():
+        places: dict[str | None, _Place] = {None: _Place(None, local)}
+        places |= {
+            d.id: _Place(d.name, zone_named(d.timezone) or local) for d in site.doors.all_ever()
+        }
+        everyone: list[Person | FormerPerson] = [*site.people.all(), *site.people.all_former()]
+        names = {person.id: person.name for person in everyone if person.name}
+        people = {person.id for person in site.people.find_ever(search.person)}
+
+        def read(since_s: float, until_s: float, backwards: bool) -> Iterator[SiteEntry]:
+            return site.log.between(since_s, until_s, backwards=backwards)
+
+        yield from _rows(search, read, places, names, people)
+
+
+def unit_rows(storage: Storage, log: AuditLog, search: Search) -> Iterator[Row]:
+    place = _Place(storage.door_name(), storage.timezone() or tzlocal.get_localzone())
+    names = storage.names() | ({name: name for name in log.names()} if search.person else {})
+    people = {
+        id_ for id_, name in names.items() if name_key(search.person) in (id_, name_key(name))
+    }
+
+    def read(since_s: float, until_s: float, backwards: bool) -> Iterator[SiteEntry]:
+        for number, e in log.entries(since_s, until_s, backwards=backwards):
+            yield SiteEntry(e.unix_s, e.time_trusted, None, number, e.event, e.person, e.detail)
+
+    return _rows(search, read, {None: place}, names, people)
+
+
+def _rows(
+    search: Search,
+    read: _Read,
+    places: Mapping[str | None, _Place],
+    names: Mapping[str, str],
+    people: set[str],
+) -> Iterator[Row]:
+    """`people` are the ids of those whom the search names."""
+    if search.person and not people:
+        raise no_such("one in the log named", search.person, list(names.values()))
+    if (event := name_key(search.event)) and event not in DOOR_EVENTS | _CHANGES.keys():
+        raise no_such("event", search.event, [*DOOR_EVENTS, *_CHANGES])
+    limits = {
+        id_: _limits(search, place.zone)
+        for id_, place in places.items()
+        if not search.door or name_key(search.door) in (id_, name_key(place.name or ""))
+    }
+    if not limits:
+        raise no_such("door named", search.door, [p.name for p in places.values() if p.name])
+    since_s, until_s = min(a for a, _ in limits.values()), max(b for _, b in limits.values())
+    rows = (
+        _row(entry, places[entry.door_id], names)
+        for entry in read(since_s, until_s, search.last is not None)
+        if entry.door_id in limits
+        and limits[entry.door_id][0] <= entry.unix_s < limits[entry.door_id][1]
+        and event in ("", entry.event)
+        and (not people or entry.person_id in people or any(id_ in entry.detail for id_ in people))
+    )
+    words = name_key(search.text).split()
+    found = (row for row in rows if not words or _has_words(row, words))
+    return found if search.last is None else reversed([*islice(found, search.last)])
+
+
+def _limits(search: Search, zone: tzinfo) -> tuple[float, float]:
+    since_s, until_s = -math.inf, math.inf
+    if since := search.since:
+        since_s = since.as_start.replace(tzinfo=zone).timestamp()
+    if until := search.until:
+        last_s = until.as_end.replace(second=0, microsecond=0, tzinfo=zone, fold=1).timestamp()
+        until_s = last_s + timedelta(minutes=1).total_seconds()
+    return since_s, until_s
+
+
+def _has_words(row: Row, words: list[str]) -> bool:
+    text = name_key(" ".join(str(row[c]) for c in ("time", "door", "event", "detail", "text")))
+    return all(word in text for word in words)
+
+
+def _row(entry: SiteEntry, place: _Place, names: Mapping[str, str]) -> Row:
+    id_, detail = entry.person_id, entry.detail
+    # An entry of format 1 has a name in place of the id.
+    name = id_ and (names.get(id_) if PERSON_ID.fullmatch(id_) else id_)
+    subject = name or (id_ and _NAMELESS)
+    if "nearest=" in detail:
+        detail = PERSON_ID.sub(lambda found: names.get(found[0], _NAMELESS.lower()), detail)
+    if entry.event not in _CHANGES:
+        text = entry_sentence(entry.event, subject, detail)
+    else:
+        about = f"{subject or place.name or 'The site'} " * (entry.event == "recovered")
+        text = _CHANGES[entry.event].format(person=subject) + (
+            f": {about}{detail}" if detail else ""
+        )
+        text += f" (by {entry.by})." if entry.by else "."
+    when = datetime.fromtimestamp(entry.unix_s, place.zone).isoformat(timespec="seconds")
+    values = when, place.name, entry.number, entry.event, name, detail, entry.time_trusted, text
+    return dict(zip(COLUMNS, values, strict=True), person_id=id_ if id_ != name else None)
+
+
+def write_csv(rows: Iterable[Row], file: TextIO) -> None:
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(COLUMNS)
+    writer.writerows([_inert(row[column]) for column in COLUMNS] for row in rows)
+
+
+def _inert(value: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    formula = isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+    return f"'{value}" if formula else value

@@ -1,0 +1,247 @@
+"""A site's people: finding, adding, changing and removing them."""
+
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Generic, TypedDict, TypeVar
+
+import numpy as np
+from msgspec.structs import replace
+
+from facelatch.core.events import Expression
+from facelatch.errors import FacelatchError
+from facelatch.frame import Array
+from facelatch.vision.embedder import unit
+from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.log import SiteLog
+from facelatch_tools.site.records import (
+    Consent,
+    FormerPerson,
+    Moment,
+    Person,
+    clean_name,
+    edited,
+    name_key,
+)
+from facelatch_tools.site.vault import Vault
+from facelatch_tools.site.wording import counted, differences
+
+P = TypeVar("P", Person, FormerPerson)
+
+SHORT_ID = 8
+
+
+class Changes(TypedDict, total=False):
+    name: str
+    number: str | None
+    doors: frozenset[str] | None
+    hours: str | None
+    start: Moment | None
+    end: Moment | None
+    suspended: bool
+    long_unlock: bool
+    action: Expression | None
+    consent: Consent
+    consent_note: str
+
+
+class StaleError(FacelatchError):
+    """An edit was made from details that someone has changed since."""
+
+
+class _Directory(Generic[P]):
+    """People by id, and by anything that may be typed for them."""
+
+    def __init__(self, people: Iterable[P]) -> None:
+        self.by_id: dict[str, P] = {}
+        self._ids: dict[str, set[str]] = defaultdict(set)
+        for person in people:
+            self.put(person)
+
+    def find(self, who: str) -> list[P]:
+        return [self.by_id[id_] for id_ in sorted(self._ids.get(name_key(who), ()))]
+
+    def put(self, person: P) -> None:
+        self.drop(person.id)
+        self.by_id[person.id] = person
+        for key in self._keys(person):
+            self._ids[key].add(person.id)
+
+    def drop(self, id_: str) -> None:
+        if person := self.by_id.pop(id_, None):
+            for key in self._keys(person):
+                self._ids[key].discard(id_)
+
+    def _keys(self, person: Person | FormerPerson) -> list[str]:
+        keys = person.id, person.id[:SHORT_ID], person.name, person.number
+        return [name_key(key) for key in keys if key]
+
+
+class People:
+    """WHO, in what follows, is a name, a staff number or an id."""
+
+    def __init__(self, vault: Vault, log: SiteLog, doors: Doors) -> None:
+        self._vault, self._log, self._doors = vault, log, doors
+        self._read_at: object = None
+        self._present, self._former = _Directory[Person]([]), _Directory[FormerPerson]([])
+        self._writes = 0
+
+    @property
+    def version(self) -> object:
+        """Changes whenever anyone does."""
+        return self._vault.revision, self._writes
+
+    def all(self) -> list[Person]:
+        return list(self._read()._present.by_id.values())
+
+    def all_former(self) -> list[FormerPerson]:
+        return list(self._read()._former.by_id.values())
+
+    def get(self, id_: str) -> Person | None:
+        return self._read()._present.by_id.get(id_)
+
+    def get_former(self, id_: str) -> FormerPerson | None:
+        return self._read()._former.by_id.get(id_)
+
+    def find(self, who: str) -> list[Person]:
+        return self._read()._present.find(who)
+
+    def find_ever(self, who: str) -> list[Person | FormerPerson]:
+        """Those who have been removed, too."""
+        return [*self.find(who), *self._former.find(who)]
+
+    def one(self, who: str) -> Person:
+        found = self.find(who)
+        self.require_one(who, found)
+        return found[0]
+
+    def match(self, who: str, number: str | None) -> Person | None:
+        """Who is meant by a name and perhaps a number, or None if it is someone new."""
+        found = self.find(who)
+        if number and (holder := self._holder_of(number)):
+            if holder not in found:
+                raise FacelatchError(f"Number {number} is {holder.name}'s. Check the number.")
+            return holder
+        if found := [person for person in found if not (number and person.number)]:
+            self.require_one(who, found)
+        return found[0] if found else None
+
+    def require_one(self, who: str, found: Sequence[Person | FormerPerson]) -> None:
+        if not found:
+            raise FacelatchError(f"Nobody is enrolled as {who}. See `facelatch people`.")
+        if len(found) > 1:
+            each = (
+                f"{p.name} ({f'number {p.number}, ' if p.number else ''}id {p.id[:SHORT_ID]}"
+                f"{', removed' if isinstance(p, FormerPerson) else ''})"
+                for p in found
+            )
+            raise FacelatchError(f"{who} could be {' or '.join(each)}. Give a number or an id.")
+
+    def label(self, id_: str) -> str:
+        """Their name, with what tells them apart if someone else here shares it."""
+        person = self.get(id_) or self.get_former(id_)
+        if not (person and person.name):
+            return f"someone with the id {id_[:SHORT_ID]}"
+        shared = any(other.id != id_ for other in self.find(person.name))
+        return f"{person.name} ({person.number or id_[:SHORT_ID]})" if shared else person.name
+
+    def was_removed(self, name: str) -> bool:
+        key = name_key(name)
+        return any(
+            key in map(name_key, (former.name or "", *former.past_names))
+            or (former.erasure and former.erasure.had_name(key))
+            for former in self.all_former()
+        )
+
+    def add(self, name: str, changes: Changes) -> Person:
+        with self._vault.transaction():
+            person = Person(uuid.uuid4().hex, clean_name(name), time.time())
+            self._log.note("added", person=person.id)
+            self.store(person)
+            return self.change(person.id, changes)
+
+    def change(self, who: str, changes: Changes, revision: str | None = None) -> Person:
+        """Give `revision` if the changes were chosen while looking at the person's details."""
+        with self._vault.transaction():
+            old = self.one(who)
+            if revision not in (None, old.revision):
+                raise StaleError(
+                    f"{old.name} was changed elsewhere meanwhile, so nothing was saved. Look at "
+                    "their details again."
+                )
+            if not changes:
+                return old
+            new = edited(old, changes)
+            if new.start and new.end and new.end.as_end <= new.start.as_start:
+                raise FacelatchError(f"{new.name} would end before they start. Check the dates.")
+            holder = self._holder_of(number) if (number := changes.get("number")) else None
+            if holder and holder.id != new.id:
+                raise FacelatchError(f"Number {new.number} is {holder.name}'s. Give another.")
+            if new.name != old.name:
+                new = replace(new, past_names=tuple(dict.fromkeys((*old.past_names, old.name))))
+            if new.consent is Consent.REFUSED and new.templates:
+                new = edited(replace(new, photos=0), {"templates": {}})
+            if what := differences(old, new, self._doors.names()):
+                self._log.note("changed", what, person=new.id)
+            return self.store(new)
+
+    def crops(self, person: Person) -> list[bytes]:
+        return self._vault.load("crops", person.id, list[bytes]) if person.photos else []
+
+    def save_face(self, who: str, crops: list[bytes], embeddings: Array, tag: str) -> Person:
+        """Replace their photos. `tag` is that of the embedder which made the embeddings."""
+        with self._vault.transaction():
+            person = self.one(who)
+            require_no_refusal(person)
+            self._vault.store("crops", person.id, crops)
+            self._log.note("enrolled", counted(len(crops), "photo"), person=person.id)
+            person = edited(person, {"templates": {tag: template_of(embeddings)}})
+            return self.store(replace(person, photos=len(crops)))
+
+    def remove(self, who: str) -> Person:
+        with self._vault.transaction():
+            self.store_former(FormerPerson.of(person := self.one(who)))
+            self._log.note("removed", person=person.id)
+            return person
+
+    def store(self, person: Person) -> Person:
+        """Call it in the transaction in which the person was read."""
+        self._vault.store("person", person.id, person)
+        self._read()._present.put(person)
+        if not person.photos:
+            self._vault.delete("crops", person.id)
+        self._writes += 1
+        return person
+
+    def store_former(self, former: FormerPerson) -> None:
+        self._vault.store("former", former.id, former)
+        self._read()._present.drop(former.id)
+        self._former.put(former)
+        for kind in "person", "crops":
+            self._vault.delete(kind, former.id)
+        self._writes += 1
+
+    def _holder_of(self, number: str) -> Person | None:
+        key = name_key(number)
+        return next((p for p in self.find(number) if name_key(p.number or "") == key), None)
+
+    def _read(self) -> "People":
+        if self._read_at != self._vault.revision:
+            with self._vault.snapshot():
+                self._present = _Directory(self._vault.every("person", Person))
+                self._former = _Directory(self._vault.every("former", FormerPerson))
+                self._read_at = self._vault.revision
+        return self
+
+
+def require_no_refusal(person: Person) -> None:
+    if person.consent is Consent.REFUSED:
+        raise FacelatchError(
+            f"{person.name} has refused consent, so no face of theirs is kept. If they have agreed "
+            "since, record that first."
+        )
+
+
+def template_of(embeddings: Iterable[Array]) -> bytes:
+    return unit(np.sum(list(embeddings), axis=0)).astype("<f4").tobytes()

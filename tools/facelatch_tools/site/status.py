@@ -1,0 +1,156 @@
+"""Whether each door does what the site wants, and if not, who could still get in there."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from facelatch.sentences import entry_sentence
+from facelatch.store import messages_v1
+from facelatch.store.messages import Plan
+from facelatch.store.unit import zone_named
+from facelatch_tools.site.plans import digest_of, flatten, plan_for
+from facelatch_tools.site.records import DoorRecord, FormerPerson, Person, UnitRecord
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.terms import admitted_beyond, possible_terms
+from facelatch_tools.site.wording import listed
+
+
+@dataclass(frozen=True)
+class DoorStatus:
+    door: str
+    id: str
+    timezone: str
+    paired: bool
+    up_to_date: bool
+    """It has confirmed what the site wants now, and no stick in existence can undo that."""
+    could_still_get_in: list[str]
+    """Everyone whom it may admit when the site would not."""
+    removed_but_admitted: list[str]
+    """Those of them who have been removed."""
+    pack: str | None
+    problems: list[str]
+    removed: bool
+
+    @property
+    def state(self) -> str:
+        if self.removed:
+            return "removed"
+        return (
+            "up to date" if self.up_to_date else "NEEDS A SYNC" if self.paired else "no receipt yet"
+        )
+
+    @property
+    def warnings(self) -> list[str]:
+        removed = set(self.removed_but_admitted)
+        others = [name for name in self.could_still_get_in if name not in removed]
+        risks = ("Removed, but could", self.removed_but_admitted), ("Could", others)
+        named = [f"{start} still get in: {listed(names)}." for start, names in risks if names]
+        return [*named, *self.problems]
+
+    def __str__(self) -> str:
+        return " ".join([f"{self.door}: {self.state}.", *self.warnings])
+
+
+def door_statuses(site: Site) -> list[DoorStatus]:
+    """A removed door is listed for as long as its unit may open it."""
+    with site.vault.snapshot():
+        units = [unit for unit in site.doors.units() if unit.state != "gone"]
+        recovering = any(unit.holds_up_recovery for unit in units)
+        return [
+            _status(site, door, own, recovering)
+            for door in site.doors.all_ever()
+            if (own := [unit for unit in units if unit.door_id == door.id])
+        ]
+
+
+def still_admitted_at(site: Site, people: Iterable[Person | FormerPerson]) -> dict[str, list[str]]:
+    """By person id, the doors that may admit each when the site would not."""
+    doors: dict[str, list[str]] = {person.id: [] for person in people}
+    with site.vault.snapshot():
+        present, settings = [*filter(None, map(site.people.get, doors))], site.settings
+        units = [unit for unit in site.doors.units() if unit.state != "gone"]
+        for door in site.doors.all_ever():
+            wanted = flatten(door, present, [], settings).terms
+            held = (t for u in units if u.door_id == door.id for t in possible_terms(site, u))
+            for id_ in {i for terms in held for i in admitted_beyond(terms, wanted, set(doors))}:
+                doors[id_].append(door.name)
+    return doors
+
+
+def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: bool) -> DoorStatus:
+    plan = plan_for(site, door)
+    wanted, held = plan.terms, [terms for unit in units for terms in possible_terms(site, unit)]
+    beyond = {id_ for terms in held for id_ in admitted_beyond(terms, wanted)}
+    unit = next((unit for unit in units if unit.state == "in use"), None)
+    shortfalls = [line for each in units for line in _recovery_problems(each)]
+    if recovering and not shortfalls:
+        shortfalls.append("It is given only withdrawals until the other doors have answered.")
+    if any(terms.rules and terms.threshold_rise < wanted.threshold_rise for terms in held):
+        shortfalls.append("It may still use the lower threshold, for everyone.")
+    shortfalls += _unit_problems(site, unit, plan) if unit else []
+    notes = [f"Its log: {each.log_trouble}." for each in units if each.log_trouble]
+    if any(each.state == "retired" for each in units):
+        notes.append(
+            "Its old unit lets people in until it has had a stick. If that unit is gone for good, "
+            f'run `facelatch doors forget "{door.name}"`.'
+        )
+    return DoorStatus(
+        door.name,
+        door.id,
+        door.timezone,
+        bool(unit and unit.unit_keys),
+        bool(unit and _has_confirmed(site, unit, plan) and not beyond and not shortfalls),
+        sorted(map(site.people.label, beyond)),
+        sorted(site.people.label(id_) for id_ in beyond if not site.people.get(id_)),
+        unit.report.pack_id if unit and unit.report else None,
+        shortfalls + notes,
+        door.removed,
+    )
+
+
+def _has_confirmed(site: Site, unit: UnitRecord, plan: Plan) -> bool:
+    settings, report = site.settings, unit.report
+    if not (report and settings.pack and report.pack_id == settings.pack.id):
+        return False
+    return {report.digest, *(sent.digest for sent in unit.sent)} == {digest_of(plan, settings)}
+
+
+def _recovery_problems(unit: UnitRecord) -> list[str]:
+    if unit.unreadable:
+        return [
+            "It has had changes that this site did not make and cannot read. Make any withdrawals "
+            "again, and then run `facelatch recover --accept`."
+        ]
+    if unit.asked is not None:
+        return [
+            "It may know of changes that this site does not. Take it a new stick, and read that."
+        ]
+    return []
+
+
+def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
+    settings, report, problems = site.settings, unit.report, []
+    if report and report.pack_trouble:
+        problems.append(f"It is not on the site's pack. {report.pack_trouble}")
+    if report and len(settings.keys) > 1 and report.site_key_id != settings.keys[-1].public.id:
+        cure = "Upgrade it, and sync it." if unit.understands == 1 else "Sync it."
+        problems.append(f"It still obeys copies of the site from before the new passphrase. {cure}")
+    if report and report.last_log_number > unit.log_head.number:
+        problems.append("Part of its log is still waiting. Write the stick, and sync it again.")
+        if alarm := report.waiting_alarm:
+            when = datetime.fromtimestamp(alarm.unix_s, zone_named(plan.timezone))
+            said = entry_sentence(alarm.event, None, alarm.detail)
+            problems.append(f"That part has this, from {when:%Y-%m-%d %H:%M}. {said}")
+    if unit.understands == 1:
+        if left_out := [m.id for m in plan.members if not messages_v1.Rules.of(m.rules)]:
+            names = listed(sorted(map(site.people.label, left_out)))
+            problems.append(
+                f"Until it is upgraded it cannot obey the rules of {names}, who are left out."
+            )
+        if plan.erased or plan.keep_log_days:
+            problems.append("Until it is upgraded it erases and deletes nothing from its own log.")
+    tag = settings.pack and settings.pack.embedder_tag
+    faceless = (site.people.get(m.id) for m in plan.members if tag and tag not in m.templates)
+    if names := listed(sorted(site.people.label(p.id) for p in faceless if p and not p.photos)):
+        problems.append(f"It cannot recognise {names} with this pack. Enrol photos of them.")
+    return problems
