@@ -13,8 +13,11 @@ from nacl.pwhash import argon2id
 
 from facelatch.cli.main import main
 from facelatch.devices.recording import write_recording
+from facelatch.maintenance import packs
+from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
+from facelatch.vision.selftest import self_test
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.methods.detectors import BLAZEFACE, blazeface_recipe
 from facelatch_tools.lab.simulator.footage import Animator
@@ -43,6 +46,17 @@ def quick_passphrases(monkeypatch):
     """A site stores its own Argon2 cost, so tests can ask for less than a second each time."""
     monkeypatch.setattr(argon2id, "OPSLIMIT_MODERATE", argon2id.OPSLIMIT_MIN)
     monkeypatch.setattr(argon2id, "MEMLIMIT_MODERATE", argon2id.MEMLIMIT_MIN)
+
+
+@pytest.fixture
+def quick_self_test(monkeypatch):
+    """The same test in this process: a new one for each of dozens of syncs would take minutes."""
+
+    def here(folder, manifest):
+        self_test(Pack.among(folder, manifest))
+        return manifest.contents.embedder.file
+
+    monkeypatch.setattr(packs, "self_test_apart", here)
 
 
 @pytest.fixture

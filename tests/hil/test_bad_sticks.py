@@ -14,10 +14,7 @@ from hypothesis import strategies as st
 from nacl.public import PublicKey, SealedBox
 
 from facelatch.errors import FacelatchError
-from facelatch.maintenance import packs
 from facelatch.store import envelopes
-from facelatch.store.pack import Pack
-from facelatch.vision.selftest import self_test
 from office import with_new_embedder
 
 OLD, NEW = ("sface", ["Collins"]), ("new", ["Hopper"])
@@ -25,14 +22,8 @@ NEW_PEOPLE_ALONE = "sface", ["Hopper"]
 
 
 @pytest.fixture
-def pending(office, monkeypatch):
+def pending(office, quick_self_test):
     """A door on the old state, and a stick with the new."""
-    # The same test in this process: a new process for each of dozens of syncs would take minutes.
-    monkeypatch.setattr(
-        packs,
-        "self_test_apart",
-        lambda f, m: self_test(Pack.among(f, m)) or m.contents.embedder.file,
-    )
     office.doors.add("Back", "UTC")
     office.deliver()
     office.remove("Collins")

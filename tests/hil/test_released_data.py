@@ -1,11 +1,11 @@
 """What the released Facelatch stored opens whole, and its doors can still be managed."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import datetime
 
 import pytest
-
-from released import Released
 
 SITE, UNIT = ("--site", "site"), ("--state", "unit")
 
@@ -82,3 +82,78 @@ def test_what_the_release_stored_opens_whole_and_either_door_obeys_todays_site(
     )
     assert (synced["people"], "granted" in [row["event"] for row in events]) == (1, True)
     assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
+
+
+def test_an_old_door_is_written_only_what_it_can_obey(
+    stored, released, facelatch, photos, recording, tmp_path
+):
+    def collins_at_the_old_door():
+        facelatch("stick", "write", "stick", *SITE)
+        rows = released.run(
+            tmp_path, ("unit", "sync", "stick", *UNIT), ("replay", recording, *UNIT)
+        )
+        (status,) = facelatch("stick", "read", "stick", *SITE, "--json").rows
+        return next(
+            row["event"] for row in rows if row.get("event") in ("granted", "denied")
+        ), status
+
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    # It keeps rules by name, so a namesake's must not become hers.
+    facelatch("edit", "Collins", "--number", "1", "--suspended", "yes", *SITE)
+    facelatch("edit", "Hopper", "--name", "Collins", "--hours", "all", "--end", "none", *SITE)
+    event, status = collins_at_the_old_door()
+    assert (event, status["up_to_date"]) == ("denied", True)
+
+    facelatch("edit", "1", "--suspended", "no", "--end", "2099-01-01 16:00", *SITE)
+    event, status = collins_at_the_old_door()
+    assert (event, status["up_to_date"], "left out" in status["problems"][0]) == (
+        "denied",
+        False,
+        True,
+    )
+
+    # Once it is upgraded, the same stick gives it the rest.
+    assert facelatch("unit", "sync", "stick", *UNIT, "--json").rows[0]["people"] == 2
+    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
+
+
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_a_restored_site_gives_nothing_back_at_a_door_that_kept_no_copy(
+    stored, released, facelatch, recording, tmp_path, upgraded
+):
+    def trip():
+        facelatch("stick", "write", "stick", "--site", "restored")
+        sync = "unit", "sync", "stick", *UNIT
+        facelatch(*sync) if upgraded else released.run(tmp_path, sync)
+        return facelatch("stick", "read", "stick", "--site", "restored").out
+
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    suspend = "edit", "Collins", "--suspended", "yes"
+    released.run(
+        tmp_path,
+        (*suspend, *SITE),
+        ("stick", "write", "stick", *SITE),
+        ("unit", "sync", "stick", *UNIT),
+    )
+    facelatch("restore", "backup", "--site", "restored")
+    assert "recover --accept" in trip()
+    assert "recover --accept" in trip()
+    assert "DENIED to Collins" in facelatch("replay", recording, *UNIT).out
+    facelatch(*suspend, "--site", "restored")
+    facelatch("recover", "--accept", "--site", "restored")
+    assert trip() == "Front: up to date.\n"
+
+
+def test_a_name_is_erased_from_an_old_log_and_its_chain_still_checks(stored, facelatch, tmp_path):
+    shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
+    facelatch("erase", "Collins", "--yes", *SITE)
+    for command in ("stick", "write", "stick", *SITE), ("unit", "sync", "stick", *UNIT):
+        assert facelatch(*command).status == 0
+    assert facelatch("stick", "read", "stick", *SITE).out == "Front: up to date.\n"
+    for where in SITE, UNIT:
+        ran = facelatch("log", *where)
+        assert (ran.status, "Collins" in ran.out, "was let in" in ran.out) == (0, False, True)
+    assert not any(b"Collins" in path.read_bytes() for path in (tmp_path / "unit").glob("*.*"))
+    with closing(sqlite3.connect("unit/log.db")) as db, db:
+        db.execute("UPDATE entries SET unix_s = 1 WHERE event = 'granted'")
+    assert "tampered" in facelatch("log", *UNIT).complaint

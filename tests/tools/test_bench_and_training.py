@@ -71,3 +71,11 @@ def test_freshly_trained_depth_networks_tell_heads_from_domes():
     model = ShapeModel(train_depth(maps(400, seed=0), ensemble=1))
     live, domed = (model.scores(unseen)["skin"] for unseen in maps(40, seed=1).values())
     assert (live > 0).mean() > 0.85 > 0.15 > (domed > 0).mean()
+
+
+def test_the_growth_benchmarks_do_the_work_that_they_time(facelatch, photos, tmp_path):
+    (row,) = facelatch("bench", "logs", "--entries", 4000, "--json").rows
+    assert 950 < row["in_that_day"] < 1050
+    (tmp_path / "root/Hopper").mkdir(parents=True)
+    (tmp_path / "root/Hopper/1.jpg").symlink_to(photos / "hopper.jpg")
+    assert facelatch("bench", "imports", "root", "--people", 5, "--json").rows[0]["imported"] == 1

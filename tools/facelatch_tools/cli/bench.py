@@ -22,7 +22,7 @@ from facelatch_tools.cli.replay import load_door
 from facelatch_tools.cli.simulate import heads_option, load_heads, seed_option
 from facelatch_tools.cli.site import site_option, unit_option
 from facelatch_tools.lab import samples
-from facelatch_tools.lab.bench import datasets, measures
+from facelatch_tools.lab.bench import datasets, growth, measures
 from facelatch_tools.lab.bench import liveness as attempts
 from facelatch_tools.lab.bench.attempts import Cast
 from facelatch_tools.lab.bench.challenge import challenge as measure_challenge
@@ -249,3 +249,20 @@ def _visits(networks: Networks, source: Path | None) -> Iterator[Iterable[Frame]
 def sticks(people: tuple[int, ...], as_json: bool) -> None:
     """The time and memory to write and to sync a stick."""
     print_table(measure_sticks(default_pack(), people), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench logs --entries 100000 --entries 1000000")
+@click.option("--entries", type=click.IntRange(1000, 10**6), multiple=True, default=(10**5, 10**6))
+@json_option
+def logs(entries: tuple[int, ...], as_json: bool) -> None:
+    """The time to search a log and to sync, as the log grows by a thousand entries a day."""
+    print_table(growth.logs(default_pack(), entries), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench imports lfw/known")
+@click.argument("folder", type=FOLDER)
+@click.option("--people", type=click.IntRange(1, 100_000), multiple=True, default=(1000, 10_000))
+@json_option
+def imports(folder: Path, people: tuple[int, ...], as_json: bool) -> None:
+    """The time to import the first 20 people in FOLDER, a folder each, into a site of each size."""
+    print_table(growth.imports(default_pack(), folder, people), as_json=as_json)

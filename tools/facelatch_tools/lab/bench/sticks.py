@@ -20,6 +20,8 @@ from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.stick_sync import StickSync
 
+PASSPHRASE = secrets.token_hex()
+
 
 def sticks(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
     for size in sizes:
@@ -32,11 +34,11 @@ def stocked_site(
     pack: Pack, size: int, folder: Path, *also: Array
 ) -> Iterator[tuple[Site, Storage]]:
     """A site of random templates and any others given, and a door that has had its stick."""
-    storage, passphrase = Storage(folder / "door"), secrets.token_hex()
+    storage = Storage(folder / "door")
     length = len(pack.manifest.self_test[pack.embedder.file])
     templates = [*also, *np.random.default_rng(0).normal(size=(size - len(also), length))]
-    create_site(folder, passphrase)
-    with unlock_site(folder, passphrase) as site:
+    create_site(folder, PASSPHRASE)
+    with unlock_site(folder, PASSPHRASE) as site:
         site.use_pack(pack)
         with site.vault.transaction():
             for number, template in enumerate(templates):
