@@ -201,6 +201,15 @@ class SiteMachine(RuleBasedStateMachine):
         if self.at_the_site("remove", person):
             self.withdraw(person, "removed")
 
+    @rule(person=people, how=st.sampled_from(["suspended", "removed"]), skip=doors, code=doors)
+    def withdraw_and_then_lose_the_laptop(self, person, how, skip, code):
+        """The hardest history, which single steps would seldom happen upon."""
+        self.remove(person) if how == "removed" else self.edit(person, how, back=False)
+        self.trip(skip, no_models=False, read=True)
+        self.restore(len(self.backups) - 1)
+        self.new_code(code, same_board=False)
+        self.trip(None, no_models=False, read=False)
+
     @rule()
     def back_up(self):
         path = self.new_path()

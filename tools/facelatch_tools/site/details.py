@@ -109,7 +109,7 @@ def parse_moment(text: str) -> Moment:
         return Moment(parse_date(text))
     hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
     day = parse_date(typed[: found.start()])
-    if (hour, minute, half) == (24, 0, None):
+    if (hour, minute, half) == (24, 0, None) and day < date.max:
         return Moment(day + timedelta(1), time.min)
     if hour > 23 or minute > 59 or (half and not 1 <= hour <= 12):
         raise ValueError(f'"{text}" has no such time of day; write it like 2027-03-31 16:00')
@@ -142,5 +142,7 @@ def parse_date(text: str) -> date:
         raise ValueError(f'"{text}" could be more than one date; write it like 2027-03-31')
     if one.hour == other.hour:
         raise ValueError(f'"{text}" has a time or a zone that cannot be used; leave that out')
+    if one.year < 1900:
+        raise ValueError(f'"{text}" is in the year {one.year}; write it like 2027-03-31')
     day: date = one.date()
     return day
