@@ -63,7 +63,7 @@ install_door() {
   run groupadd --system --force gpio
   id facelatch >/dev/null 2>&1 ||
     run useradd --system --user-group --home-dir /var/lib/facelatch --shell /bin/false facelatch
-  run usermod --append --groups gpio,video facelatch
+  run usermod --append --groups dialout,gpio,input,video facelatch
 
   [[ -x $home/venv/bin/pip ]] || make_venv
   run "$home/venv/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/..[board]"

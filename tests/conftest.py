@@ -12,8 +12,10 @@ from hypothesis import settings
 from nacl.pwhash import argon2id
 
 from facelatch.cli.main import main
+from facelatch.devices import clock
 from facelatch.devices.recording import write_recording
 from facelatch.maintenance import packs
+from facelatch.running import camera_worker
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
@@ -63,6 +65,19 @@ def quick_self_test(monkeypatch):
 def office(pack, networks, visit, tmp_path):
     with Office(tmp_path, pack, networks, visit) as office:
         yield office
+
+
+@pytest.fixture
+def door(office, visit, monkeypatch, quick_self_test):
+    """The office's door, ready to be started."""
+    from rig import Rig  # it skips the test where there is no gpiod
+
+    monkeypatch.setattr(camera_worker, "BACKOFF_S", [0.05])
+    monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
+    office.deliver()
+    rig = Rig(office, visit, monkeypatch.setattr)
+    yield rig
+    rig.stop()
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,11 @@ Its lines are files, so they outlive a process. Like a Pi's, they keep their lev
 """
 
 import errno
-from contextlib import nullcontext
+import queue
+import threading
+import time
+from contextlib import nullcontext, suppress
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +22,7 @@ from facelatch.devices import board, gpiod_pins  # noqa: E402
 class FakeChip:
     def __init__(self, folder, patch, model="Raspberry Pi 5 Model B", label="pinctrl-rp1"):
         self.folder, self.jumpers, self._claimed = Path(folder), {}, set()
+        self.listening, self._quiet_t = threading.Event(), 0
         self.stuck = {}
         """The level that a line reads, whatever it is driven to."""
         self.folder.mkdir(exist_ok=True)
@@ -42,8 +47,46 @@ class FakeChip:
         info = SimpleNamespace(label=Path(path).read_text())
         return nullcontext(SimpleNamespace(get_info=lambda: info))
 
-    def _request(self, path, config, consumer):
+    def pulse(self, line, t, *, lost=False):
+        """A falling edge. One that is lost, as in a full buffer, still uses up its number."""
+        number = next(self._numbers)
+        if not lost:
+            self._edges.put(
+                gpiod.EdgeEvent(
+                    gpiod.EdgeEvent.Type.FALLING_EDGE.value, int(t * 1e9), line, number, 0
+                )
+            )
+
+    def wiegand(self, bits, d0=20, d1=21, lose=(), every_s=0.001):
+        """The frame has just ended."""
+        start_t = max(time.monotonic() - len(bits) * every_s, self._quiet_t)
+        for place, bit in enumerate(bits):
+            self.pulse(d1 if bit == "1" else d0, start_t + place * every_s, lost=place in lose)
+        self._quiet_t = start_t + len(bits) * every_s + 0.03
+
+    def _edge_request(self, settings, event_buffer_size):
+        assert (settings.edge_detection, event_buffer_size) == (gpiod.line.Edge.FALLING, 1024)
+        self._numbers, self._edges, ready = count(1), queue.Queue(), []
+        self.listening.set()
+
+        def wait(timeout_s):
+            with suppress(queue.Empty):
+                ready.append(self._edges.get(timeout=timeout_s))
+            return bool(ready)
+
+        def read(_):
+            events = [ready.pop(), *(self._edges.get() for _ in range(self._edges.qsize()))]
+            # Each line has its own thread in the kernel, so their events come out of order.
+            return sorted(events, key=lambda event: event.line_offset)
+
+        return SimpleNamespace(
+            wait_edge_events=wait, read_edge_events=read, release=self.listening.clear
+        )
+
+    def _request(self, path, config, consumer, event_buffer_size=None):
         ((line, settings),) = config.items()
+        if isinstance(line, tuple):
+            return self._edge_request(settings, event_buffer_size)
         assert path.endswith("gpiochip4")
         if line in self._claimed:
             raise OSError(errno.EBUSY, "Device or resource busy")

@@ -70,7 +70,7 @@ class ScriptedCamera:
 
 class Rig:
     def __init__(self, office, visit, patch):
-        self.office, self.storage, self._visit = office, office.storage, visit
+        self.office, self.storage, self.visit = office, office.storage, visit
         self.chip = FakeChip(office.folder / "chip", patch)
         self.chip.drive(CONTACT, 0)
         self.camera, self.rows, self.unstick = ScriptedCamera(visit[0]), [], threading.Event()
@@ -113,7 +113,7 @@ class Rig:
         self.camera.script.put(scene)
 
     def member_comes(self, **how):
-        self.plays(self._visit, **how)
+        self.plays(self.visit, **how)
 
     def presses_exit(self):
         self.chip.drive(EXIT, 0)

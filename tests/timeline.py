@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from facelatch.core.access import Rules
 from facelatch.core.attempt import Attempt
-from facelatch.core.authorize import authorize
+from facelatch.core.authorize import Situation, authorize
 from facelatch.core.challenge import Challenges
 from facelatch.core.events import Denial, Grant, Identified, Prompt, StateChange
 from facelatch.core.identity import MatchThresholds
@@ -47,16 +47,16 @@ class Timeline:
         self.t += 1 / self.fps
         self._matches[self.t] = match
         seen = Observation(self.t, fresh, presence=face is not None, face=face)
-        self.events += self.attempt.observe(seen, unlocked=unlocked)
+        self.events += self.attempt.observe(seen, engaged=unlocked)
         if match_frames := self.attempt.match_frames:
             self.match_frames = match_frames
             named = [self._matches[t] for t in match_frames.named]
             self.events += self.attempt.recognize(named, self._matches[match_frames.midway])
             if isinstance(proof := self.events[-1], Identified):
-                decision = authorize(proof, self._policy, self.t, None)
+                decision = authorize([proof], self._policy, Situation(self.t, None))
                 self.events += [
                     decision,
-                    *self.attempt.conclude(granted=decision.name == "granted"),
+                    *self.attempt.conclude(decision),
                 ]
         elif self.attempt.wants_a_guess and face:
             self.attempt.guess(match)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from facelatch.core import events
-from facelatch.core.events import Alarm, Event, Hint, Reason
+from facelatch.core.events import Alarm, Event, Hint, PanelResult, Reason
 
 HINTS: dict[str, str] = {
     Hint.CLOSER: "come closer",
@@ -19,6 +19,9 @@ HINTS: dict[str, str] = {
     Hint.BLINK: "please blink",
     Hint.SMILE: "smile now",
     Hint.OPEN_MOUTH: "open your mouth now",
+    Hint.ENTER_PIN: "type your PIN",
+    Hint.PRESENT_CARD: "present your card",
+    Hint.SHOW_FACE: "look at the camera",
 }
 
 REASONS: dict[str, str] = {
@@ -30,7 +33,7 @@ REASONS: dict[str, str] = {
     Reason.NO_EXPRESSION: "the expression did not come when it was asked for",
     Reason.FROZEN: "the camera repeats one frame",
     Reason.UNKNOWN: "the face is not enrolled",
-    Reason.AMBIGUOUS: "the face is too like more than one person",
+    Reason.AMBIGUOUS: "it could be more than one person",
     Reason.FACE_CHANGED: "the face changed during the attempt",
     Reason.FAULT: "a check could not be run",
     Reason.SUSPENDED: "they are suspended",
@@ -39,6 +42,13 @@ REASONS: dict[str, str] = {
     Reason.OUTSIDE_HOURS: "it is outside their hours",
     Reason.HOLIDAY: "it is a holiday",
     Reason.NO_CLOCK: "they have a time rule, and the door does not know the time",
+    Reason.UNKNOWN_CARD: "the card is not enrolled",
+    Reason.WRONG_PIN: "the PIN or code does not open this door",
+    Reason.NOT_ACCEPTED: "that is not a proof that they can use here",
+    Reason.INCOMPLETE: "the next proof did not come",
+    Reason.TOO_MANY_TRIES: "there have been too many wrong tries",
+    Reason.CODE_USED: "the code has had its one use",
+    Reason.LOCKDOWN: "the door is in lockdown",
 }
 
 _ALARMS: dict[str, str] = {
@@ -46,6 +56,15 @@ _ALARMS: dict[str, str] = {
     Alarm.HELD_OPEN: "the door was held open",
     Alarm.EXIT_STUCK: "the exit button is stuck",
     Alarm.TAMPER: "the unit's case was opened",
+    Alarm.DURESS: "a duress PIN was typed",
+}
+
+_PANEL: dict[str, str] = {
+    PanelResult.GRANTED: "was let in by the panel",
+    PanelResult.DENIED: "was refused by the panel",
+    PanelResult.NO_ANSWER: "was sent to the panel, which did not answer",
+    PanelResult.OFFLINE: "could not be sent to the panel, as its line is down",
+    PanelResult.NO_CARD: "has no card number that the panel could be sent",
 }
 
 _INPUTS = {
@@ -53,10 +72,14 @@ _INPUTS = {
     "door_open": ("The door closed", "The door opened"),
     "fire": ("The fire input went off", "The fire input came on"),
     "tamper": ("The tamper input went off", "The tamper input came on"),
+    "lockdown": ("The lockdown input went off", "The lockdown input came on"),
     "open_period": ("An open period ended", "An open period began"),
 }
 
 _MEASURES = {
+    "proofs": "by {}",
+    "card": "card {}",
+    "reader": "at the reader {}",
     "score": "score {}",
     "threshold": "needing {}",
     "nearest": "nearest {}",
@@ -73,7 +96,9 @@ _ENTRIES = {
     "unfinished": 'Someone left with no decision. The door was asking "{hint}"{measures}',
     "relay": ("The door locked", "The door unlocked"),
     "input": "{input}",
-    "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}"),
+    "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}{by}"),
+    "lockdown": ("The lockdown was ended, by {source}", "LOCKDOWN, by {source}"),
+    "panel": "{person} {result}",
     "pause": ("The pause ended", "Recognition paused, after five failures"),
     "detector": "The detector is now {detector}, as {cause}",
     "fault": "A fault: {cause}",
@@ -98,7 +123,13 @@ def describe(event: Event) -> str:
         case events.Prompt():
             return f'  "{HINTS[event.hint]}"'
         case events.Grant():
-            return f"GRANTED to {event.person} (score {event.score:.2f})"
+            score = "" if event.score is None else f" (score {event.score:.2f})"
+            proofs = "" if event.proofs == "face" else f" by {event.proofs}"
+            return f"GRANTED to {event.person}{proofs}{score}"
+        case events.PanelAnswer():
+            return f"{event.person} {_PANEL[event.result]}"
+        case events.LockdownChange():
+            return f"{'LOCKDOWN' if event.active else 'lockdown over'}, by {event.source}"
         case events.Denial():
             whom = f" to {event.person}" if event.person else ""
             return f"DENIED{whom}: {REASONS[event.reason]}"
@@ -145,10 +176,20 @@ def entry_sentence(event: str, person: str | None, detail: str) -> str:
     fields = dict(re.findall(r"(?:^|, )(\w+)=(.*?)(?=, \w+=|$)", detail, re.DOTALL))
     on = "trouble" in fields or "True" in (fields.get("active"), fields.get("unlocked"))
     blanks = {"cause": detail} | fields
-    blanks |= {"person": person or "Someone", "detail": detail}
+    blanks |= {
+        "person": person or "Someone",
+        "detail": detail,
+        "by": f", by {person}" * bool(person),
+    }
     blanks["measures"] = _measures(fields)
     inputs = {name: words[on] for name, words in _INPUTS.items()}
-    for name, words in ("reason", REASONS), ("hint", HINTS), ("alarm", _ALARMS), ("input", inputs):
+    for name, words in (
+        ("reason", REASONS),
+        ("hint", HINTS),
+        ("alarm", _ALARMS),
+        ("input", inputs),
+        ("result", _PANEL),
+    ):
         if name in fields:
             blanks[name] = words.get(fields[name], fields[name])
     try:

@@ -21,17 +21,7 @@ from facelatch.devices import clock
 from facelatch.running import camera_worker, log_writer, printer, service
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
-from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, Rig, until
-
-
-@pytest.fixture
-def door(office, visit, monkeypatch):
-    monkeypatch.setattr(camera_worker, "BACKOFF_S", [0.05])
-    monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
-    office.deliver()
-    rig = Rig(office, visit, monkeypatch.setattr)
-    yield rig
-    rig.stop()
+from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, until
 
 
 def lose_the_time(monkeypatch):
@@ -268,7 +258,7 @@ def test_no_event_on_the_queue_opens_the_door(door):
     door.start().reports("state", state="detect")
     person = door.office.site.people.one("Collins").id
     now = time.monotonic()
-    door.service._inbox.put(Grant(now, "Collins", person, 1), Identified(now, person, 1, 0.6))
+    door.service._inbox.put(Grant(now, "Collins", person, 1), Identified(now, (person,), 1, 0.6))
     door.reports("identified")
     door.stop()
     door.relay_has_been(0)

@@ -3,27 +3,42 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from facelatch.cli.options import open_storage, state_option
 from facelatch.cli.output import json_option, result
+from facelatch.core.cards import format_card
+from facelatch.core.keypad import Keypad
 from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.reader import Reader, Reading, open_reader
 from facelatch.devices.realsense import D435
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.checks import Checks, Finding
-from facelatch.store.config import InputPin, PinsConfig
+from facelatch.store.config import (
+    Config,
+    InputPin,
+    OsdpConfig,
+    PinsConfig,
+    UsbConfig,
+    WiegandConfig,
+)
 from facelatch.terminal import note
 
 WAIT_S = 20.0
 SHOW_S = 2.0
+TEST_KEYS = "1234567890"
 
 
 @click.command(epilog="Example: sudo facelatch doctor")
-@click.option("--walk", is_flag=True, help="Try each input and output. Stop the door first.")
+@click.option(
+    "--walk", is_flag=True, help="Try each input, output and reader. Stop the door first."
+)
 @state_option
 @json_option
 def doctor(walk: bool, state: Path, as_json: bool) -> None:
@@ -34,9 +49,11 @@ def doctor(walk: bool, state: Path, as_json: bool) -> None:
         return
     if not sys.stdin.isatty():
         raise FacelatchError("--walk asks questions. Run it on a terminal.")
-    pins = storage.config().pins
-    with Wiring(pins, pins_of(this_board())) as wiring:
-        _print(walk_through(pins, wiring), as_json)
+    config = storage.config()
+    with Wiring(config.pins, pins_of(this_board())) as wiring:
+        _print(
+            chain(walk_through(config.pins, wiring), try_readers(config, wiring, state)), as_json
+        )
 
 
 def walk_through(pins: PinsConfig, wiring: Wiring) -> Iterator[Finding]:
@@ -46,7 +63,7 @@ def walk_through(pins: PinsConfig, wiring: Wiring) -> Iterator[Finding]:
             note(f"Leave {name} at rest, then work it, and then let it go.")
             ok = all(_becomes(wiring, name, level) for level in (False, True, False))
         elif name == "relay":
-            # Only a face, the exit button, fire or an open period may energise it: never a test.
+            # Only a grant, the exit button, fire or an open period may energise it: never a test.
             ok = click.confirm("The relay is off. Is the door locked?", default=None, err=True)
             cure = "Move the lock to the relay's other contact, or correct its `active` level."
         elif name == "retrigger":
@@ -57,6 +74,44 @@ def walk_through(pins: PinsConfig, wiring: Wiring) -> Iterator[Finding]:
             wiring.set(name, on=False)
             ok = click.confirm(f"Did {name} come on, and go off?", default=None, err=True)
         yield Finding(name, ok, "It works." if ok else cure)
+
+
+def try_readers(config: Config, wiring: Wiring, state: Path) -> Iterator[Finding]:
+    """It shows a card's number, which is one way to learn it. Keys are compared, and not shown."""
+    for name, settings in config.readers.items():
+        only_keys = isinstance(settings, UsbConfig) and settings.types == "pin"
+        has_keys = only_keys or (
+            isinstance(settings, WiegandConfig) and settings.key_bits is not None
+        )
+        try:
+            with closing(open_reader(name, settings, wiring.pins, state)) as reader:
+                if not only_keys:
+                    note(f"Present a card at {name}.")
+                    card = next((r.card for r in _readings(reader) if r.card), None)
+                    cure = reader.trouble or "No card was read. Check its wires and `card_bits`."
+                    yield Finding(
+                        name, bool(card), f"It read card {format_card(card)}." if card else cure
+                    )
+                if isinstance(settings, OsdpConfig):
+                    has_keys = click.confirm(f"Has {name} a keypad?", default=None, err=True)
+                if has_keys:
+                    note(f"Type {TEST_KEYS}# at {name}.")
+                    keypad, keys = Keypad(), (r for r in _readings(reader) if r.key)
+                    ok = (
+                        next(filter(None, (keypad.press(r.t, r.key or "") for r in keys)), "")
+                        == TEST_KEYS
+                    )
+                    yield Finding(
+                        name, ok, "Its keys work." if ok else "Those keys did not arrive."
+                    )
+        except (FacelatchError, OSError) as error:
+            yield Finding(name, False, str(error))
+
+
+def _readings(reader: Reader) -> Iterator[Reading]:
+    give_up_t = time.monotonic() + WAIT_S
+    while time.monotonic() < give_up_t:
+        yield from reader.read()
 
 
 def _becomes(wiring: Wiring, name: str, level: bool) -> bool:

@@ -86,6 +86,7 @@ def status(state: Path, as_json: bool) -> None:
         "Unlocked" if health["unlocked"] else "Locked",
         health["state"] and f"in the state {health['state']}",
         health["paused"] and "PAUSED",
+        health["lockdown"] and "LOCKDOWN",
         *(f"ALARM {alarm}" for alarm in health["alarms"]),
         health["pack"] and f"{health['people']} enrolled, pack {health['pack']}",
     ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
 from facelatch.core.events import Expression, Reason
+from facelatch.core.needs import FACE_ALONE, Alternatives
 
 DAY_MIN = 24 * 60
 
@@ -40,7 +41,7 @@ def hours_denial_reason(
 
 @dataclass(frozen=True)
 class Rules:
-    """When one person may come in at one door."""
+    """When one person may come in at one door, and with what."""
 
     hours: tuple[Span, ...] | None = None
     """None is all hours, holidays included."""
@@ -54,6 +55,16 @@ class Rules:
     long_unlock: bool = False
     action: Expression | None = None
     """What they may do in place of a blink."""
+    needs: Alternatives = FACE_ALONE
+    """The door's and their own together, cut down to the proofs that they have."""
+    cards: frozenset[int] = frozenset()
+    pin: bytes | None = None
+    duress_pin: bytes | None = None
+    """Both are hashes. A guest's code is their `pin`."""
+    once: bool = False
+    in_lockdown: bool = False
+    twins: str | None = None
+    """The same for people whose faces cannot be told apart."""
 
     @property
     def needs_a_clock(self) -> bool:

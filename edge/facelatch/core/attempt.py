@@ -19,6 +19,7 @@ from facelatch.core.challenge import Challenge, Challenges
 from facelatch.core.events import (
     Denial,
     Event,
+    Grant,
     Hint,
     Identified,
     Prompt,
@@ -46,6 +47,7 @@ class Cause(Word):
     NOBODY = "nobody"
     PASS = "pass"
     FAIL = "fail"
+    MORE = "card or PIN wanted"
     LOST = "track lost"
     RESTED = "left, or 2 s"
 
@@ -56,7 +58,12 @@ TRANSITIONS: dict[State, dict[Cause, State]] = {
     State.GATE: {Cause.PASS: State.DEPTH, Cause.LOST: State.DETECT},
     State.DEPTH: {Cause.PASS: State.BLINK, Cause.FAIL: State.DENIED, Cause.LOST: State.DETECT},
     State.BLINK: {Cause.PASS: State.RECOGNIZE, Cause.FAIL: State.DENIED, Cause.LOST: State.DETECT},
-    State.RECOGNIZE: {Cause.PASS: State.UNLOCK, Cause.FAIL: State.DENIED},
+    State.RECOGNIZE: {
+        Cause.PASS: State.UNLOCK,
+        Cause.FAIL: State.DENIED,
+        Cause.MORE: State.IDENTIFIED,
+    },
+    State.IDENTIFIED: {Cause.RESTED: State.IDLE},
     State.UNLOCK: {Cause.RESTED: State.IDLE},
     State.DENIED: {Cause.RESTED: State.IDLE},
 }
@@ -87,7 +94,7 @@ class Attempt:
                 return needs | Needs.MOUTH
             at_rest = self.state is State.BLINK and evidence and evidence.at_rest
             return needs | Needs.GLANCE if at_rest else needs
-        if self.state in (State.RECOGNIZE, State.UNLOCK, State.DENIED):
+        if self.state in (State.RECOGNIZE, State.IDENTIFIED, State.UNLOCK, State.DENIED):
             return Needs.FACE | Needs.GLANCE
         if self.state is State.IDLE:
             return Needs.PRESENCE
@@ -112,8 +119,8 @@ class Attempt:
         waiting = self.state is State.RECOGNIZE and self._evidence
         return waiting.match_frames() if waiting else None
 
-    def observe(self, seen: Observation, *, unlocked: bool = False) -> list[Event]:
-        """Take one frame's observation, and whether the door is unlocked now."""
+    def observe(self, seen: Observation, *, engaged: bool = False) -> list[Event]:
+        """Take one frame's observation, and whether the door is unlocked or awaits a proof."""
         if not seen.t > self._t:
             return []  # from the past, so it says nothing about who is there now
         self._t = seen.t
@@ -144,9 +151,11 @@ class Attempt:
                 self._gather(face)
             case State.RECOGNIZE if self._evidence:  # the matches never came
                 self._deny(Reason.FAULT)
-            case State.UNLOCK if unlocked:
+            case State.UNLOCK | State.IDENTIFIED if engaged:
                 self._since_t = seen.t
-            case State.UNLOCK | State.DENIED if gone or seen.t - self._since_t >= REST_S:
+            case State.UNLOCK | State.IDENTIFIED | State.DENIED if (
+                gone or seen.t - self._since_t >= REST_S
+            ):
                 self._go(Cause.RESTED)
         return self._take_events()
 
@@ -167,25 +176,27 @@ class Attempt:
         match_frames = self.match_frames
         if match_frames is None or len(named) != len(match_frames.named):
             return self.fail()
-        person = self._thresholds.agreed_person(named, midway)
+        people = self._thresholds.agreed_people(named, midway)
         challenge = self._evidence and self._evidence.challenge
-        if isinstance(person, Reason):
-            self._deny(person, named)
-        elif challenge and challenge.person not in (None, person):
+        excused = challenge.person if challenge else None  # from blinking
+        if isinstance(people, Reason):
+            self._deny(people, named)
+        elif excused and excused not in people:
             self._deny(Reason.FACE_CHANGED, named)
         else:
             self._evidence = None  # it has been used, and proves nothing twice
             score, threshold = round(min(m.score for m in named), 3), round(named[0].threshold, 3)
             measures = self._visit.measures() if self._visit else {}
-            self._events.append(Identified(self._t, person, score, threshold, **measures))
+            who = (excused,) if excused else tuple(sorted(people))
+            self._events.append(Identified(self._t, who, score, threshold, **measures))
             if self._visit:
                 self._visit.explained = True
         return self._take_events()
 
-    def conclude(self, *, granted: bool) -> list[Event]:
+    def conclude(self, answer: Event) -> list[Event]:
         """Take the door's answer to `Identified`."""
         if self.state is State.RECOGNIZE and not self._evidence:
-            self._go(Cause.PASS if granted else Cause.FAIL)
+            self._go({Grant: Cause.PASS, Prompt: Cause.MORE}.get(type(answer), Cause.FAIL))
         return self._take_events()
 
     def fail(self) -> list[Event]:

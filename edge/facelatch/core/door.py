@@ -27,6 +27,7 @@ class Inputs:
     door_open: bool = False
     fire: bool = False
     tamper: bool = False
+    lockdown: bool = False
 
 
 class _Debounced:
@@ -52,6 +53,7 @@ class Door:
         known = Inputs(exit_button=at_start.exit_button, door_open=at_start.door_open)
         self._inputs = {name: _Debounced(level) for name, level in vars(known).items()}
         self._lease: tuple[float, float] | None = None
+        self._exit_until_t = float("-inf")
         self._open_period = False
         self._released_t = float("-inf")
         self._open_since_t: float | None = None
@@ -77,6 +79,15 @@ class Door:
         until = now + (self._timing.long_unlock_s if long else self._timing.unlock_s)
         self._lease = now, max(until, self.relock_t or until)
 
+    def cancel_grant(self, now: float) -> None:
+        """End a lease, but for what a press of the exit button gave."""
+        if self._lease:
+            self._lease = (self._lease[0], self._exit_until_t) if now < self._exit_until_t else None
+
+    def is_on(self, name: str) -> bool:
+        """An input's steady level."""
+        return self._inputs[name].level
+
     def update(self, now: float, inputs: Inputs, *, open_period: bool = False) -> list[Event]:
         # A lease that has ended is forgotten, so that no later reading of a clock can revive it.
         if self._lease and not self._lease[0] <= now < self._lease[1]:
@@ -95,6 +106,7 @@ class Door:
             self._lease = None
         if edges.get("exit_button"):
             self.grant(now)
+            self._exit_until_t = now + self._timing.unlock_s
         if not self._inputs["exit_button"].level:
             self._pressed_since_t = None
         elif self._pressed_since_t is None:
@@ -123,4 +135,4 @@ class Door:
             Alarm.TAMPER: self._inputs["tamper"].level,
         }
         before, self.alarms = self.alarms, frozenset(alarm for alarm in holds if holds[alarm])
-        return [AlarmChange(now, a, holds[a]) for a in Alarm if holds[a] != (a in before)]
+        return [AlarmChange(now, a, holds[a]) for a in holds if holds[a] != (a in before)]

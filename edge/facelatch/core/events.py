@@ -21,6 +21,7 @@ class State(Word):
     RECOGNIZE = "recognize"
     UNLOCK = "unlock"
     DENIED = "denied"
+    IDENTIFIED = "identified"
 
 
 class Hint(Word):
@@ -36,6 +37,9 @@ class Hint(Word):
     BLINK = "blink"
     SMILE = "smile"
     OPEN_MOUTH = "open_mouth"
+    ENTER_PIN = "enter_pin"
+    PRESENT_CARD = "present_card"
+    SHOW_FACE = "show_face"
 
 
 class Expression(Word):
@@ -61,6 +65,13 @@ class Reason(Word):
     OUTSIDE_HOURS = "outside_hours"
     HOLIDAY = "holiday"
     NO_CLOCK = "no_clock"
+    UNKNOWN_CARD = "unknown_card"
+    WRONG_PIN = "wrong_pin"
+    NOT_ACCEPTED = "not_accepted"
+    INCOMPLETE = "incomplete"
+    TOO_MANY_TRIES = "too_many_tries"
+    CODE_USED = "code_used"
+    LOCKDOWN = "lockdown"
 
 
 class Alarm(Word):
@@ -68,6 +79,16 @@ class Alarm(Word):
     HELD_OPEN = "held_open"
     EXIT_STUCK = "exit_stuck"
     TAMPER = "tamper"
+    DURESS = "duress"
+    """Nothing at the door may show this one."""
+
+
+class PanelResult(Word):
+    GRANTED = "granted"
+    DENIED = "denied"
+    NO_ANSWER = "no_answer"
+    OFFLINE = "offline"
+    NO_CARD = "no_card"
 
 
 @dataclass(frozen=True)
@@ -97,7 +118,9 @@ class Grant(Event):
     person: str
     """Their name, to be shown. The log keeps only their id."""
     person_id: str
-    score: float
+    score: float | None
+    proofs: str = "face"
+    reader: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +148,9 @@ class Denial(Measured):
     nearest: str | None = None
     """Who that score was for, if it came close."""
     nearest_id: str | None = None
+    reader: str | None = None
+    card: str | None = None
+    """The number of one that is not enrolled, so that it can be."""
 
 
 @dataclass(frozen=True)
@@ -132,7 +158,8 @@ class Identified(Measured):
     """A whole attempt has shown whose living face this is. It is a proof, and opens nothing."""
 
     name = "identified"
-    person_id: str
+    people: tuple[str, ...]
+    """One id, or those of twins whom the face cannot tell apart."""
     score: float
     threshold: float
 
@@ -182,6 +209,25 @@ class AlarmChange(Event):
     name = "alarm"
     alarm: Alarm
     active: bool
+    person: str | None = None
+    person_id: str | None = None
+
+
+@dataclass(frozen=True)
+class LockdownChange(Event):
+    name = "lockdown"
+    active: bool
+    source: str
+
+
+@dataclass(frozen=True)
+class PanelAnswer(Event):
+    """What came of asking a building's panel to let someone in."""
+
+    name = "panel"
+    result: PanelResult
+    person: str
+    person_id: str
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from facelatch.core.access import DAY_MIN, Span
 
@@ -35,6 +36,12 @@ def parse_hours(text: str) -> tuple[Span, ...]:
         spans |= {Span(day, start, (end - start) % DAY_MIN or DAY_MIN) for day in days}
         rest = rest[part.end() :]
     return tuple(sorted(spans, key=lambda span: (span.weekday, span.start_min, span.length_min)))
+
+
+@lru_cache(1024)
+def stored_hours(text: str) -> tuple[Span, ...]:
+    """Read what `format_hours` wrote, which may be long, or empty for never."""
+    return tuple(span for part in text.split(";") if part for span in parse_hours(part))
 
 
 def _is_unclear(part: re.Match[str], start: int, end: int) -> bool:

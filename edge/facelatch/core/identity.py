@@ -31,16 +31,17 @@ class MatchThresholds:
             return Reason.AMBIGUOUS
         return match.nearest
 
-    def agreed_person(self, named: Sequence[Match], midway: Match) -> str | Reason:
-        """Who it was: every `named` picture must name them.
+    def agreed_people(self, named: Sequence[Match], midway: Match) -> set[str] | Reason:
+        """Who it was, or which twins it could be: every `named` picture must name them.
 
         Shut eyes cost a picture some of its score, so the one from midway through the action is
         held to a different test: it must be of the same face as those around it.
         """
         if not all(match.likeness >= self.same_moment for match in (*named, midway)):
             return Reason.FACE_CHANGED
-        people = [self.person(match) for match in named]
-        for person in people:
-            if isinstance(person, Reason):
+        each = []
+        for match in named:
+            if isinstance(person := self.person(match), Reason):
                 return person
-        return people[0] if len(set(people)) == 1 else Reason.AMBIGUOUS
+            each.append({person, *match.twins})
+        return set.intersection(*each) or Reason.AMBIGUOUS

@@ -10,7 +10,7 @@ FAILURES = 5
 PAUSES_S = (30.0, 60.0, 120.0, 300.0)
 FORGET_FAILURES_AFTER_S = 300.0
 FORGET_PAUSES_AFTER_S = 1800.0
-_OUR_OWN_FAULT = (Reason.FAULT, Reason.FROZEN)
+_NO_FAILURE = (Reason.FAULT, Reason.FROZEN, Reason.INCOMPLETE, Reason.NOT_ACCEPTED)
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Strikes:
 
 
 class Lockout:
-    """Every denial counts, but for the door's own faults. A passer-by is never denied."""
+    """It counts faces that are refused, and no card or PIN. A passer-by is never denied."""
 
     def __init__(self, now: float, strikes: Strikes | None = None) -> None:
         """`strikes` is what was stored before a restart. A pause then starts over."""
@@ -37,9 +37,9 @@ class Lockout:
         return self.strikes.failures >= FAILURES
 
     def handle(self, now: float, event: Event) -> list[Event]:
-        if isinstance(event, Grant):
+        if isinstance(event, Grant) and event.score is not None:
             self.strikes, self._abandoned_s = Strikes(), 0.0
-        elif isinstance(event, Denial) and event.reason not in _OUR_OWN_FAULT:
+        elif isinstance(event, Denial) and not event.reader and event.reason not in _NO_FAILURE:
             return self._fail(now)
         elif isinstance(event, StateChange):
             return self._count_abandoned_time(now, event.state)

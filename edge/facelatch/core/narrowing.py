@@ -9,6 +9,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, TypeVar
 
 from facelatch.core.access import DAY_MIN, Rules, Span
+from facelatch.core.needs import asks_at_least, meeting_both
 
 T = TypeVar("T")
 Hours = tuple[Span, ...] | None
@@ -16,12 +17,13 @@ Hours = tuple[Span, ...] | None
 
 def is_within(rules: Rules, limit: Rules) -> bool:
     """Whether `limit` lets someone in whenever `rules` does. In doubt, it is False."""
-    if rules == limit or rules.suspended or rules.hours == ():
+    if rules == limit or rules.suspended or rules.hours == () or not rules.needs:
         return True
     return (
         not limit.suspended
         and rules.action in (None, limit.action)
         and common_hours(rules.hours, limit.hours) == common_hours(rules.hours, rules.hours)
+        and _proofs_are_within(rules, limit)
         and _starts_no_sooner(rules, limit)
         and _ends_no_later(rules, limit)
     )
@@ -44,18 +46,35 @@ def in_common(one: Rules, other: Rules) -> Rules:
         one.suspended or other.suspended,
         one.long_unlock and other.long_unlock,
         one.action if one.action == other.action else None,
+        meeting_both(one.needs, other.needs),
+        one.cards & other.cards,
+        one.pin if one.pin == other.pin else None,
+        one.duress_pin if one.duress_pin == other.duress_pin else None,
+        one.once or other.once,
+        one.in_lockdown and other.in_lockdown,
+        one.twins or other.twins,
     )
 
 
-def common_hours(one: Hours, other: Hours) -> Hours:
-    """Only spans that start on the same day are compared, as holidays go by that day."""
+def common_hours(one: Hours, other: Hours, *, across_midnight: bool = False) -> Hours:
+    """Holidays go by the day on which a span starts, so only spans of one day are compared.
+
+    `across_midnight` also keeps the hours that a night shift shares with the other's next morning.
+    Those then go by the night shift's day alone.
+    """
     if one is None or other is None:
         spans = other if one is None else one
         return spans and _joined(spans)
+    pairs = [(a, b) for a in one for b in other]
+    if across_midnight:
+        pairs += [
+            (night, Span((day.weekday - 1) % 7, day.start_min + DAY_MIN, day.length_min))
+            for a, b in pairs
+            for night, day in ((a, b), (b, a))
+        ]
     return _joined(
         Span(a.weekday, start, length)
-        for a in one
-        for b in other
+        for a, b in pairs
         if a.weekday == b.weekday
         for start in [max(a.start_min, b.start_min)]
         if (length := min(_end_min(a), _end_min(b)) - start) > 0
@@ -76,6 +95,16 @@ def _joined(spans: Iterable[Span]) -> tuple[Span, ...]:
                 continue
         joined.append(span)
     return tuple(joined)
+
+
+def _proofs_are_within(rules: Rules, limit: Rules) -> bool:
+    return (
+        asks_at_least(rules.needs, limit.needs)
+        and rules.cards <= limit.cards
+        and {rules.pin, rules.duress_pin} <= {None, limit.pin, limit.duress_pin}
+        and rules.once >= limit.once
+        and rules.in_lockdown <= limit.in_lockdown
+    )
 
 
 def _starts_no_sooner(rules: Rules, limit: Rules) -> bool:

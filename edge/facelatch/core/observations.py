@@ -121,3 +121,5 @@ class Match:
     """To the other pictures from the same attempt."""
     threshold: float
     """The score that `nearest` must reach."""
+    twins: frozenset[str] = frozenset()
+    """Any twins of `nearest` whom this picture matches too. No twin counts as the runner-up."""

@@ -9,7 +9,18 @@ import math
 from dataclasses import dataclass
 from enum import Enum
 
-from facelatch.core.events import Denial, Event, Grant, Hint, Prompt, State, StateChange
+from facelatch.core.events import (
+    Denial,
+    Event,
+    Grant,
+    Hint,
+    PanelAnswer,
+    PanelResult,
+    Prompt,
+    Reason,
+    State,
+    StateChange,
+)
 
 VERDICT_EVERY_S = 4.0
 _STEP_S = 0.125
@@ -26,6 +37,10 @@ class Cue(Enum):
     BLINK = "#.", ".", "."
     SMILE = "#.", "#.", "."
     OPEN_MOUTH = "#", "#", "."
+    ENTER_PIN = "#.#.#...", ".", "."
+    PRESENT_CARD = "######..", ".", "."
+    SHOW_FACE = "#...", ".", "."
+    LOCKDOWN = ".", "#", "."
     OPEN = "#", ".", "."
     GRANTED = "#", ".", "#..........."
     DENIED = ".", "#", "#.#.#......."
@@ -44,6 +59,12 @@ _CUES = {
     Hint.SMILE: Cue.SMILE,
     Hint.OPEN_MOUTH: Cue.OPEN_MOUTH,
 }
+WANTED = {
+    Hint.ENTER_PIN: Cue.ENTER_PIN,
+    Hint.PRESENT_CARD: Cue.PRESENT_CARD,
+    Hint.SHOW_FACE: Cue.SHOW_FACE,
+}
+"""Shown for as long as the door waits for that proof."""
 
 
 @dataclass(frozen=True)
@@ -65,14 +86,20 @@ class Signals:
 
     def handle(self, now: float, event: Event) -> None:
         match event:
-            case Prompt(hint=hint):
+            case Prompt(hint=hint) if hint not in WANTED:
                 self._guidance = _CUES.get(hint, Cue.ADJUST)
                 if self._guidance in (Cue.BLINK, Cue.UNCOVER, Cue.SMILE, Cue.OPEN_MOUTH):
                     self._asked = self._guidance
             case StateChange(state=State.DEPTH):
                 self._guidance, self._asked, self._gate_t = Cue.BLINK, Cue.BLINK, now
-            case StateChange(state=State.IDLE | State.DETECT | State.DENIED | State.UNLOCK):
+            case StateChange(
+                state=State.IDLE | State.DETECT | State.DENIED | State.UNLOCK | State.IDENTIFIED
+            ):
                 self._guidance = Cue.DARK
+            case Denial() if event.reader or event.reason is Reason.INCOMPLETE:
+                self.flash(now, Cue.DENIED)
+            case PanelAnswer(result=result):
+                self.flash(now, Cue.GRANTED if result is PanelResult.GRANTED else Cue.DENIED)
             case Denial() if self._denial_t is None:
                 waits = math.floor((now - self._gate_t) / VERDICT_EVERY_S) + 1
                 self._denial_t = self._gate_t + waits * VERDICT_EVERY_S
@@ -85,10 +112,12 @@ class Signals:
         if self._denial_t is not None and now >= self._denial_t:
             self.flash(self._denial_t, Cue.DENIED)
             self._denial_t = None
+        if standing in (Cue.SHOW_FACE, Cue.LOCKDOWN) and self._guidance is not Cue.DARK:
+            standing = None  # a face is being guided
         cue, since_t = standing or self._guidance, 0.0
         if self._flash and now < self._flash[2]:
             cue, since_t, _ = self._flash
-        elif self._denial_t is not None and standing not in (Cue.ALARM, Cue.OPEN):
+        elif self._denial_t is not None and standing not in (Cue.ALARM, Cue.OPEN, Cue.ENTER_PIN):
             cue = self._asked
         step = int((now - since_t) / _STEP_S)
         return Lights(*(pattern[step % len(pattern)] == "#" for pattern in cue.value))

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gpiod
-from gpiod.line import Bias, Direction, Value
+from gpiod.line import Bias, Direction, Edge, Value
 from gpiozero import Factory, Pin, PinInvalidPin
 
+from facelatch.devices.wiegand import Pulse
 from facelatch.errors import FacelatchError
 
 _DEVICES = Path("/dev")
@@ -32,6 +33,9 @@ class GpiodFactory(Factory):  # type: ignore[misc]
             raise PinInvalidPin(f"this board has no pin {name}")
         return GpiodPin(self._chip, name, self._lines[name] if self._lines else name)
 
+    def falling_edges(self, d0: int, d1: int) -> "GpiodEdges":
+        return GpiodEdges(self._chip, self.pin(d0).line, self.pin(d1).line)
+
     def reserve_pins(self, *_: object) -> None:
         """The kernel itself refuses a line that is in use."""
 
@@ -43,7 +47,7 @@ class GpiodPin(Pin):  # type: ignore[misc]
     """The line is not touched until both its direction and its level or pull are known."""
 
     def __init__(self, chip: Path, name: int, line: int) -> None:
-        self._chip, self._name, self._line = chip, name, line
+        self._chip, self._name, self.line = chip, name, line
         self._request: Any = None
         self._pull: str | None = None
 
@@ -57,7 +61,7 @@ class GpiodPin(Pin):  # type: ignore[misc]
 
     def _claim(self, settings: gpiod.LineSettings) -> None:
         self._request = gpiod.request_lines(
-            str(self._chip), config={self._line: settings}, consumer="facelatch"
+            str(self._chip), config={self.line: settings}, consumer="facelatch"
         )
 
     def _get_info(self) -> _Info:
@@ -74,10 +78,33 @@ class GpiodPin(Pin):  # type: ignore[misc]
         self._pull = value
 
     def _get_state(self) -> bool:
-        return bool(self._request.get_value(self._line) == Value.ACTIVE)
+        return bool(self._request.get_value(self.line) == Value.ACTIVE)
 
     def _set_state(self, value: bool) -> None:
-        self._request.set_value(self._line, Value(int(value)))
+        self._request.set_value(self.line, Value(int(value)))
+
+
+class GpiodEdges:
+    """The falling edges of two lines, timed and numbered by the kernel in its interrupt."""
+
+    def __init__(self, chip: Path, d0: int, d1: int) -> None:
+        settings = gpiod.LineSettings(Direction.INPUT, Edge.FALLING, Bias.PULL_UP)
+        self._d1 = d1
+        # The kernel's usual buffer is shorter than a card's frame.
+        self._request = gpiod.request_lines(
+            str(chip), config={(d0, d1): settings}, consumer="facelatch", event_buffer_size=1024
+        )
+
+    def wait(self, timeout_s: float) -> list[Pulse]:
+        if not self._request.wait_edge_events(timeout_s):
+            return []
+        return [
+            Pulse(edge.global_seqno, edge.timestamp_ns / 1e9, int(edge.line_offset == self._d1))
+            for edge in self._request.read_edge_events(1024)
+        ]
+
+    def close(self) -> None:
+        self._request.release()
 
 
 def _chip_labelled(label: str) -> Path:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 STATUS, SYNCED, SYNC_FAILED = "status", "synced", "sync-failed"
+LOCKDOWN_ON, LOCKDOWN_OFF = "lockdown-on", "lockdown-off"
 _TIMEOUT_S = 2
 
 

@@ -18,6 +18,7 @@ class Wiring:
     """
 
     def __init__(self, config: PinsConfig, pins: Factory) -> None:
+        self.pins = pins
         self._outputs: dict[str, OutputDevice] = {}
         self._driven: dict[str, bool] = {}
         self._inputs: dict[str, tuple[InputDevice, bool]] = {}

@@ -18,6 +18,8 @@ from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.store.audit import LOG_FILE, AuditLog
+from facelatch.store.config import PANEL, OsdpLine
+from facelatch.store.osdp_keys import read_key
 from facelatch.store.unit import Storage
 from facelatch.vision.selftest import self_test
 
@@ -44,7 +46,16 @@ class Checks:
 
     def findings(self) -> Iterator[Finding]:
         checks: list[Callable[[], str]] = [self.permissions, self.config, self.models, self.camera]
-        for check in (*checks, self.usb, self.depth, self.pins, self.clock, self.disk, self.log):
+        for check in (
+            *checks,
+            self.usb,
+            self.depth,
+            self.pins,
+            self.readers,
+            self.clock,
+            self.disk,
+            self.log,
+        ):
             try:
                 yield Finding(check.__name__, True, check())
             except (FacelatchError, OSError) as error:
@@ -105,10 +116,19 @@ class Checks:
             return f"The running door holds the {board.name}'s pins."
         with Wiring(self._storage.config().pins, pins_of(board)) as wiring:
             inputs = wiring.read()
-        for name in "exit_button", "fire", "tamper":
+        for name in "exit_button", "fire", "tamper", "lockdown":
             if getattr(inputs, name):
                 raise FacelatchError(f"{name} is on at rest. Check its wire and `active` level.")
         return f"Every pin on the {board.name} can be claimed, and no input is on."
+
+    def readers(self) -> str:
+        config = self._storage.config()
+        lines = {PANEL: config.panel} | config.readers
+        for name in (name for name, line in lines.items() if isinstance(line, OsdpLine)):
+            read_key(self._storage.folder, name)
+        if self._door:
+            return self._as_the_door_says(PANEL, *(f"reader {name}" for name in config.readers))
+        return "Try them with --walk." if config.readers else "None is set up."
 
     def clock(self) -> str:
         wall = WallClock(self._storage.folder)

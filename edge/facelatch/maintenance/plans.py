@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from facelatch.core.narrowing import in_common
+from facelatch.core.hours import format_hours, stored_hours
+from facelatch.core.narrowing import common_hours, in_common
 from facelatch.store.messages import Member, Plan, Update
 from facelatch.store.rules import decode_rules, encode_rules
 from facelatch.store.unit_records import InstalledState
@@ -28,7 +29,7 @@ def withdrawals_only(update: Update, old: InstalledState | None) -> Plan:
     """
     new = update.plan
     if old is None or new.retired:
-        return replace(new, members=())
+        return replace(new, members=(), open_periods="")
     offered = {member.id: member for member in new.members}
     members = (
         _narrowed(member, offered.get(member.id, member))
@@ -39,6 +40,7 @@ def withdrawals_only(update: Update, old: InstalledState | None) -> Plan:
         old.plan,
         holidays=tuple(sorted({*old.plan.holidays, *new.holidays})),
         threshold_rise=max(old.plan.threshold_rise, new.threshold_rise),
+        open_periods=_common_periods(old.plan.open_periods, new.open_periods),
         members=tuple(filter(None, members)),
         erased=tuple(dict.fromkeys(old.plan.erased + new.erased)),
     )
@@ -48,7 +50,14 @@ def without(plan: Plan, people: frozenset[str]) -> Plan:
     return replace(plan, members=tuple(m for m in plan.members if m.id not in people))
 
 
+def _common_periods(one: str | None, other: str | None) -> str | None:
+    if one == other:
+        return one
+    return format_hours(common_hours(stored_hours(one or ""), stored_hours(other or "")) or ())
+
+
 def _narrowed(member: Member, offered: Member) -> Member | None:
+    member = member if offered.templates else replace(member, templates={})
     if member.rules == offered.rules:
         return member
     one, other = decode_rules(member.rules), decode_rules(offered.rules)

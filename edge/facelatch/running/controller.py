@@ -1,22 +1,35 @@
 """Owns the door and its pins. One thread calls it, and never waits on a camera, model or disk."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from facelatch.core.access import hours_denial_reason
-from facelatch.core.authorize import authorize
+from facelatch.core.checkpoint import Checkpoint, Memory
 from facelatch.core.door import Door
-from facelatch.core.events import Denial, Event, Grant, HealthChange, LampChange, RelayChange
+from facelatch.core.events import (
+    Alarm,
+    Denial,
+    Event,
+    Grant,
+    HealthChange,
+    InputChange,
+    LampChange,
+    LockdownChange,
+    RelayChange,
+)
 from facelatch.core.lamp import Lamp
 from facelatch.core.lockout import Lockout, Strikes
 from facelatch.core.policy import Policy
-from facelatch.core.signals import Cue, Signals
+from facelatch.core.proofs import CardRead, PinTyped, Proof
+from facelatch.core.signals import WANTED, Cue, Signals
 from facelatch.devices.wiring import Wiring
 from facelatch.running.health import Clock, Health, Report
-from facelatch.running.inbox import Flash, Inbox, Message, Request, SomeoneIsNear, Status
+from facelatch.running.inbox import Flash, Inbox, Lockdown, Message, Request, SomeoneIsNear, Status
 from facelatch.store.config import DoorConfig
 
 TrustedTime = Callable[[], float | None]
+AskPanel = Callable[[Grant, Collection[int]], None]
+"""Takes a grant and the person's cards, in place of the relay."""
 
 _RETRIGGER_EVERY_S = 0.2
 _STOPS_FACES = {"camera", "roster", "models"}
@@ -32,12 +45,15 @@ class Controller:
         trusted_time: TrustedTime,
         report: Report,
         strikes: Strikes | None = None,
+        memory: Memory | None = None,
+        ask_panel: AskPanel | None = None,
     ) -> None:
-        """`report` must not wait either."""
+        """`report` and `ask_panel` must not wait either."""
         self._wiring, self._inbox, self._report = wiring, inbox, report
         self._clock, self._trusted_time = clock, trusted_time
         self._door, self._lockout = Door(config.timing(), wiring.read()), Lockout(clock(), strikes)
-        self._policy, self._open_spans = Policy(), config.open_spans()
+        self._checkpoint, self._ask_panel = Checkpoint(clock(), memory or Memory()), ask_panel
+        self._open_spans, self._lockdown_input = config.open_spans(), config.lockdown_input
         self._signals, self._lamp = Signals(), Lamp()
         self._health = Health(clock, self._announce)
         self._troubles: dict[str, str] = {}
@@ -49,8 +65,16 @@ class Controller:
         for message in self._inbox.take(wait_s):
             self._handle(message)
         now, wiring, door = self._clock(), self._wiring, self._door
+        for event in self._checkpoint.update(now):
+            self._announce(event)
         events = door.update(now, wiring.read(), open_period=self._in_open_period())
+        if InputChange(now, "lockdown", True) in events:
+            self._set_lockdown(now, True, "input")
+        elif InputChange(now, "lockdown", False) in events and self._lockdown_input == "switch":
+            self._set_lockdown(now, False, "input")
         events += self._drive_relay(now, on=door.released)
+        wiring.set("alarm", on=bool(door.alarms))
+        wiring.set("silent_alarm", on=self._checkpoint.under_duress)
         beat = now % _RETRIGGER_EVERY_S < _RETRIGGER_EVERY_S / 2
         wiring.set("retrigger", on=door.released and beat)
         events += self._lockout.update(now)
@@ -76,14 +100,17 @@ class Controller:
     def _handle(self, message: Message) -> None:
         now = self._clock()
         match message:
-            case Request(proof=proof):
-                decision = authorize(proof, self._policy, now, self._trusted_time())
-                if isinstance(decision, Grant):
-                    self._door.grant(now, long=self._policy.rules[decision.person_id].long_unlock)
-                self._announce(decision)
-                message.granted.set_result(isinstance(decision, Grant))
+            case Request():
+                message.answer.set_result(self._present(now, message.proof))
+            case CardRead() | PinTyped():
+                self._present(now, message)
             case Policy():
-                self._policy = message
+                self._checkpoint.policy = message
+            case Lockdown():
+                self._set_lockdown(
+                    now, message.active or self._door.is_on("lockdown"), message.source
+                )
+                message.result.set_result(self._checkpoint.lockdown)
             case Flash():
                 self._signals.flash(now, message.cue, message.for_s)
             case SomeoneIsNear():
@@ -91,10 +118,32 @@ class Controller:
             case Event():
                 self._announce(message)
 
+    def _present(self, now: float, proof: Proof) -> Event:
+        *events, answer = self._checkpoint.present(proof, now, self._trusted_time())
+        if not isinstance(answer, Grant):
+            events.append(answer)
+        elif self._ask_panel:
+            cards = self._checkpoint.policy.rules[answer.person_id].cards
+            self._ask_panel(answer, [proof.number] if isinstance(proof, CardRead) else cards)
+            self._lockout.handle(now, answer)
+        else:
+            self._door.grant(now, long=self._checkpoint.policy.rules[answer.person_id].long_unlock)
+            events.append(answer)
+        for event in events:
+            self._announce(event)
+        return answer
+
+    def _set_lockdown(self, now: float, active: bool, source: str) -> None:
+        if active != self._checkpoint.lockdown:
+            self._checkpoint.lockdown = active
+            self._announce(LockdownChange(now, active, source))
+            if active:
+                self._door.cancel_grant(now)
+
     def _announce(self, event: Event) -> None:
         now = self._clock()
         if isinstance(event, Denial) and event.nearest_id:
-            event = replace(event, nearest=self._policy.name(event.nearest_id))
+            event = replace(event, nearest=self._checkpoint.policy.name(event.nearest_id))
         elif isinstance(event, HealthChange):
             troubles = self._troubles | {event.part: event.trouble}
             self._troubles = {part: trouble for part, trouble in troubles.items() if trouble}
@@ -103,14 +152,17 @@ class Controller:
             self._report(each)
 
     def _publish(self) -> None:
-        door, lockout = self._door, self._lockout
+        door, lockout, checkpoint = self._door, self._lockout, self._checkpoint
         self._inbox.status = Status(
             self._relay_on,
             door.relock_t,
             lockout.active,
             lockout.strikes,
-            door.alarms,
-            len(self._policy.rules),
+            door.alarms | {Alarm.DURESS} if checkpoint.under_duress else door.alarms,
+            checkpoint.wanted,
+            checkpoint.next_timeout_t,
+            checkpoint.memory,
+            checkpoint.policy,
             self._troubles,
         )
 
@@ -128,15 +180,21 @@ class Controller:
 
     def _in_open_period(self) -> bool:
         """The policy has the time zone and the holidays, so with none there are no open periods."""
-        if not (self._open_spans and (now := self._policy.wall_time(self._trusted_time()))):
+        policy = self._checkpoint.policy
+        spans = self._open_spans if policy.open_periods is None else policy.open_periods
+        if self._checkpoint.lockdown or not (
+            spans and (now := policy.wall_time(self._trusted_time()))
+        ):
             return False
-        return hours_denial_reason(self._open_spans, now, self._policy.holidays) is None
+        return hours_denial_reason(spans, now, policy.holidays) is None
 
     def _standing_cue(self) -> Cue | None:
         conditions = {
             Cue.ALARM: bool(self._door.alarms),
             Cue.OPEN: self._door.released,
+            **({WANTED[wanted]: True} if (wanted := self._checkpoint.wanted) else {}),
             Cue.PAUSED: self._lockout.active,
+            Cue.LOCKDOWN: self._checkpoint.lockdown,
             Cue.OUT_OF_SERVICE: not _STOPS_FACES.isdisjoint(self._troubles),
         }
         return next((cue for cue, holds in conditions.items() if holds), None)

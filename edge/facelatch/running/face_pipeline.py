@@ -6,7 +6,7 @@ from random import Random
 
 from facelatch.core.attempt import Attempt
 from facelatch.core.challenge import Challenges
-from facelatch.core.events import Event, Expression, Fault, Identified
+from facelatch.core.events import Event, Expression, Fault, Hint, Identified
 from facelatch.core.observations import Match, Observation
 from facelatch.frame import Frame
 from facelatch.running.inbox import Inbox, Request, SomeoneIsNear
@@ -54,7 +54,7 @@ class FacePipeline:
         self.take_answer()
         step = Step(frame, Observation(frame.t))
         try:
-            if not self._inbox.status.paused:
+            if self._inbox.status.policy.takes_faces and not self._inbox.status.paused:
                 self._look(step)
             if self._newcomer and self._newcomer.is_near(frame):
                 self._inbox.put(SomeoneIsNear(is_dark(frame, step.seen.face)))
@@ -74,8 +74,8 @@ class FacePipeline:
 
     def take_answer(self) -> None:
         """End the attempt, if the controller has decided on the person whom it identified."""
-        if self._request and self._request.granted.done():
-            self._inbox.put(*self.attempt.conclude(granted=self._request.granted.result()))
+        if self._request and self._request.answer.done():
+            self._inbox.put(*self.attempt.conclude(self._request.answer.result()))
             self._request = None
 
     def end_visit(self) -> None:
@@ -84,7 +84,12 @@ class FacePipeline:
     def _look(self, step: Step) -> None:
         attempt, crops = self.attempt, self.observer.crops
         step.seen = self.observer.observe(step.frame, attempt.needs)
-        step.events += attempt.observe(step.seen, unlocked=self._inbox.status.relock_t is not None)
+        status = self._inbox.status
+        engaged = status.relock_t is not None or status.wanted in (
+            Hint.ENTER_PIN,
+            Hint.PRESENT_CARD,
+        )
+        step.events += attempt.observe(step.seen, engaged=engaged)
         if frames := attempt.match_frames:
             times = (*frames.named, frames.midway)
             matches = self._matcher.match([crops.embedding(t) for t in times])

@@ -6,18 +6,28 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 
-from facelatch.core.events import Alarm, Event, Identified
+from facelatch.core.checkpoint import Memory
+from facelatch.core.events import Alarm, Event, Hint, Identified
 from facelatch.core.lockout import Strikes
 from facelatch.core.policy import Policy
+from facelatch.core.proofs import CardRead, PinTyped
 from facelatch.core.signals import Cue
 
 
 @dataclass(frozen=True)
 class Request:
-    """Asks whether the person in a proof may come in."""
+    """A face's proof, from a thread that wants to know the answer."""
 
     proof: Identified
-    granted: Future[bool] = field(default_factory=Future)
+    answer: Future[Event] = field(default_factory=Future)
+
+
+@dataclass(frozen=True)
+class Lockdown:
+    active: bool
+    source: str
+    result: Future[bool] = field(default_factory=Future)
+    """Whether the door is in lockdown afterwards."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +41,7 @@ class SomeoneIsNear:
     dark: bool
 
 
-Message = Event | Request | Policy | Flash | SomeoneIsNear
+Message = Event | Request | CardRead | PinTyped | Policy | Lockdown | Flash | SomeoneIsNear
 """An event is only reported and shown: none of them releases the door."""
 
 
@@ -43,7 +53,12 @@ class Status:
     paused: bool = False
     strikes: Strikes = field(default_factory=Strikes)
     alarms: frozenset[Alarm] = frozenset()
-    people: int = 0
+    wanted: Hint | None = None
+    """The proof that someone has been asked for."""
+    timeout_t: float | None = None
+    """When the door stops waiting for it."""
+    memory: Memory = field(default_factory=Memory)
+    policy: Policy = field(default_factory=Policy)
     troubles: Mapping[str, str] = field(default_factory=dict)
 
 

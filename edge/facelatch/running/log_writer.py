@@ -5,7 +5,9 @@ import time
 from collections import deque
 from pathlib import Path
 
+from facelatch.core.checkpoint import Memory
 from facelatch.core.events import ClockChange, Event, LampChange, Prompt, StateChange
+from facelatch.core.lockout import Strikes
 from facelatch.devices.clock import WallClock
 from facelatch.running.health import Clock, Health
 from facelatch.running.inbox import Inbox
@@ -30,7 +32,7 @@ class LogWriter:
         self._state, self._wall, self._notes = state, wall, DoorNotes(state)
         self._to_log: deque[Entry] = deque(maxlen=_MOST_WAITING)
         self._batch: list[Entry] = []
-        self._strikes = self._notes.strikes()
+        self._strikes, self._memory = self._notes.strikes(), self._notes.memory()
         self._has_written = False
         if self._notes.log_was_stuck:
             self.log("fault", "the door stopped while its log was stuck, so events may be missing")
@@ -70,8 +72,11 @@ class LogWriter:
             delete_older_than(self._state, setup.keep_log_days, unix_s)
 
     def _write(self) -> None:
-        health, strikes = self._health, self._inbox.status.strikes
+        health, status = self._health, self._inbox.status
         try:
+            if (status.strikes, status.memory) != (self._strikes, self._memory):
+                self._keep(status.strikes, status.memory)
+                health.set("log", None)
             while self._batch or self._to_log:
                 self._batch = self._batch or [
                     self._to_log.popleft() for _ in range(len(self._to_log))
@@ -79,12 +84,19 @@ class LogWriter:
                 self._record(self._batch)
                 self._batch = []
                 health.set("log", None)
-            if strikes != self._strikes:
-                self._notes.keep_strikes(strikes)
-                self._strikes = strikes
-                health.set("log", None)
         except (LogError, OSError) as error:
             health.set("log", f"Events are waiting in memory. {error}")
+
+    def _keep(self, strikes: Strikes, memory: Memory) -> None:
+        """These come before the log: a lockdown and a used code must outlive a power cut."""
+        try:
+            self._notes.keep_memory(memory, self._memory)
+            if strikes != self._strikes:
+                self._notes.keep_strikes(strikes)
+        except OSError:
+            self._notes.give_up_reserve()
+            raise
+        self._strikes, self._memory = strikes, memory
 
     def _record(self, entries: list[Entry]) -> None:
         try:

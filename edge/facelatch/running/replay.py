@@ -1,5 +1,8 @@
 """A fresh, locked door on mock pins, whose clock is the recording's."""
 
+import dataclasses
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from random import Random
@@ -10,11 +13,13 @@ from msgspec.structs import replace
 from facelatch.core.events import Event, State, StateChange
 from facelatch.core.policy import Policy
 from facelatch.devices.mounting import upright
+from facelatch.devices.reader import Reading
 from facelatch.devices.wiring import Wiring
 from facelatch.frame import Frame
 from facelatch.running.controller import Controller
 from facelatch.running.face_pipeline import FacePipeline, Step
 from facelatch.running.inbox import Inbox
+from facelatch.running.reader_worker import ProofMaker
 from facelatch.store.config import Config, PinsConfig
 from facelatch.store.roster import Roster
 from facelatch.vision.observer import Networks
@@ -30,44 +35,66 @@ class Replay:
 
     def __init__(
         self,
-        networks: Networks,
+        networks: Networks | None,
         roster: Roster,
         config: Config,
         policy: Policy | None = None,
         unix_s: float | None = None,
     ) -> None:
-        """With no `policy`, everyone in the roster may come in. Its rules go by `unix_s`."""
+        """With no `policy`, everyone in the roster may come in. Its rules go by `unix_s`.
+
+        With no `networks`, it takes only cards and PINs.
+        """
         self.pins, self._inbox = MockFactory(), Inbox()
-        self._policy = policy or Policy.admitting(roster.ids)
+        self._policy = dataclasses.replace(
+            policy or Policy.admitting(roster.ids), open_periods=None
+        )
+        self._readings, self._proofs = deque[Reading](), ProofMaker("replay")
         self.networks, self.config, self._unix_s, self._now = networks, config, unix_s, 0.0
         self._events: list[Event] = []
         actions = self._policy.actions
-        self.pipeline = FacePipeline(networks, roster, actions, config, self._inbox, Random(0))
+        self.pipeline = (
+            FacePipeline(networks, roster, actions, config, self._inbox, Random(0))
+            if networks
+            else None
+        )
 
     def play(
-        self, frames: Iterable[Frame], watch: Callable[[Step], None] = lambda _: None
+        self,
+        frames: Iterable[Frame],
+        watch: Callable[[Step], None] = lambda _: None,
+        readings: Iterable[Reading] = (),
     ) -> Iterator[Event]:
-        """Play to the end, and on until the door has relocked."""
+        """Play to the end, and on until the door has relocked and waits for nothing.
+
+        The times of `readings`, which come from one reader, are counted from the first frame.
+        """
         frames = upright(frames, self.config.camera.rotation)
-        first, inbox = next(frames), self._inbox
-        self._now, door = first.t, replace(self.config.door, open_periods="")
+        first, inbox = next(frames, None), self._inbox
+        self._now, door = first.t if first else 0.0, replace(self.config.door, open_periods="")
+        self._readings += sorted(
+            (r._replace(t=r.t + self._now) for r in readings), key=lambda r: r.t
+        )
         with Wiring(PinsConfig(), self.pins) as wiring:
             self._controller = Controller(
                 door, wiring, inbox, lambda: self._now, lambda: self._unix_s, self._events.append
             )
-            inbox.put(self._policy, StateChange(first.t, State.IDLE))
-            for frame in chain([first], frames):
+            inbox.put(self._policy, StateChange(self._now, State.IDLE))
+            self._deliver()
+            for frame in chain([first], frames) if first else ():
                 watch(self.step(frame))
                 yield from self._events
                 self._events.clear()
-            self.pipeline.end_visit()
+            if self.pipeline:
+                self.pipeline.end_visit()
             self._deliver()
-            self._relock_by(float("inf"))
+            self._run_until(math.inf)
         yield from self._events
 
     def step(self, frame: Frame) -> Step:
         """Do in turn what a running door's threads do side by side."""
-        self._relock_by(frame.t)
+        assert self.pipeline
+        self._run_until(frame.t)
         self._now = frame.t
         self._controller.tick()
         step = self.pipeline.step(frame)
@@ -77,10 +104,19 @@ class Replay:
     def _deliver(self) -> None:
         while self._inbox:
             self._controller.tick()
-            self.pipeline.take_answer()
+            if self.pipeline:
+                self.pipeline.take_answer()
 
-    def _relock_by(self, t: float) -> None:
-        relock_t = self._inbox.status.relock_t
-        if relock_t is not None and relock_t <= t:
-            self._now = relock_t
+    def _run_until(self, t: float) -> None:
+        """Whatever falls due between frames: a reading, a relock, or the end of a wait."""
+        while True:
+            status, reading_t = self._inbox.status, self._readings[0].t if self._readings else None
+            due = [
+                each for each in (status.relock_t, status.timeout_t, reading_t) if each is not None
+            ]
+            if not due or min(due) > t:
+                return
+            self._now = min(due)
+            if self._now == reading_t:
+                self._inbox.put(*self._proofs.take(self._readings.popleft(), self._policy.pin_salt))
             self._controller.tick()

@@ -1,14 +1,15 @@
 """The running door: one process, whose threads cannot hold each other up.
 
 The caller's thread owns the door and its pins, through the `Controller`. The others only put
-messages in its `Inbox`: the `CameraWorker` works the camera and the models, the `Reloader` picks up
-a sync, the `LogWriter` writes the disk and the `Printer` the terminal. Any of them may hang; the
-relay still drops on time, and the exit button and the fire input still work.
+messages in its `Inbox`: the `CameraWorker` works the camera and the models, each `ReaderWorker`
+a reader, and the `Reloader` picks up a sync. The `LogWriter` writes the disk, and the `Printer` the
+terminal. Any of them may hang; the relay still drops on time, and exit and fire still work.
 """
 
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -17,14 +18,17 @@ from facelatch.core.signals import Cue
 from facelatch.devices import service_manager, status_socket
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock
+from facelatch.devices.reader import open_reader
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.running.camera_worker import CameraWorker
 from facelatch.running.controller import Controller
 from facelatch.running.health import Clock, Health, Report
-from facelatch.running.inbox import Flash, Inbox
+from facelatch.running.inbox import Flash, Inbox, Lockdown
 from facelatch.running.log_writer import LogWriter
+from facelatch.running.panel_worker import PanelWorker
 from facelatch.running.printer import Printer
+from facelatch.running.reader_worker import ReaderWorker
 from facelatch.running.reloader import Reloader
 from facelatch.store.config import Config
 from facelatch.store.door_notes import DoorNotes
@@ -52,8 +56,23 @@ class Service:
         self._reloader, self._printer = Reloader(storage, inbox, clock), Printer(show)
         self._log_writer = LogWriter(self._state, wall, self._reloader, inbox, clock)
         (notes := DoorNotes(self._state)).keep_relay(config.pins.relay)
+        self._readers = [
+            ReaderWorker(
+                name, partial(open_reader, name, reader, wiring.pins, self._state), inbox, clock
+            )
+            for name, reader in config.readers.items()
+        ]
+        self._panel = PanelWorker(config.panel, self._state, inbox, clock) if config.panel else None
         self._controller = Controller(
-            config.door, wiring, inbox, clock, wall.now, self._report, notes.strikes()
+            config.door,
+            wiring,
+            inbox,
+            clock,
+            wall.now,
+            self._report,
+            notes.strikes(),
+            notes.memory(),
+            self._panel.ask if self._panel else None,
         )
         self._camera_worker = CameraWorker(storage, config, camera, self._reloader, inbox, clock)
         self._stopping = self._played_out = False
@@ -67,7 +86,8 @@ class Service:
         self._log_writer.log("started", f"Facelatch {version('facelatch')}")
         self._reloader.look()
         camera_worker = _started(self._watch, stop_watching)
-        others = [_started(p.run, done) for p in (self._log_writer, self._printer, self._reloader)]
+        parts = self._log_writer, self._printer, self._reloader, self._panel, *self._readers
+        others = [_started(part.run, done) for part in parts if part]
         try:
             with status_socket.serving(self._state, self._answer):
                 service_manager.notify("READY=1")
@@ -86,6 +106,8 @@ class Service:
     def _report(self, event: Event) -> None:
         self._log_writer.report(event)
         self._printer.report(event)
+        for reader in self._readers:
+            reader.report(event)
 
     def _watch(self, done: threading.Event) -> None:
         self._camera_worker.run(done)
@@ -114,6 +136,10 @@ class Service:
         cues = {status_socket.SYNCED: Cue.SYNCED, status_socket.SYNC_FAILED: Cue.SYNC_FAILED}
         if request in cues:
             self._inbox.put(Flash(cues[request], _SHOW_SYNC_S))
+        lockdown = status.memory.lockdown
+        if request in (status_socket.LOCKDOWN_ON, status_socket.LOCKDOWN_OFF):
+            self._inbox.put(asked := Lockdown(request == status_socket.LOCKDOWN_ON, "command"))
+            lockdown = asked.result.result()
         troubles = dict(status.troubles)
         if self._hung():
             troubles["vision"] = "The camera, a model or the disk has hung. Restart the door."
@@ -122,7 +148,8 @@ class Service:
             "state": pipeline.attempt.state if pipeline else None,
             "paused": status.paused,
             "alarms": sorted(status.alarms),
-            "people": status.people,
+            "lockdown": lockdown,
+            "people": len(status.policy.rules),
             "pack": self._camera_worker.pack_id,
             "troubles": troubles,
         }

@@ -15,6 +15,9 @@ from facelatch.store.pack import Strict
 T = TypeVar("T")
 DetectorName = Literal["yunet", "hog", "lbp"]
 Level = Literal["high", "low"]
+CardBits = Literal[26, 34, 37]
+PANEL = "panel"
+_ReaderName = Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,40}\Z")]
 _Bcm = Annotated[int, msgspec.Meta(ge=4, le=27)]  # 2 and 3 are the real-time clock's
 # From power-on, a Pi pulls BCM 0 to 8 up and the rest down. 14 and 15 are its serial port.
 _QUIET_AT_BOOT = {"high": {*range(9, 14), *range(16, 28)}, "low": {*range(4, 9)}}
@@ -39,6 +42,7 @@ class DoorConfig(Strict, frozen=True):
     held_open_s: Annotated[float, msgspec.Meta(ge=5, le=3600)] = 30.0
     lock: Literal["fail-secure", "fail-safe"] = "fail-secure"
     open_periods: str = ""
+    lockdown_input: Literal["button", "switch"] = "button"
     challenge: Literal["none", "smile", "open_mouth", "either"] = "none"
 
     def __post_init__(self) -> None:
@@ -76,10 +80,13 @@ class PinsConfig(Strict, frozen=True):
     red: OutputPin | None = None
     buzzer: OutputPin | None = None
     lamp: OutputPin | None = None
+    alarm: OutputPin | None = None
+    silent_alarm: OutputPin | None = None
     exit_button: InputPin | None = None
     door_open: InputPin | None = None
     fire: InputPin | None = None
     tamper: InputPin | None = None
+    lockdown: InputPin | None = None
 
     def __post_init__(self) -> None:
         if self.relay.pin not in _QUIET_AT_BOOT[self.relay.active]:
@@ -87,13 +94,39 @@ class PinsConfig(Strict, frozen=True):
                 f"relay: pin {self.relay.pin} is {self.relay.active} during boot, which would open "
                 "the door"
             )
-        owners: dict[int, str] = {}
-        for name, wire in self.wired().items():
-            if (owner := owners.setdefault(wire.pin, name)) != name:
-                raise ValueError(f"{owner} and {name} are both on pin {wire.pin}")
 
     def wired(self) -> dict[str, OutputPin | InputPin]:
         return {name: wire for name, wire in msgspec.structs.asdict(self).items() if wire}
+
+
+class WiegandConfig(Strict, frozen=True, tag_field="kind", tag="wiegand"):
+    d0: _Bcm
+    d1: _Bcm
+    card_bits: CardBits = 26
+    key_bits: Literal[4, 8] | None = None
+    """One length each, as a frame that has lost bits could pass for a shorter one."""
+
+
+class UsbConfig(Strict, frozen=True, tag_field="kind", tag="usb"):
+    """A reader or a keypad that acts as a keyboard."""
+
+    device: str
+    types: Literal["decimal", "hex", "pin"]
+    """Card numbers in decimal or in hex, or PINs. It has no default: a PIN is no card to log."""
+
+
+class OsdpLine(Strict, frozen=True):
+    port: str
+    address: Annotated[int, msgspec.Meta(ge=0, le=126)] = 0
+    baud: Literal[9600, 19200, 38400, 57600, 115200, 230400] = 9600
+    card_bits: CardBits = 26
+
+
+class OsdpConfig(OsdpLine, frozen=True, tag_field="kind", tag="osdp"):
+    pass
+
+
+ReaderConfig = WiegandConfig | UsbConfig | OsdpConfig
 
 
 class Config(Strict, frozen=True):
@@ -101,6 +134,25 @@ class Config(Strict, frozen=True):
     door: DoorConfig = DoorConfig()
     pins: PinsConfig = PinsConfig()
     camera: CameraConfig = CameraConfig()
+    readers: dict[_ReaderName, ReaderConfig] = {}  # noqa: RUF012  msgspec copies it
+    panel: OsdpLine | None = None
+
+    def __post_init__(self) -> None:
+        wires = {name: f"pin {wire.pin}" for name, wire in self.pins.wired().items()}
+        wires |= {PANEL: self.panel.port} if self.panel else {}
+        for name, reader in self.readers.items():
+            if name == PANEL:
+                raise ValueError(f"a reader cannot be named {PANEL}")
+            if isinstance(reader, WiegandConfig):
+                wires |= {f"{name}.d0": f"pin {reader.d0}", f"{name}.d1": f"pin {reader.d1}"}
+            else:
+                wires[f"readers.{name}"] = (
+                    reader.device if isinstance(reader, UsbConfig) else reader.port
+                )
+        owners: dict[str, str] = {}
+        for name, wire in wires.items():
+            if (owner := owners.setdefault(wire, name)) != name:
+                raise ValueError(f"{owner} and {name} are both on {wire}")
 
 
 def read_config(path: Path) -> Config:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import msgspec
 
+from facelatch.core.checkpoint import Memory
 from facelatch.core.lockout import Strikes
 from facelatch.store.config import OutputPin
 from facelatch.store.files import write_whole
@@ -19,10 +20,39 @@ class _RelayNote(Strict, frozen=True):
     relay: OutputPin
 
 
+class _GuessesNote(Strict, frozen=True):
+    format: Literal[1]
+    counts: dict[str, int]
+
+
 class DoorNotes:
     def __init__(self, state: Path) -> None:
         self._strikes, self._relay = state / "failures", state / "relay.json"
-        self._reserve = state / "log-reserve"
+        self._reserve, self._guesses = state / "log-reserve", state / "guesses.json"
+        # These two are told by a file's being there, so no damage to its content can undo them.
+        self._lockdown, self._used_codes = state / "lockdown", state / "used-codes"
+
+    def memory(self) -> Memory:
+        counts = {}
+        with suppress(OSError, msgspec.DecodeError):
+            counts = msgspec.json.decode(self._guesses.read_bytes(), type=_GuessesNote).counts
+        used = frozenset(path.name for path in self._used_codes.glob("*"))
+        return Memory(counts, used, self._lockdown.exists())
+
+    def keep_memory(self, new: Memory, old: Memory) -> None:
+        if new.lockdown != old.lockdown:
+            self.keep_lockdown(active=new.lockdown)
+        for guest in new.used_codes - old.used_codes:
+            self._used_codes.mkdir(exist_ok=True)
+            write_whole(self._used_codes / guest, b"")
+        if new.guesses != old.guesses:
+            write_whole(self._guesses, msgspec.json.encode(_GuessesNote(1, dict(new.guesses))))
+
+    def keep_lockdown(self, *, active: bool) -> None:
+        if active:
+            write_whole(self._lockdown, b"")
+        else:
+            self._lockdown.unlink(missing_ok=True)
 
     def strikes(self) -> Strikes:
         """The file has the count of failures, and then that of pauses if there have been any."""

@@ -45,6 +45,7 @@ class Terms(Struct, frozen=True):
     threshold_rise: float = 0.0
     rules: dict[str, bytes] = {}
     """By person id."""
+    open_periods: str | None = None
 
 
 class Plan(Struct, frozen=True):
@@ -60,11 +61,15 @@ class Plan(Struct, frozen=True):
     keep_log_days: int | None = None
     retired: bool = False
     """The unit has been replaced, or its door removed. It has no members."""
+    open_periods: str | None = None
+    """As `format_hours` writes them. Empty is never, and None leaves them to the unit's config."""
+    pin_salt: bytes = bytes(16)
+    takes_faces: bool = True
 
     @property
     def terms(self) -> Terms:
         rules = {member.id: member.rules for member in self.members}
-        return Terms(self.timezone, self.holidays, self.threshold_rise, rules)
+        return Terms(self.timezone, self.holidays, self.threshold_rise, rules, self.open_periods)
 
 
 class Update(Struct, frozen=True):

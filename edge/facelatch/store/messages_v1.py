@@ -4,6 +4,7 @@ These types are frozen. The rest of the code sees only what they are turned into
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from datetime import date
 from itertools import accumulate
 from typing import Literal
@@ -12,6 +13,7 @@ import msgspec
 
 from facelatch.core import access
 from facelatch.core.events import Expression
+from facelatch.core.needs import FACE_ALONE
 from facelatch.store import messages
 from facelatch.store.audit import Entry, LogPage, Mark
 from facelatch.store.pack import Manifest, Strict
@@ -38,8 +40,11 @@ class Rules(Strict, frozen=True):
     @classmethod
     def of(cls, encoded: bytes) -> "Rules | None":
         """None if format 1 cannot say them, in which case the person must be left out."""
-        if (rules := decode_rules(encoded)) is None:
+        if (rules := decode_rules(encoded)) is None or not rules.needs >= FACE_ALONE:
             return None
+        # Such a door has no reader and no lockdown, so leaving these out loosens nothing.
+        rules = replace(rules, needs=FACE_ALONE, cards=frozenset(), in_lockdown=False)
+        rules = replace(rules, pin=None, duress_pin=None)
         nearest = msgspec.convert(rules, cls, from_attributes=True)
         return nearest if nearest.upgraded() == rules else None
 

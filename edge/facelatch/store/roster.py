@@ -1,6 +1,7 @@
 """The faces that a door knows: one template a person, and never a picture."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from facelatch.frame import Array
 
@@ -14,3 +15,5 @@ class Roster:
     """A unit vector for each person."""
     threshold: float = 0.0
     """The site's own, which counts only where it is above the pack's."""
+    twins: Mapping[str, str] = field(default_factory=dict)
+    """By person id, a label that people whose faces cannot be told apart have in common."""

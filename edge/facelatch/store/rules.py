@@ -12,6 +12,7 @@ import msgspec
 
 from facelatch.core.access import Rules
 from facelatch.core.events import Expression
+from facelatch.core.needs import format_needs, parse_needs
 from facelatch.store.pack import Strict
 
 
@@ -30,12 +31,20 @@ class _Rules(Strict, frozen=True, omit_defaults=True):
     suspended: bool = False
     long_unlock: bool = False
     action: Expression | None = None
+    needs: str = "face"
+    cards: frozenset[int] = frozenset()
+    pin: bytes | None = None
+    duress_pin: bytes | None = None
+    once: bool = False
+    in_lockdown: bool = False
+    twins: str | None = None
 
 
 @lru_cache(1024)
 def encode_rules(rules: Rules) -> bytes:
     """A field of `Rules` that has no place here is an error, and is never dropped."""
-    return msgspec.msgpack.encode(msgspec.convert(asdict(rules), _Rules))
+    fields = asdict(rules) | {"needs": format_needs(rules.needs)}
+    return msgspec.msgpack.encode(msgspec.convert(fields, _Rules), order="deterministic")
 
 
 @lru_cache(1024)
@@ -43,6 +52,8 @@ def decode_rules(encoded: bytes) -> Rules | None:
     """None if they hold anything that this version does not know."""
     try:
         found = msgspec.msgpack.decode(encoded, type=_Rules)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+        needs = parse_needs(found.needs) if found.needs else frozenset()
+    except (msgspec.DecodeError, ValueError):
         return None
-    return msgspec.convert(found, Rules, from_attributes=True)
+    fields = msgspec.structs.asdict(found) | {"needs": needs}
+    return msgspec.convert(fields, Rules, from_attributes=True)

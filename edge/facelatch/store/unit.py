@@ -20,6 +20,7 @@ import numpy as np
 from filelock import FileLock
 from msgspec.structs import replace
 
+from facelatch.core.hours import stored_hours
 from facelatch.core.policy import Policy
 from facelatch.errors import FacelatchError
 from facelatch.store import unit_records_v1 as v1
@@ -58,12 +59,22 @@ class Setup:
     def of(cls, plan: Plan, pack: Pack | None) -> "Setup":
         rules = {m.id: known for m in plan.members if (known := decode_rules(m.rules))}
         names = {member.id: member.name for member in plan.members}
-        policy = Policy(rules, names, zone_named(plan.timezone), frozenset(plan.holidays))
+        policy = Policy(
+            rules,
+            names,
+            zone_named(plan.timezone),
+            frozenset(plan.holidays),
+            None if plan.open_periods is None else stored_hours(plan.open_periods),
+            plan.pin_salt,
+            plan.takes_faces,
+        )
         tag = pack.manifest.embedder_tag if pack else ""
         faces = {m.id: m.templates[tag] for m in plan.members if tag in m.templates}
         templates = np.array([np.frombuffer(face, "<f4") for face in faces.values()])
         threshold = pack.contents.matching.raised_by(plan.threshold_rise) if pack else 0.0
-        return cls(policy, Roster(tag, list(faces), templates, threshold), pack, plan.keep_log_days)
+        twins = {person: each.twins for person, each in rules.items() if each.twins}
+        roster = Roster(tag, list(faces), templates, threshold, twins)
+        return cls(policy, roster, pack, plan.keep_log_days)
 
     def required_pack(self) -> Pack:
         if self.pack is None:

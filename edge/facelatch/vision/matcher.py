@@ -1,6 +1,7 @@
 """Compares embeddings with the roster."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,6 +37,10 @@ class Matcher:
         self.thresholds = thresholds_for(pack.contents.matching, len(roster.ids), roster.threshold)
         self._usual = thresholds_for(pack.contents.matching, len(roster.ids)).threshold
         self._own_thresholds: dict[int, float] = {}
+        self._twins: dict[str, list[int]] = defaultdict(list)
+        for number, person in enumerate(roster.ids if roster.twins else ()):
+            if person in roster.twins:
+                self._twins[roster.twins[person]].append(number)
 
     def threshold(self, number: int) -> float:
         """The score needed to be taken for the roster's person with this number.
@@ -45,7 +50,7 @@ class Matcher:
         """
         if number not in self._own_thresholds:
             templates, usual = self._roster.templates, self._usual
-            others, own = np.delete(templates @ templates[number], number), usual
+            others, own = np.delete(templates @ templates[number], self._kin(number)), usual
             if others.size:
                 highest = usual + _MOST_RISE * (1 - usual)
                 beyond_most = min(others.mean() + _DEVIATIONS * others.std(), highest)
@@ -66,6 +71,17 @@ class Matcher:
             return Match(None, -1.0, -1.0, likeness, self.thresholds.threshold)
         scores = self._roster.templates @ embedding
         best = int(scores.argmax())
-        score, scores[best] = float(scores[best]), -1
-        person, runner_up = self._roster.ids[best], float(scores.max())
-        return Match(person, score, runner_up, likeness, self.threshold(best))
+        kin = {number: float(scores[number]) for number in self._kin(best)}
+        scores[list(kin)] = -1
+        ids, runner_up = self._roster.ids, float(scores.max())
+        twins = frozenset(
+            ids[number]
+            for number, score in kin.items()
+            if number != best
+            and score >= max(self.threshold(number), runner_up + self.thresholds.margin)
+        )
+        return Match(ids[best], kin[best], runner_up, likeness, self.threshold(best), twins)
+
+    def _kin(self, number: int) -> list[int]:
+        """The numbers of this person and of any twins of theirs."""
+        return self._twins.get(self._roster.twins.get(self._roster.ids[number], ""), [number])

@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, cycle, islice
 from pathlib import Path
 from typing import get_args
 
@@ -25,6 +26,7 @@ from facelatch_tools.lab import samples
 from facelatch_tools.lab.bench import datasets, growth, measures
 from facelatch_tools.lab.bench import liveness as attempts
 from facelatch_tools.lab.bench.attempts import Cast
+from facelatch_tools.lab.bench.cards import cards as measure_cards
 from facelatch_tools.lab.bench.challenge import challenge as measure_challenge
 from facelatch_tools.lab.bench.memory import memory
 from facelatch_tools.lab.bench.noise import noise as measure_noise
@@ -266,3 +268,16 @@ def logs(entries: tuple[int, ...], as_json: bool) -> None:
 def imports(folder: Path, people: tuple[int, ...], as_json: bool) -> None:
     """The time to import the first 20 people in FOLDER, a folder each, into a site of each size."""
     print_table(growth.imports(default_pack(), folder, people), as_json=as_json)
+
+
+@bench.command(epilog="Example: facelatch bench cards --people 10000")
+@click.option("--people", type=click.IntRange(1, 100_000), default=10_000, show_default=True)
+@json_option
+def cards(people: int, as_json: bool) -> None:
+    """The time from a card to the relay, while a stranger's face keeps the camera busy."""
+    networks = Networks(default_pack())
+    visit = list(next(_visits(networks, None)))[:30]  # which is before they blink
+    frames = (
+        replace(frame, t=number / 30) for number, frame in enumerate(cycle(visit + visit[-2:0:-1]))
+    )
+    print_table(measure_cards(networks.pack, frames, people), as_json=as_json)

@@ -30,6 +30,7 @@ from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.enrolment import Enrolment, Photo
 from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.plans import setup_for
+from facelatch_tools.site.records import DoorRecord
 
 _MEMBER = "Eileen Collins"
 _SECONDS, _BLINK_T = 2.0, 1.0
@@ -82,7 +83,7 @@ def _enrol(pack: Pack) -> Setup:
             crop = enrolment.portraits.crop_to_enrol(samples.collins())
             enrolment.enrol(_MEMBER, [Photo("her portrait", crop)])
             note(f"Enrolled {_MEMBER} from her portrait, in a temporary site.")
-            return setup_for(site, None, pack=pack)
+            return setup_for(site, [DoorRecord("", "", "UTC")], pack)
 
 
 def _film(kind: str, footage: Footage) -> Iterator[Frame]:

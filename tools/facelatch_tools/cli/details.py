@@ -1,5 +1,6 @@
 """`facelatch add`, `edit`, `details` and `holidays`."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from pathlib import Path
@@ -24,8 +25,17 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {
     "--number": 'Their staff number, or "none".',
-    "--doors": 'Door names with commas between, "all" or "none".',
-    "--hours": 'Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", or "all".',
+    "--card": 'Add a card, like 0009487621 or 144,50437. "ask" reads it from a USB reader, '
+    'and "none" revokes them all.',
+    "--revoke-card": "The number of a card that is lost. Their others still work.",
+    "--pin": '4 to 12 digits, "none", or "ask", which keeps it out of the shell\'s history.',
+    "--duress-pin": "A second PIN that opens as usual, and raises a silent alarm.",
+    "--groups": 'Group names with commas between, or "none".',
+    "--doors": 'Doors beside their groups\': names with commas between, "all" or "none".',
+    "--hours": 'Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", a schedule\'s name, or "all".',
+    "--needs": 'Proofs that they must give at every door, like "pin", or "none".',
+    "--twin-of": 'Someone whose face cannot be told from theirs, or "none".',
+    "--in-lockdown": "yes for someone who may come in during a lockdown.",
     "--start": 'The first day, with a time at the door if need be, or "none".',
     "--end": 'The last day, or a time at the door like "2027-03-31 16:00", or "none".',
     "--suspended": "yes or no.",
@@ -38,16 +48,32 @@ _OPTIONS = {
 
 def detail_options(command: F) -> F:
     for name, help_ in reversed(_OPTIONS.items()):
-        command = click.option(name, help=help_)(command)
+        command = click.option(name, help=help_, multiple=name.endswith("card"))(command)
     return command
 
 
 def changes_from(site: Site, who: str, options: Mapping[str, Any]) -> Changes:
-    given = {field: options[field] for field in FIELDS if options.get(field) is not None}
+    given = {}
+    for field in FIELDS:
+        if (value := options.get(field)) not in (None, ()):
+            given[field] = ";".join(value) if isinstance(value, tuple) else str(value)
+    for field in "card", "pin", "duress_pin":
+        if given.get(field) == "ask":
+            given[field] = _ask_for(field)
     return read_changes(site, who, given)
 
 
-@click.command(epilog='Example: facelatch add "Grace Hopper" --number 1906 --consent refused')
+def _ask_for(field: str) -> str:
+    if not sys.stdin.isatty():
+        return sys.stdin.readline(99)
+    if field == "card":
+        typed = click.prompt("Present the card", err=True).strip()
+        return str(typed.zfill(10) if typed.isdigit() else typed)
+    prompt = "PIN" if field == "pin" else "Duress PIN"
+    return str(click.prompt(prompt, hide_input=True, confirmation_prompt=True, err=True))
+
+
+@click.command(epilog='Example: facelatch add "Grace Hopper" --card 0009487621 --consent refused')
 @click.argument("who", metavar="NAME")
 @detail_options
 @site_option
@@ -55,8 +81,8 @@ def changes_from(site: Site, who: str, options: Mapping[str, Any]) -> Changes:
 def add(who: str, site_folder: Path, as_json: bool, **options: str | None) -> None:
     """Add a person with no photo. Someone who shares a name needs a --number."""
     with open_site(site_folder) as site:
+        changes = changes_from(site, who, options)
         with site.vault.transaction():
-            changes = changes_from(site, who, options)
             if site.people.find(who) and not changes.get("number"):
                 raise FacelatchError(f"{who} is already enrolled. For a namesake, add --number.")
             person = site.people.add(who, changes)
@@ -116,12 +142,12 @@ def holidays(
 
 
 def print_people(site: Site, people: Iterable[Person], as_json: bool) -> None:
-    people, door_names = list(people), site.doors.names()
+    people, names = list(people), site.names()
     admitted_at = still_admitted_at(site, people)
     for person in people:
         doors = admitted_at[person.id]
-        text = f"{site.people.label(person.id)}: {person_line(person, door_names)}"
-        row = person_row(person, door_names) | {"still_admitted_at": doors}
+        text = f"{site.people.label(person.id)}: {person_line(person, names)}"
+        row = person_row(person, names) | {"still_admitted_at": doors}
         result(row, f"{text}.{still_admitted(doors)}" if doors else text, as_json=as_json)
 
 

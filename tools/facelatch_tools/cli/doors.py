@@ -11,9 +11,10 @@ from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.plans import may_use
+from facelatch_tools.site.details import read_hours
+from facelatch_tools.site.plans import hours_given
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import door_statuses
+from facelatch_tools.site.status import door_statuses, needs_warnings
 from facelatch_tools.site.stick_sync import StickSync
 from facelatch_tools.site.wording import listed
 
@@ -37,10 +38,28 @@ def add(name: str, timezone: str | None, again: bool, site_folder: Path, as_json
             code = site.doors.replace_unit(name)
         else:
             code = site.doors.add(name, timezone or tzlocal.get_localzone_name() or "UTC")
-        door = site.doors.one(name)
-    row = {"door": door.name, "id": door.id, "timezone": door.timezone, "code": code}
+        door, layout = site.doors.one(name), site.layout()
+        people = sorted(
+            site.people.label(p.id) for p in site.people.all() if hours_given(door, p, layout)
+        )
+    row = {"door": door.name, "id": door.id, "timezone": door.timezone, "needs": door.needs}
+    row_with_code = {**row, "code": code, "people": people}
     text = f"The pairing code for {door.name} ({door.timezone}) is {code}."
-    result(row, f"{text} Carry it apart from the stick.", as_json=as_json)
+    who = f"It will be given to {listed(people)}." if people else "Nobody has it yet."
+    result(row_with_code, f"{text} Carry it apart from the stick. {who}", as_json=as_json)
+
+
+@doors.command("for-new-people", epilog="Example: facelatch doors for-new-people none")
+@click.argument("which", type=click.Choice(["all", "none"]), required=False)
+@site_option
+@json_option
+def for_new_people(which: str | None, site_folder: Path, as_json: bool) -> None:
+    """Show or choose whether someone who is added with no doors or group gets all, or none."""
+    with open_site(site_folder) as site:
+        if which:
+            site.give_new_people(all_doors=which == "all")
+        which = "all" if site.settings.new_people_get_all_doors else "none"
+    result({"doors": which}, f"New people get {which} of the doors.", as_json=as_json)
 
 
 @doors.command("list", epilog="Example: facelatch doors list")
@@ -56,6 +75,8 @@ def list_(site_folder: Path, as_json: bool) -> None:
 @click.argument("door", metavar="NAME")
 @click.option("--name", help="A new name.")
 @click.option("--timezone", help="The door's own.")
+@click.option("--needs", help='Alternatives, like "face+pin, card". At first it is "face, card".')
+@click.option("--open", "open_", help='When it stands unlocked: hours, a schedule, or "never".')
 @click.option("--clear-log-warning", is_flag=True, help="Once a break in its log is explained.")
 @site_option
 @json_option
@@ -63,6 +84,8 @@ def edit(
     door: str,
     name: str | None,
     timezone: str | None,
+    needs: str | None,
+    open_: str | None,
     clear_log_warning: bool,
     site_folder: Path,
     as_json: bool,
@@ -72,7 +95,11 @@ def edit(
         with site.vault.transaction():
             if clear_log_warning:
                 site.doors.clear_log_warning(door)
-            site.doors.change(door, name=name, timezone=timezone)
+            periods, id_ = open_ and _open_periods(site, open_), site.doors.one(door).id
+            site.doors.change(door, name=name, timezone=timezone, needs=needs, open_periods=periods)
+        if needs:
+            for warning in needs_warnings(site, site.doors.one(id_)):
+                note(warning)
         _print_statuses(site, as_json)
 
 
@@ -84,10 +111,12 @@ def remove(name: str, site_folder: Path, as_json: bool) -> None:
     """Remove a door. The next stick tells its unit to let nobody in."""
     with open_site(site_folder) as site:
         door, others = site.doors.remove(name), site.doors.all()
+        layout = site.layout()
         stranded = sorted(
             site.people.label(person.id)
             for person in site.people.all()
-            if may_use(person, door) and not any(may_use(person, other) for other in others)
+            if hours_given(door, person, layout)
+            and not any(hours_given(d, person, layout) for d in others)
         )
         admitted = [n for s in door_statuses(site) if s.id == door.id for n in s.could_still_get_in]
     text = f"Removed {door.name}."
@@ -146,6 +175,11 @@ def read(folder: Path, site_folder: Path, as_json: bool) -> None:
         note(f"Error: {warning}")
     if outcome.warnings:
         sys.exit(1)
+
+
+def _open_periods(site: Site, text: str) -> str:
+    hours = read_hours(site, "never" if text.strip().casefold() == "none" else text)
+    return "Mon-Sun 00:00-24:00" if hours is None else hours
 
 
 def note_who_could_still_get_in(site: Site) -> None:

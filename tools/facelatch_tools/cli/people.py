@@ -48,6 +48,9 @@ _look_alike_option = click.option(
 @click.argument("who", metavar="NAME")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--camera", is_flag=True, help="Take the photos with the D435.")
+@click.option(
+    "--twin", is_flag=True, help="The face is an enrolled person's twin's, or as like it."
+)
 @detail_options
 @_one_person_option
 @_look_alike_option
@@ -58,6 +61,7 @@ def enroll(
     paths: tuple[Path, ...],
     camera: bool,
     site_folder: Path,
+    twin: bool,
     one_person: bool,
     look_alike: bool,
     as_json: bool,
@@ -77,7 +81,7 @@ def enroll(
             crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
             photos += [Photo("the camera", crop) for crop in crops]
         returning = not site.people.find(who) and site.people.was_removed(who)
-        person = _enrol(enrolment, who, photos, Answers(one_person, look_alike), changes)
+        person = _enrol(enrolment, who, photos, Answers(one_person, look_alike, twin), changes)
         _print_person(site, person, as_json)
     if returning:
         note(f"Someone named {person.name} was removed before. None of their rules carry over.")
@@ -213,6 +217,8 @@ def _enrol(
 
 def _print_person(site: Site, person: Person, as_json: bool) -> None:
     text = f"Enrolled {person.name} ({counted(person.photos, 'photo')})"
-    result(person_row(person, site.doors.names()), text, as_json=as_json)
+    result(person_row(person, site.names()), text, as_json=as_json)
+    if person.twins:
+        note("A face alone admits neither twin. Give each a card or a PIN.")
     if advice := advice_on(person):
         note(advice)

@@ -1,5 +1,6 @@
 """`facelatch replay`."""
 
+import re
 import sys
 import time
 from dataclasses import dataclass, replace
@@ -12,6 +13,8 @@ import tzlocal
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option
+from facelatch.core.cards import parse_card
+from facelatch.devices.reader import Reading
 from facelatch.devices.sources import open_recording
 from facelatch.errors import FacelatchError
 from facelatch.running.replay import Replay
@@ -22,7 +25,7 @@ from facelatch.vision.observer import Networks
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.cli.why import at_option
 from facelatch_tools.site.plans import setup_for
-from facelatch_tools.site.records import name_key
+from facelatch_tools.site.records import DoorRecord, name_key
 
 door_option = click.option("--door", help="With --site, the door whose rules apply.")
 
@@ -42,35 +45,61 @@ class MockDoor:
         when = f"at {now:%a %Y-%m-%d %H:%M %Z}" if now else "with no clock"
         return f"The rules are those of {self.name}, {when}."
 
-    def replay(self, networks: Networks) -> Replay:
+    def replay(self, networks: Networks | None) -> Replay:
         return Replay(networks, self.setup.roster, self.config, self.setup.policy, self.unix_s)
 
 
 def load_door(
-    site_folder: Path, state: Path | None, door: str | None = None, at: datetime | None = None
+    site_folder: Path,
+    state: Path | None,
+    door: str | None = None,
+    at: datetime | None = None,
+    *,
+    faces: bool = True,
 ) -> MockDoor:
     """A unit as it is stored, or one of the site's doors as it would be after a sync."""
     if state := chosen_state(site_folder, state):
         storage = Storage(state)
         setup, config, name = storage.setup(), storage.config(), storage.door_name()
-        setup.required_pack().verified()
+        if faces:
+            setup.required_pack().verified()
         if door and name_key(door) != name_key(name):
             raise FacelatchError(f"This unit is {name}, and not {door}. Leave out --door.")
     else:
         with open_site(site_folder) as site:
             doors = [site.doors.one(door)] if door else site.doors.all()
-            chosen, zones = doors[0] if len(doors) == 1 else None, {each.timezone for each in doors}
-            if len(zones) > 1:
+            if not doors:
+                doors = [DoorRecord("", "a new door", tzlocal.get_localzone_name() or "UTC")]
+            if len({each.timezone for each in doors}) > 1:
                 raise FacelatchError("The site's doors are in different time zones. Give --door.")
-            zone = zones.pop() if zones else tzlocal.get_localzone_name() or "UTC"
-            setup, config = setup_for(site, chosen, zone), Config()
-            name = chosen.name if chosen else "any of a person's doors"
+            setup, config = setup_for(site, doors, site.pack() if faces else None), Config()
+            name = doors[0].name if len(doors) == 1 else "each person's first door"
     unix_s = at.replace(tzinfo=setup.policy.timezone).timestamp() if at else time.time()
     return MockDoor(name, setup, config, unix_s)
 
 
-@click.command(epilog="Example: facelatch replay front-door --site home")
-@click.argument("recordings", nargs=-1, required=True)
+def _card(text: str) -> list[Reading]:
+    t, number = _timed(text)
+    return [Reading(t, card=parse_card(number))]
+
+
+def _keys(text: str) -> list[Reading]:
+    t, keys = _timed(text)
+    if not re.fullmatch("[0-9*#]+", keys):
+        raise ValueError("a keypad has only digits, * and #")
+    return [Reading(t, key=key) for key in keys]
+
+
+def _timed(text: str) -> tuple[float, str]:
+    if (found := re.fullmatch(r"(\d{1,7}(?:\.\d*)?)=(.*)", text.strip())) is None:
+        raise ValueError("it needs a time in seconds and = before it, as in 1.5=")
+    return float(found[1]), found[2]
+
+
+@click.command(epilog="Example: facelatch replay front-door --keys 3=4711# --site home")
+@click.argument("recordings", nargs=-1)
+@click.option("--card", "cards", type=_card, multiple=True, metavar="T=NUMBER", help="T s in.")
+@click.option("--keys", type=_keys, multiple=True, metavar="T=DIGITS#", help="T s in.")
 @site_option
 @unit_option
 @click.option("--config", type=PATH, help="Use this config file.")
@@ -79,6 +108,8 @@ def load_door(
 @json_option
 def replay(
     recordings: tuple[str, ...],
+    cards: tuple[list[Reading], ...],
+    keys: tuple[list[Reading], ...],
     site_folder: Path,
     state: Path | None,
     config: Path | None,
@@ -88,24 +119,28 @@ def replay(
 ) -> None:
     """Play each recording at a fresh, locked door on mock pins. Nothing stored is changed.
 
-    A denial is a result. The exit status is 1 if a recording could not be read.
+    With no recording, it is given only the cards and keys. A denial is a result.
+    The exit status is 1 if a recording could not be read.
     """
-    mock = load_door(site_folder, state, door, at)
+    readings = [reading for each in (*cards, *keys) for reading in each]
+    if not (recordings or readings):
+        raise click.UsageError("Missing argument: give a recording, --card or --keys.")
+    mock = load_door(site_folder, state, door, at, faces=bool(recordings))
     if config:
         mock = replace(mock, config=read_config(config))
-    networks, all_read = Networks(mock.setup.required_pack()), True
+    networks, all_read = Networks(mock.setup.required_pack()) if recordings else None, True
     if not as_json:
         click.echo(printable(mock.rules_in_force))
-    for recording in recordings:
+    for recording in recordings or [None]:
         try:
-            frames = open_recording(Path(recording))
+            frames = open_recording(Path(recording)) if recording else ()
             # Held back until the end, so that a broken recording gives no half result.
-            events = list(mock.replay(networks).play(frames))
+            events = list(mock.replay(networks).play(frames, readings=readings))
         except FacelatchError as error:
             note(f"Error: {error}")
             all_read = False
             continue
-        if not as_json:
+        if recording and not as_json:
             click.echo(printable(recording))
         for event in events:
             print_event(event, recording, as_json=as_json)

@@ -58,6 +58,7 @@ def tell(
     """
     story, captions = Story(), dict[float, str]()
     networks, config = replay.networks, replay.config
+    assert networks
 
     def watch(step: Step) -> None:
         story.matches |= step.matches

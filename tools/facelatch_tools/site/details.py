@@ -4,16 +4,20 @@ import re
 from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 
+from facelatch.core.cards import parse_card
 from facelatch.core.events import Expression
 from facelatch.core.hours import format_hours, parse_hours
+from facelatch.core.needs import format_needs, parse_needs
 from facelatch.errors import FacelatchError
+from facelatch.store.pins import hash_pin
 from facelatch_tools.site.people import Changes
-from facelatch_tools.site.records import Consent, Moment, clean_name
+from facelatch_tools.site.records import Consent, Hours, Moment, clean_name
 from facelatch_tools.site.site import Site
 
 FIELDS = (
-    *("name", "number", "doors", "hours", "start", "end"),
-    *("suspended", "long_unlock", "action", "consent"),
+    *("name", "number", "card", "revoke_card", "pin", "duress_pin", "groups", "doors", "hours"),
+    *("start", "end", "needs", "twin_of", "suspended", "in_lockdown", "long_unlock", "action"),
+    "consent",
 )
 _MAX_TEXT = 2000
 _ANSWERS = {
@@ -54,8 +58,26 @@ def _read(site: Site, field: str, text: str) -> Changes:
         case "doors":
             return {"doors": None if word == "all" else _door_ids(site, text)}
         case "hours":
-            hours = {"all": None, "always": None, "never": ""}
-            return {"hours": hours[word] if word in hours else format_hours(parse_hours(text))}
+            return {"hours": read_hours(site, text)}
+        case "card":
+            return {"revoke_cards": None} if word == "none" else {"add_cards": _cards(text)}
+        case "revoke_card":
+            return {"revoke_cards": _cards(text)}
+        case "pin":
+            return (
+                {"pin": None, "duress_pin": None} if word == "none" else {"pin": _pin(site, text)}
+            )
+        case "duress_pin":
+            return {"duress_pin": None if word == "none" else _pin(site, text)}
+        case "groups":
+            names = [] if word == "none" else filter(str.strip, re.split("[,;\n]", text))
+            return {"groups": frozenset(site.groups.one(name).id for name in names)}
+        case "needs":
+            return {"needs": None if word == "none" else format_needs(parse_needs(text))}
+        case "twin_of":
+            return {"twin_of": None if word == "none" else site.people.one(text).id}
+        case "in_lockdown" if word in _ANSWERS:
+            return {"in_lockdown": _ANSWERS[word]}
         case "start":
             return {"start": None if word == "none" else parse_moment(text)}
         case "end":
@@ -70,6 +92,31 @@ def _read(site: Site, field: str, text: str) -> Changes:
         case "long_unlock" if word in _ANSWERS:
             return {"long_unlock": _ANSWERS[word]}
     raise ValueError(f'"{text}" is not yes or no')
+
+
+def read_hours(site: Site, text: str) -> Hours:
+    """Weekly hours, a schedule's name, "all" or "never"."""
+    if (word := text.strip().casefold()) in ("all", "always", "never"):
+        return "" if word == "never" else None
+    try:
+        return format_hours(parse_hours(text))
+    except ValueError as error:
+        if schedule := site.groups.find_schedule(text):
+            return schedule.reference
+        raise FacelatchError(
+            f"{error}{', and names no schedule' * (not any(map(str.isdigit, word)))}."
+        ) from error
+
+
+def _cards(text: str) -> frozenset[int]:
+    """A comma is part of a card's number, so several cards have ; between them."""
+    return frozenset(parse_card(each) for each in re.split("[;\n]", text))
+
+
+def _pin(site: Site, text: str) -> bytes:
+    if not re.fullmatch("[0-9]{4,12}", text):
+        raise ValueError("a PIN is 4 to 12 digits")
+    return hash_pin(text, site.settings.pin_salt)
 
 
 def _door_ids(site: Site, text: str) -> frozenset[str]:

@@ -6,12 +6,14 @@ from zoneinfo import available_timezones
 
 from msgspec.structs import replace
 
+from facelatch.core.needs import format_needs, parse_needs
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys, new_code, seal_invitation
 from facelatch.store.messages import Invitation
 from facelatch_tools.site.log import SiteLog
 from facelatch_tools.site.records import (
     DoorRecord,
+    Schedule,
     Settings,
     UnitRecord,
     clean_name,
@@ -19,6 +21,7 @@ from facelatch_tools.site.records import (
     name_key,
 )
 from facelatch_tools.site.vault import Vault
+from facelatch_tools.site.wording import hours_in_words
 
 
 class Doors:
@@ -67,7 +70,16 @@ class Doors:
             self._log.note("door_changed", "it has a new pairing code", door=door.id)
             return self._invite_a_unit(door)
 
-    def change(self, which: str, *, name: str | None = None, timezone: str | None = None) -> None:
+    def change(
+        self,
+        which: str,
+        *,
+        name: str | None = None,
+        timezone: str | None = None,
+        needs: str | None = None,
+        open_periods: str | None = None,
+    ) -> None:
+        """Whatever is None stays as it is."""
         with self._vault.transaction():
             door, changes = self.one(which), {}
             if name is not None:
@@ -76,10 +88,21 @@ class Doors:
                 changes["name"] = _door_name(name)
             if timezone is not None:
                 changes["timezone"] = checked_timezone(timezone)
+            if needs is not None:
+                try:
+                    changes["needs"] = format_needs(parse_needs(needs))
+                except ValueError as error:
+                    raise FacelatchError(f"{door.name}, needs: {error}.") from error
+            if open_periods is not None:
+                changes["open_periods"] = open_periods
             self.store(edited(door, changes))
+            schedules = {each.id: each.name for each in self._vault.every("schedule", Schedule)}
             for field, value in changes.items():
                 if value != (old := getattr(door, field)):
-                    self._log.note("door_changed", f"{field} from {old} to {value}", door=door.id)
+                    what = f"{field} from {old} to {value}"
+                    if field == "open_periods":
+                        what = f"it stands open {hours_in_words(value, schedules)}"
+                    self._log.note("door_changed", what, door=door.id)
 
     def clear_log_warning(self, name: str) -> None:
         with self._vault.transaction():

@@ -89,10 +89,12 @@ class LookAlikeUnsureError(UnsureError):
 
 @dataclass(frozen=True)
 class Answers:
-    """What the administrator has vouched for. Neither overrules a clear result."""
+    """What the administrator has vouched for. The first two overrule no clear result."""
 
     one_person: bool = False
     look_alike: bool = False
+    twin: bool = False
+    """The face is too like an enrolled one to tell apart, so neither may get in by face alone."""
 
 
 def advice_on(person: Person) -> str | None:
@@ -191,8 +193,10 @@ class Enrolment:
         embeddings = np.array([self.portraits.embed(crop) for crop in sources])
         self._require_one_person(name, list(sources.values()), embeddings, len(kept), answers)
         self._faces.refresh()
-        self._require_new_face(name, known, embeddings, len(kept), answers)
+        twins = self._twins_of_a_new_face(name, known, embeddings, len(kept), answers, changes)
         person = people.change(known.id, changes) if known else people.add(name, changes)
+        for twin in twins:
+            people.change(person.id, {"twin_of": twin})
         person = people.save_face(person.id, list(sources), embeddings, self.portraits.embedder.tag)
         self._faces.note(person)
         return person
@@ -224,21 +228,35 @@ class Enrolment:
                 f"{pair[1]}."
             )
 
-    def _require_new_face(
-        self, name: str, known: Person | None, embeddings: Array, kept: int, answers: Answers
-    ) -> None:
-        ids, templates = self._faces.ids, self._faces.templates
+    def _twins_of_a_new_face(
+        self,
+        name: str,
+        known: Person | None,
+        embeddings: Array,
+        kept: int,
+        answers: Answers,
+        changes: Changes,
+    ) -> list[str]:
+        """Refuse a face that is enrolled already, unless that is a known twin's."""
+        ids, templates, people = self._faces.ids, self._faces.templates, self._site.people
         if not ids:
-            return
+            return []
         thresholds = thresholds_for(self._pack.contents.matching, len(ids))
         scores = templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
-        if known and known.id in ids:
-            scores[ids.index(known.id)] = -1
+        close = {ids[n]: n for n in np.flatnonzero(scores.max(axis=1) >= thresholds.close)}
+        for id_, number in close.items():
+            are_twins = known and known.twins and people.one(id_).twins == known.twins
+            if are_twins or id_ in (known and known.id, changes.get("twin_of")):
+                scores[number] = -1
+        if answers.twin:
+            return [
+                id_ for id_, number in close.items() if scores[number].max() >= thresholds.close
+            ]
         nearest = self._site.people.label(nearest_id := ids[scores.max(axis=1).argmax()])
         if scores.max() >= thresholds.threshold:
             raise FacelatchError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
-                "that name, or remove it first."
+                "that name, or remove it first. If this is their twin, add --twin."
             )
         if scores.max() >= thresholds.close and not answers.look_alike:
             raise LookAlikeUnsureError(
@@ -246,3 +264,4 @@ class Enrolment:
                 f"(score {scores.max():.2f}).",
                 nearest_id,
             )
+        return []

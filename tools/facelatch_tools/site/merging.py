@@ -9,10 +9,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from facelatch.core.hours import format_hours
+from facelatch.core.hours import format_hours, stored_hours
 from facelatch.core.narrowing import common_hours
-from facelatch_tools.site.plans import spans_of
-from facelatch_tools.site.records import Consent, DoorRecord, E, Person, Settings
+from facelatch.core.needs import format_needs, meeting_both, parse_needs
+from facelatch_tools.site.records import (
+    Consent,
+    DoorRecord,
+    E,
+    Group,
+    Hours,
+    Person,
+    Schedule,
+    Settings,
+)
 
 Stricter = Callable[[Any, Any], Any]
 
@@ -30,7 +39,17 @@ def merged_person(mine: Person, theirs: Person) -> Person:
 
 
 def merged_door(mine: DoorRecord, theirs: DoorRecord) -> DoorRecord:
-    return replace(_merged(mine, theirs, {}), removed=mine.removed or theirs.removed)
+    return replace(_merged(mine, theirs, _DOOR), removed=mine.removed or theirs.removed)
+
+
+def merged_group(mine: Group, theirs: Group) -> Group:
+    group = _merged(mine, theirs, {"doors": _common_doors})
+    return replace(group, removed=mine.removed or theirs.removed)
+
+
+def merged_schedule(mine: Schedule, theirs: Schedule) -> Schedule:
+    schedule = _merged(mine, theirs, {"hours": _common_hours})
+    return replace(schedule, removed=mine.removed or theirs.removed)
 
 
 def merged_settings(mine: Settings, theirs: Settings) -> Settings:
@@ -55,7 +74,25 @@ def _where_none_is_no_limit(choose: Stricter) -> Stricter:
 
 
 def _common_hours(one: str, other: str) -> str:
-    return format_hours(common_hours(spans_of(one), spans_of(other)) or ())
+    """A schedule may yet change, so it has nothing in common with any other hours."""
+    if one == other or "@" in one + other:
+        return one if one == other else ""
+    return format_hours(common_hours(stored_hours(one), stored_hours(other)) or ())
+
+
+def _common_doors(one: dict[str, Hours], other: dict[str, Hours]) -> dict[str, Hours]:
+    common = _where_none_is_no_limit(_common_hours)
+    return {door: common(one[door], other[door]) for door in one if door in other}
+
+
+def _both_needs(one: str, other: str) -> str:
+    either = meeting_both(parse_needs(one), parse_needs(other))
+    # A code cannot be joined to anything, so it stays only if both list it.
+    return format_needs(frozenset(e for e in either if len(e) == 1 or "code" not in e)) or one
+
+
+def _if_the_same(mine: Any, theirs: Any) -> Any:
+    return mine if mine == theirs else None
 
 
 _PERSON: dict[str, Stricter] = {
@@ -65,10 +102,20 @@ _PERSON: dict[str, Stricter] = {
     "start": _where_none_is_no_limit(lambda a, b: max(a, b, key=lambda at: at.as_start)),
     "end": _where_none_is_no_limit(lambda a, b: min(a, b, key=lambda at: at.as_end)),
     "suspended": max,
-    "action": lambda mine, theirs: mine if mine == theirs else None,
+    "action": _if_the_same,
+    "cards": frozenset.intersection,
+    "lost_cards": frozenset.union,
+    "pin": _if_the_same,
+    "duress_pin": _if_the_same,
+    "groups": frozenset.intersection,
+    "needs": _where_none_is_no_limit(_both_needs),
+    "twins": lambda mine, theirs: mine or theirs,
+    "in_lockdown": min,
     "consent": lambda mine, theirs: theirs if theirs is Consent.REFUSED else mine,
 }
+_DOOR: dict[str, Stricter] = {"needs": _both_needs, "open_periods": _common_hours}
 _SETTINGS: dict[str, Stricter] = {
+    "new_people_get_all_doors": min,
     "holidays": frozenset.union,
     "threshold_rise": max,
     "keep_log_days": lambda mine, theirs: mine and theirs and max(mine, theirs),

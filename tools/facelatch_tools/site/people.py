@@ -3,29 +3,31 @@
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Generic, TypedDict, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
+from facelatch.core.cards import format_card
 from facelatch.core.events import Expression
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.vision.embedder import unit
-from facelatch_tools.site.doors import Doors
 from facelatch_tools.site.log import SiteLog
 from facelatch_tools.site.records import (
     Consent,
     FormerPerson,
+    Hours,
     Moment,
     Person,
+    Settings,
     clean_name,
     edited,
     name_key,
 )
 from facelatch_tools.site.vault import Vault
-from facelatch_tools.site.wording import counted, differences
+from facelatch_tools.site.wording import Names, counted, differences
 
 P = TypeVar("P", Person, FormerPerson)
 
@@ -35,8 +37,18 @@ SHORT_ID = 8
 class Changes(TypedDict, total=False):
     name: str
     number: str | None
+    add_cards: frozenset[int]
+    revoke_cards: frozenset[int] | None
+    """None is all of them."""
+    pin: bytes | None
+    duress_pin: bytes | None
+    groups: frozenset[str]
     doors: frozenset[str] | None
-    hours: str | None
+    hours: Hours
+    needs: str | None
+    twin_of: str | None
+    """The other person's id. None says that their face is theirs alone after all."""
+    in_lockdown: bool
     start: Moment | None
     end: Moment | None
     suspended: bool
@@ -65,24 +77,20 @@ class _Directory(Generic[P]):
     def put(self, person: P) -> None:
         self.drop(person.id)
         self.by_id[person.id] = person
-        for key in self._keys(person):
+        for key in _keys(person):
             self._ids[key].add(person.id)
 
     def drop(self, id_: str) -> None:
         if person := self.by_id.pop(id_, None):
-            for key in self._keys(person):
+            for key in _keys(person):
                 self._ids[key].discard(id_)
-
-    def _keys(self, person: Person | FormerPerson) -> list[str]:
-        keys = person.id, person.id[:SHORT_ID], person.name, person.number
-        return [name_key(key) for key in keys if key]
 
 
 class People:
     """WHO, in what follows, is a name, a staff number or an id."""
 
-    def __init__(self, vault: Vault, log: SiteLog, doors: Doors) -> None:
-        self._vault, self._log, self._doors = vault, log, doors
+    def __init__(self, vault: Vault, log: SiteLog, names: Callable[[], Names]) -> None:
+        self._vault, self._log, self._names = vault, log, names
         self._read_at: object = None
         self._present, self._former = _Directory[Person]([]), _Directory[FormerPerson]([])
         self._writes = 0
@@ -157,6 +165,8 @@ class People:
     def add(self, name: str, changes: Changes) -> Person:
         with self._vault.transaction():
             person = Person(uuid.uuid4().hex, clean_name(name), time.time())
+            if not self._vault.load("settings", "settings", Settings).new_people_get_all_doors:
+                person = replace(person, doors=frozenset())
             self._log.note("added", person=person.id)
             self.store(person)
             return self.change(person.id, changes)
@@ -172,7 +182,8 @@ class People:
                 )
             if not changes:
                 return old
-            new = edited(old, changes)
+            new = edited(old, self._fields_for(old, changes))
+            self._require_own_pins(new, changes)
             if new.start and new.end and new.end.as_end <= new.start.as_start:
                 raise FacelatchError(f"{new.name} would end before they start. Check the dates.")
             holder = self._holder_of(number) if (number := changes.get("number")) else None
@@ -182,7 +193,7 @@ class People:
                 new = replace(new, past_names=tuple(dict.fromkeys((*old.past_names, old.name))))
             if new.consent is Consent.REFUSED and new.templates:
                 new = edited(replace(new, photos=0), {"templates": {}})
-            if what := differences(old, new, self._doors.names()):
+            if what := differences(old, new, self._names()):
                 self._log.note("changed", what, person=new.id)
             return self.store(new)
 
@@ -222,6 +233,71 @@ class People:
             self._vault.delete(kind, former.id)
         self._writes += 1
 
+    def _fields_for(self, person: Person, changes: Changes) -> dict[str, Any]:
+        fields: dict[str, Any] = dict(changes)
+        if "add_cards" in changes or "revoke_cards" in changes:
+            added, revoked = (
+                fields.pop("add_cards", frozenset()),
+                fields.pop("revoke_cards", frozenset()),
+            )
+            fields |= self._cards_after(person, added, person.cards if revoked is None else revoked)
+        if "twin_of" in changes:
+            fields["twins"] = (other := fields.pop("twin_of")) and self._twins_label(person, other)
+        # "Every door" was only a default. Leaving the group later must not bring it back.
+        if changes.get("groups") and person.doors is None and "doors" not in person.edits:
+            fields.setdefault("doors", frozenset())
+        return fields
+
+    def _cards_after(
+        self, person: Person, added: frozenset[int], revoked: frozenset[int]
+    ) -> dict[str, frozenset[int]]:
+        for card in revoked - person.cards - person.lost_cards:
+            raise FacelatchError(
+                f"{person.name} has no card {format_card(card)}. Check the number."
+            )
+        for card in added:
+            for holder in self.find(_card_key(card)):
+                if holder.id != person.id:
+                    raise FacelatchError(
+                        f"Card {format_card(card)} is {holder.name}'s. Revoke it first."
+                    )
+        return {
+            "cards": person.cards - revoked | added,
+            "lost_cards": (person.lost_cards | revoked) - added,
+        }
+
+    def _twins_label(self, person: Person, other_id: str) -> str:
+        """Mark the other person too, and anyone who was already a twin of either."""
+        other = self.one(other_id)
+        if other.id == person.id:
+            raise FacelatchError(f"{person.name} cannot be their own twin. Name the other person.")
+        label = person.twins or other.twins or uuid.uuid4().hex[:12]
+        for each in [p for p in self.all() if p.twins == other.twins] if other.twins else [other]:
+            if each.twins != label:
+                self.store(edited(each, {"twins": label}))
+                self._log.note("changed", "twin from no to yes" * (not each.twins), person=each.id)
+        return label
+
+    def _require_own_pins(self, person: Person, changes: Changes) -> None:
+        """People may share a PIN, unless it is all that tells them apart."""
+        if not changes.keys() & {"pin", "duress_pin", "twin_of"}:
+            return
+        if person.guest and changes.get("pin"):
+            raise FacelatchError(
+                "A guest's code cannot be chosen. Make another with `facelatch guest`."
+            )
+        if person.duress_pin and person.pin in (None, person.duress_pin):
+            raise FacelatchError(
+                f"{person.name} needs a PIN, and a duress PIN that differs from it."
+            )
+        pins = {person.pin, person.duress_pin} - {None}
+        for other in self.all():
+            confusable = other.guest or (person.twins and other.twins == person.twins)
+            if confusable and other.id != person.id and pins & {other.pin, other.duress_pin}:
+                raise FacelatchError(
+                    f"That PIN would not tell {person.name} from someone else. Choose another."
+                )
+
     def _holder_of(self, number: str) -> Person | None:
         key = name_key(number)
         return next((p for p in self.find(number) if name_key(p.number or "") == key), None)
@@ -233,6 +309,16 @@ class People:
                 self._former = _Directory(self._vault.every("former", FormerPerson))
                 self._read_at = self._vault.revision
         return self
+
+
+def _keys(person: Person | FormerPerson) -> list[str]:
+    typed = person.id, person.id[:SHORT_ID], person.name, person.number
+    cards = person.cards if isinstance(person, Person) else ()
+    return [*(name_key(text) for text in typed if text), *map(_card_key, cards)]
+
+
+def _card_key(card: int) -> str:
+    return f"\0{card}"  # no name has this character
 
 
 def require_no_refusal(person: Person) -> None:

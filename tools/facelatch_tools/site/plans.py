@@ -1,11 +1,11 @@
-"""Flattens a site into each door's plan.
+"""Flattens a site's people, groups and schedules into each door's plan.
 
 What `flatten` returns is what is signed, what is hashed for "up to date", and what `why` and
 `replay` explain. Nothing else decides who may use a door.
 """
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import msgspec
@@ -13,54 +13,64 @@ import numpy as np
 from msgspec.structs import replace
 
 from facelatch.core.access import Rules, Span
-from facelatch.core.hours import parse_hours
-from facelatch.core.narrowing import is_within
+from facelatch.core.hours import stored_hours
+from facelatch.core.narrowing import common_hours, is_within
+from facelatch.core.needs import Alternatives, Factor, meeting_both, parse_needs
 from facelatch.store.messages import Member, Plan
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
 from facelatch.store.rules import encode_rules
 from facelatch.store.unit import Setup
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.records import Consent, DoorRecord, FormerPerson, Person, Settings
+from facelatch_tools.site.records import Consent, DoorRecord, Hours, Layout, Person, Settings
 from facelatch_tools.site.site import Site
 
+_GUESTS_NEED = parse_needs("code")
+_TWINS_NEED = parse_needs("card, pin")
 
-def flatten(
-    door: DoorRecord, people: Iterable[Person], former: Iterable[FormerPerson], settings: Settings
-) -> Plan:
+
+def flatten(door: DoorRecord, people: Iterable[Person], layout: Layout) -> Plan:
+    takes_faces = any(Factor.FACE in each for each in _needs(door.needs))
     members = (
-        Member(person.id, person.name, encode_rules(rules_of(person)), person.templates)
+        Member(person.id, person.name, encode_rules(rules), person.templates if takes_faces else {})
         for person in sorted(people, key=lambda person: person.id)
-        if person.templates and may_use(person, door)
+        if (person.templates or person.cards or person.pin)
+        and (rules := rules_at(door, person, layout))
     )
+    settings = layout.settings
     return Plan(
         door.name,
         door.timezone,
         tuple(sorted(settings.holidays)),
         settings.threshold_rise,
         tuple(members),
-        tuple(sorted(filter(None, (each.erasure for each in former)), key=lambda e: e.person)),
+        layout.erased,
         settings.keep_log_days,
+        open_periods="" if door.removed else layout.hours(door.open_periods),
+        pin_salt=settings.pin_salt,
+        takes_faces=takes_faces,
     )
 
 
-def may_use(person: Person, door: DoorRecord) -> bool:
-    return not door.removed and (person.doors is None or door.id in person.doors)
-
-
-def gives_more(new: Person, old: Person) -> bool:
-    """Whether `new` may come in somewhere or at some time that `old` may not."""
-    more_doors = old.doors is not None and (new.doors is None or not new.doors <= old.doors)
-    agrees_again = old.consent is Consent.REFUSED and new.consent is not Consent.REFUSED
-    # Compared as if neither were suspended, since a suspension may be lifted later.
-    rules = (rules_of(replace(person, suspended=False)) for person in (new, old))
-    return more_doors or agrees_again or old.suspended > new.suspended or not is_within(*rules)
-
-
-def rules_of(person: Person) -> Rules:
+def rules_at(door: DoorRecord, person: Person, layout: Layout) -> Rules | None:
+    """None if it is not one of their doors."""
+    if not (given := hours_given(door, person, layout)):
+        return None
+    has = [
+        person.templates,
+        person.cards,
+        person.pin and not person.guest,
+        person.pin and person.guest,
+    ]
+    factors = frozenset(factor for factor, theirs in zip(Factor, has, strict=True) if theirs)
+    if person.guest:
+        needs = _GUESTS_NEED if person.pin and takes_guests(door) else frozenset()
+    else:
+        needs = _needs_of(door.needs, person.needs, bool(person.twins), factors)
+    types = any(each & {Factor.PIN, Factor.CODE} for each in needs)
     start, end = person.start, person.end
     return Rules(
-        None if person.hours is None else spans_of(person.hours),
+        _spans(tuple(map(layout.hours, given.values())), layout.hours(person.hours)),
         start.day if start and start.time is None else None,
         end.day if end and end.time is None else None,
         start.as_start if start and start.time else None,
@@ -68,23 +78,50 @@ def rules_of(person: Person) -> Rules:
         person.suspended,
         person.long_unlock,
         person.action,
+        needs,
+        person.cards,
+        person.pin if types else None,
+        person.duress_pin if types else None,
+        person.once,
+        person.in_lockdown,
+        person.twins,
     )
 
 
-@lru_cache(1024)
-def spans_of(hours: str) -> tuple[Span, ...]:
-    return tuple(span for part in hours.split(";") if part for span in parse_hours(part))
+def hours_given(door: DoorRecord, person: Person, layout: Layout) -> dict[str | None, Hours]:
+    """What gives them this door, with its hours: each group by id, and None if it is by name."""
+    if door.removed:
+        return {}
+    groups = filter(None, map(layout.groups.get, sorted(person.groups)))
+    given: dict[str | None, Hours] = {g.id: g.doors[door.id] for g in groups if door.id in g.doors}
+    return given | {None: None} if person.doors is None or door.id in person.doors else given
+
+
+def takes_guests(door: DoorRecord) -> bool:
+    """A door that always asks for two proofs takes a code only if its needs list one."""
+    return any(len(each) == 1 for each in _needs(door.needs))
+
+
+def gives_more(new: Person, old: Person, doors: Iterable[DoorRecord], layout: Layout) -> bool:
+    """Whether `new` may come in somewhere, at some time or with something, that `old` may not."""
+    if old.suspended > new.suspended or (old.consent is Consent.REFUSED is not new.consent):
+        return True
+    # Compared as if both had a face and neither were suspended, since either may come to be.
+    new, old = (replace(person, suspended=False, templates={"": b""}) for person in (new, old))
+    for door in *doors, DoorRecord("a later door", "", "", needs="face, card, pin"):
+        rules, limit = rules_at(door, new, layout), rules_at(door, old, layout)
+        if rules and not (limit and is_within(rules, limit)):
+            return True
+    return False
 
 
 def plan_for(site: Site, door: DoorRecord) -> Plan:
-    return flatten(door, site.people.all(), site.people.all_former(), site.settings)
+    return flatten(door, site.people.all(), site.layout())
 
 
 def digest_of(plan: Plan, settings: Settings) -> str:
-    content = msgspec.msgpack.encode(
-        (plan, settings.pack and settings.pack.id), order="deterministic"
-    )
-    return hashlib.sha256(content).hexdigest()
+    content = plan, settings.pack and settings.pack.id
+    return hashlib.sha256(msgspec.msgpack.encode(content, order="deterministic")).hexdigest()
 
 
 def faces_of(site: Site, portraits: Portraits, threshold: float = 0.0) -> Roster:
@@ -94,21 +131,44 @@ def faces_of(site: Site, portraits: Portraits, threshold: float = 0.0) -> Roster
     return Roster(portraits.embedder.tag, [*faces], np.array([*faces.values()]), threshold)
 
 
-def setup_for(
-    site: Site, door: DoorRecord | None, timezone: str = "UTC", pack: Pack | None = None
-) -> Setup:
+def setup_for(site: Site, doors: Sequence[DoorRecord], pack: Pack | None) -> Setup:
     """What a door would hold after a sync. It stores nothing, so that a replay changes nothing.
 
-    With no door, it has everyone who has any door, and goes by `timezone`.
+    Of several doors, each person is taken at the first that they have. With no pack, it is good
+    only for cards and PINs.
     """
-    pack = pack or site.pack()
-    portraits, people = Portraits(pack), []
     with site.vault.snapshot():
-        doors = site.doors.names().keys()
-        for person in site.people.all():
-            if template := site.template(person, portraits):
-                somewhere = not door and person.doors and not person.doors.isdisjoint(doors)
-                person = replace(person, doors=None) if somewhere else person
-                people.append(replace(person, templates={portraits.embedder.tag: template}))
-        plan = flatten(door or DoorRecord("", "", timezone), people, [], site.settings)
-    return Setup.of(plan, pack)
+        people = site.people.all()
+        if portraits := pack and Portraits(pack):
+            made, tag = (
+                (site.template(person, portraits) for person in people),
+                portraits.embedder.tag,
+            )
+            people = [
+                replace(p, templates={tag: t} if t else {})
+                for p, t in zip(people, made, strict=True)
+            ]
+        plans = [flatten(door, people, site.layout()) for door in doors]
+    members = {member.id: member for plan in reversed(plans) for member in plan.members}
+    takes_faces = any(plan.takes_faces for plan in plans)
+    return Setup.of(replace(plans[0], members=(*members.values(),), takes_faces=takes_faces), pack)
+
+
+@lru_cache(256)
+def _needs(text: str) -> Alternatives:
+    return parse_needs(text)
+
+
+@lru_cache(256)
+def _needs_of(door: str, own: str | None, is_twin: bool, has: frozenset[Factor]) -> Alternatives:
+    needs = meeting_both(_needs(door), _needs(own)) if own else _needs(door)
+    if is_twin:
+        needs = meeting_both(needs, _TWINS_NEED)
+    return frozenset(each for each in needs if each <= has)
+
+
+@lru_cache(1024)
+def _spans(given: tuple[str | None, ...], own: str | None) -> tuple[Span, ...] | None:
+    """Any of the hours that they are given, within their own."""
+    either = None if None in given else stored_hours(";".join(filter(None, given)))
+    return common_hours(either, None if own is None else stored_hours(own), across_midnight=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from facelatch.core.cards import format_card
 from facelatch.store.audit import Erasure
 from facelatch_tools.site.labels import Labels
 from facelatch_tools.site.log_search import Row, Search, site_rows
@@ -66,7 +67,8 @@ def export(site: Site, who: str, file: Path) -> Export:
         details |= {"past_names": person.past_names, "removed": not isinstance(person, Person)}
         if isinstance(person, Person):
             crops = site.people.crops(person)
-            details |= person_row(person, site.doors.names())
+            details |= person_row(person, site.names())
+            details["lost_cards"] = [*map(format_card, sorted(person.lost_cards))]
             details["templates"] = {t: b64encode(v).decode() for t, v in person.templates.items()}
         entries = list(site_rows(site, Search(person=person.id)))
     private = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

@@ -16,7 +16,13 @@ from facelatch_tools.site.plans import digest_of
 from facelatch_tools.site.records import FormerPerson, Report, UnitRecord
 from facelatch_tools.site.recovery import ask_every_unit, awaited_doors, merge_copy, open_copy
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.terms import drop_unused_terms, keep_terms, load_terms, possible_terms
+from facelatch_tools.site.terms import (
+    admits_anyone,
+    drop_unused_terms,
+    keep_terms,
+    load_terms,
+    possible_terms,
+)
 from facelatch_tools.site.updates import plan_for_unit
 
 # A unit that is ahead of the site was written by a lost one, whose later sticks may exist.
@@ -63,7 +69,7 @@ def settle(site: Site) -> None:
                     site.doors.store_unit(unit)
             if unit.state == "retired" and unit.report and unit.asked is None:
                 collected = unit.report.last_log_number <= unit.log_head.number
-                if collected and not any(terms.rules for terms in possible_terms(site, unit)):
+                if collected and not any(map(admits_anyone, possible_terms(site, unit))):
                     site.doors.store_unit(replace(unit, state="gone", sent=()))
         drop_unused_terms(site)
         site.delete_old_log_entries()
@@ -161,6 +167,11 @@ def _with_log(site: Site, unit: UnitRecord, page: LogPage) -> UnitRecord:
             )
         known = 0
     if new := page.entries[known:]:
+        for guest in filter(
+            None, (site.people.get(e.person or "") for e in new if e.event == "granted")
+        ):
+            if guest.once and not guest.suspended:  # so that the other doors refuse the code too
+                site.people.change(guest.id, {"suspended": True})
         labels, now = Labels(site.people), time.time()
         site.log.add(
             [

@@ -17,6 +17,10 @@ from facelatch.store.envelopes import Keys, PublicKeys
 from facelatch.store.pack import Manifest
 
 MAX_NAME = 200
+USUAL_NEEDS = "face, card"
+
+Hours = str | None
+"""As `format_hours` writes them, or a schedule's `reference`. None is all hours; empty, never."""
 
 
 class Edited(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -49,10 +53,15 @@ class Settings(Edited, frozen=True):
     threshold_rise: float = 0.0
     """Set by `calibrate`, as a share of the way to a perfect score, so that it suits any pack."""
     keep_log_days: int | None = None
+    new_people_get_all_doors: bool = True
 
     @property
     def site_id(self) -> str:
         return self.keys[0].public.id
+
+    @property
+    def pin_salt(self) -> bytes:
+        return self.keys[0].derive(b"facelatch pin")[:16]
 
 
 class Moment(Struct, frozen=True):
@@ -88,10 +97,23 @@ class Person(Edited, frozen=True):
     photos: int = 0
     templates: dict[str, bytes] = {}
     """By embedder tag. A missing one is made again from the crops."""
+    cards: frozenset[int] = frozenset()
+    lost_cards: frozenset[int] = frozenset()
+    pin: bytes | None = None
+    duress_pin: bytes | None = None
+    """Both are hashes. A guest's code is their `pin`."""
+    groups: frozenset[str] = frozenset()
     doors: frozenset[str] | None = None
-    """By id. None is every door, present or future."""
-    hours: str | None = None
-    """As `format_hours` writes them. None is all hours, and empty is never."""
+    """Those given to them by name, beside their groups'. None is every door, present or future."""
+    hours: Hours = None
+    """They limit every door, their groups' too."""
+    needs: str | None = None
+    """Proofs that they must give, beside those that a door asks for."""
+    twins: str | None = None
+    """A label that people whose faces cannot be told apart have in common."""
+    guest: bool = False
+    once: bool = False
+    in_lockdown: bool = False
     start: Moment | None = None
     end: Moment | None = None
     suspended: bool = False
@@ -129,6 +151,41 @@ class DoorRecord(Edited, frozen=True):
     name: str
     timezone: str
     removed: bool = False
+    needs: str = USUAL_NEEDS
+    open_periods: Hours = None
+    """Here None means that the site has never set them, and leaves them to the unit's config."""
+
+
+class Group(Edited, frozen=True):
+    id: str
+    name: str
+    doors: dict[str, Hours] = {}
+    removed: bool = False
+
+
+class Schedule(Edited, frozen=True):
+    id: str
+    name: str
+    hours: str
+    removed: bool = False
+
+    @property
+    def reference(self) -> str:
+        return f"@{self.id}"
+
+
+class Layout(Struct, frozen=True):
+    """All that bears on a door's plan, but for the door and the people."""
+
+    settings: Settings
+    groups: dict[str, Group]
+    schedules: dict[str, str]
+    """Their hours, by `reference`."""
+    erased: tuple[Erasure, ...]
+
+    def hours(self, hours: Hours) -> str | None:
+        """With any schedule looked up. One that is gone gives no hours."""
+        return self.schedules.get(hours, "") if hours and hours.startswith("@") else hours
 
 
 class Sent(Struct, frozen=True):

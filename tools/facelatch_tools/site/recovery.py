@@ -16,13 +16,21 @@ from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
 from facelatch.store.envelopes import Keys
-from facelatch_tools.site.merging import merged_door, merged_person, merged_settings
+from facelatch_tools.site.merging import (
+    merged_door,
+    merged_group,
+    merged_person,
+    merged_schedule,
+    merged_settings,
+)
 from facelatch_tools.site.plans import plan_for
 from facelatch_tools.site.privacy import clear_changes_of
 from facelatch_tools.site.records import (
     DoorRecord,
     FormerPerson,
+    Group,
     Person,
+    Schedule,
     Sent,
     Settings,
     UnitRecord,
@@ -38,6 +46,9 @@ Change = tuple[str, str | None, str | None]
 """What was recovered, and the ids of the person and the door that it is about."""
 
 
+_DOOR_FIELDS = "name", "timezone", "needs", "open_periods"
+
+
 class SiteCopy(msgspec.Struct, frozen=True):
     """All but the photos, the models, the log and the keys."""
 
@@ -47,6 +58,8 @@ class SiteCopy(msgspec.Struct, frozen=True):
     former: list[FormerPerson]
     doors: list[DoorRecord]
     units: list[UnitRecord]
+    groups: list[Group]
+    schedules: list[Schedule]
 
 
 def seal_copy(site: Site) -> bytes:
@@ -56,7 +69,9 @@ def seal_copy(site: Site) -> bytes:
         for u in site.doors.units()
     ]
     people, former = [replace(p, photos=0) for p in site.people.all()], site.people.all_former()
-    copy = SiteCopy(1, replace(settings, keys=()), people, former, site.doors.all_ever(), units)
+    groups, schedules = site.vault.every("group", Group), site.vault.every("schedule", Schedule)
+    doors = site.doors.all_ever()
+    copy = SiteCopy(1, replace(settings, keys=()), people, former, doors, units, groups, schedules)
     return bytes(_box(settings.keys[-1]).encrypt(msgspec.msgpack.encode(copy)))
 
 
@@ -98,7 +113,7 @@ def stop_waiting(site: Site) -> list[str]:
 def merge_copy(site: Site, copy: SiteCopy) -> list[str]:
     """Take in whatever the copy knows and the site does not. Return a sentence for each change."""
     was_recovering, sentences = bool(awaited_doors(site)), []
-    for steps in _merge_settings, _merge_doors, _merge_people, _merge_units:
+    for steps in _merge_settings, _merge_doors, _merge_groups, _merge_people, _merge_units:
         for what, person, door in steps(site, copy):
             site.log.note("recovered", what, person=person, door=door)
             doors = {each.id: each.name for each in site.doors.all_ever()}
@@ -118,6 +133,12 @@ def _merge_settings(site: Site, copy: SiteCopy) -> Iterator[Change]:
         yield "has a raised threshold", None, None
     if new.keep_log_days != old.keep_log_days:
         yield f"keeps its log for {f'{d} days' if (d := new.keep_log_days) else 'ever'}", None, None
+    if new.new_people_get_all_doors != old.new_people_get_all_doors:
+        yield (
+            f"gives new people {'all' if new.new_people_get_all_doors else 'no'} doors",
+            None,
+            None,
+        )
     pack = copy.settings.pack
     if pack and old.pack and pack != old.pack and new.edits.get("pack") != old.edits.get("pack"):
         yield (
@@ -136,8 +157,8 @@ def _merge_doors(site: Site, copy: SiteCopy) -> Iterator[Change]:
             yield "was removed", None, new.id
         elif old is None:
             yield "was added as a door", None, new.id
-        elif (new.name, new.timezone) != (old.name, old.timezone):
-            yield f"was {old.name} in {old.timezone}, and is in {new.timezone}", None, new.id
+        elif fields := [f for f in _DOOR_FIELDS if getattr(new, f) != getattr(old, f)]:
+            yield f"was changed: its {' and '.join(fields).replace('_', ' ')}", None, new.id
     taken = set[str]()
     for door in sorted(site.doors.all(), key=lambda door: door.id not in known):
         if name_key(door.name) in taken:
@@ -145,8 +166,27 @@ def _merge_doors(site: Site, copy: SiteCopy) -> Iterator[Change]:
         taken.add(name_key(door.name))
 
 
+def _merge_groups(site: Site, copy: SiteCopy) -> Iterator[Change]:
+    groups = {each.id: each for each in site.vault.every("group", Group)}
+    schedules = {each.id: each for each in site.vault.every("schedule", Schedule)}
+    merged: list[Group | Schedule] = [
+        *(merged_group(groups.get(each.id, each), each) for each in copy.groups),
+        *(merged_schedule(schedules.get(each.id, each), each) for each in copy.schedules),
+    ]
+    known: dict[str, Group | Schedule] = {**groups, **schedules}
+    taken = {(type(each), name_key(each.name)) for each in known.values() if not each.removed}
+    for new in merged:
+        old = known.get(new.id)
+        if old is None and (type(new), name_key(new.name)) in taken:
+            new = replace(new, name=f"{new.name} {new.id[:4]}")
+        site.groups.store(new)
+        if old is None or replace(new, edits=old.edits) != old:
+            what = "removed" if new.removed else "changed" if old else "added"
+            yield f"had the {type(new).__name__.lower()} {new.name} {what}", None, None
+
+
 def _merge_people(site: Site, copy: SiteCopy) -> Iterator[Change]:
-    people, door_names = site.people, site.doors.names()
+    people, names = site.people, site.names()
     for former in copy.former:
         was_here, known = people.get(former.id), people.get_former(former.id)
         if known and (known.erasure or not former.erasure):
@@ -160,10 +200,10 @@ def _merge_people(site: Site, copy: SiteCopy) -> Iterator[Change]:
         if old := people.get(theirs.id):
             if theirs.edits != old.edits:
                 new = people.store(merged_person(old, theirs))
-                if what := differences(old, new, door_names):
+                if what := differences(old, new, names):
                     yield f"was changed: {what}", new.id, None
         elif not people.get_former(theirs.id):
-            yield f"was added: {person_line(people.store(theirs), door_names)}", theirs.id, None
+            yield f"was added: {person_line(people.store(theirs), names)}", theirs.id, None
 
 
 def _merge_units(site: Site, copy: SiteCopy) -> Iterator[Change]:

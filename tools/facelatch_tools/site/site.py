@@ -11,10 +11,11 @@ from facelatch.store.pack import Manifest, Pack
 from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.doors import Doors
+from facelatch_tools.site.groups import Groups
 from facelatch_tools.site.log import SiteLog
 from facelatch_tools.site.people import People, template_of
 from facelatch_tools.site.portraits import Portraits
-from facelatch_tools.site.records import Person, Settings, edited
+from facelatch_tools.site.records import Layout, Person, Settings, edited
 from facelatch_tools.site.vault import Vault
 from facelatch_tools.site.wording import counted
 
@@ -23,7 +24,8 @@ class Site:
     def __init__(self, vault: Vault) -> None:
         self.vault, self.log = vault, SiteLog(vault)
         self.doors = Doors(vault, self.log)
-        self.people = People(vault, self.log, self.doors)
+        self.groups = Groups(vault, self.log)
+        self.people = People(vault, self.log, self.names)
 
     def __enter__(self) -> "Site":
         return self
@@ -34,6 +36,24 @@ class Site:
     @property
     def settings(self) -> Settings:
         return self.vault.load("settings", "settings", Settings)
+
+    def names(self) -> dict[str, str]:
+        """Of doors, groups and schedules, by id."""
+        return self.doors.names() | self.groups.names()
+
+    def layout(self) -> Layout:
+        erased = filter(None, (former.erasure for former in self.people.all_former()))
+        return Layout(
+            self.settings,
+            {group.id: group for group in self.groups.all()},
+            {schedule.reference: schedule.hours for schedule in self.groups.schedules()},
+            tuple(sorted(erased, key=lambda erasure: erasure.person)),
+        )
+
+    def give_new_people(self, *, all_doors: bool) -> None:
+        with self.vault.transaction():
+            self.store_settings(edited(self.settings, {"new_people_get_all_doors": all_doors}))
+            self.log.note("setting", f"new people get {'all' if all_doors else 'no'} doors")
 
     def store_settings(self, settings: Settings) -> None:
         """Call it in the transaction in which they were read."""

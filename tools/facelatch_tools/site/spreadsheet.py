@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -31,6 +31,9 @@ _COLUMNS = {name: name for name in FIELDS} | {
     "full_name": "name",
     "staff_number": "number",
     "door": "doors",
+    "cards": "card",
+    "card_number": "card",
+    "group": "groups",
     "start_date": "start",
     "end_date": "end",
 }
@@ -83,17 +86,33 @@ def _apply(site: Site, cells: dict[str, str], imported: Imported, give_back: boo
         raise FacelatchError(f"{name} is in the sheet twice. Keep one row.")
     for column in {"start", "end"} & cells.keys():  # spreadsheets write a bare day with this time
         cells[column] = re.sub(r"[ T]0?0:00:00$", "", cells[column])
-    changes, values = {}, set(person.from_sheets)
-    for name, value in read_changes(site, person.name, cells).items():
-        values.add(key := msgspec.json.encode((name, value), order="deterministic").decode())
-        stale = key in person.from_sheets and gives_more(replace(person, **{name: value}), person)
-        if stale and not give_back:
-            imported.warnings.append(
-                f"{person.name}, {name}: left as it is. An earlier sheet had the same value, and "
-                "access has been withdrawn since. To give it back, add --give-back."
-            )
-        elif value != getattr(person, name):
-            changes[name] = value
+    changes, values = (
+        dict[str, Any](read_changes(site, person.name, cells)),
+        set(person.from_sheets),
+    )
+    held_back = []
+    if changes.get("add_cards", frozenset()) & person.lost_cards and not give_back:
+        held_back.append("card")
+        changes["add_cards"] -= person.lost_cards
+    for name in [name for name in changes if hasattr(person, name)]:
+        values.add(
+            key := msgspec.json.encode((name, changes[name]), order="deterministic").decode()
+        )
+        if changes[name] == getattr(person, name):
+            if (
+                name != "doors" or "groups" not in changes
+            ):  # beside a group, "all" is no mere default
+                del changes[name]
+        elif key in person.from_sheets and not give_back:
+            again = replace(person, **{name: changes[name]})
+            if gives_more(again, person, site.doors.all(), site.layout()):
+                held_back.append(name)
+                del changes[name]
+    imported.warnings += [
+        f"{person.name}, {name}: left as it is. That value is from before a withdrawal. To give "
+        "the access back, add --give-back."
+        for name in held_back
+    ]
     person = site.people.change(person.id, cast(Changes, changes))
     imported.people[person.id] = site.people.store(replace(person, from_sheets=frozenset(values)))
 

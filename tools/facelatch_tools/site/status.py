@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
+from facelatch.core.needs import Factor, parse_needs
 from facelatch.sentences import entry_sentence
 from facelatch.store import messages_v1
 from facelatch.store.messages import Plan
-from facelatch.store.unit import zone_named
+from facelatch.store.unit import Setup, zone_named
 from facelatch_tools.site.plans import digest_of, flatten, plan_for
 from facelatch_tools.site.records import DoorRecord, FormerPerson, Person, UnitRecord
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.terms import admitted_beyond, possible_terms
-from facelatch_tools.site.wording import listed
+from facelatch_tools.site.terms import admitted_beyond, possible_terms, stands_open_beyond
+from facelatch_tools.site.wording import hours_in_words, listed
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class DoorStatus:
     door: str
     id: str
     timezone: str
+    needs: str
+    open_periods: str | None
     paired: bool
     up_to_date: bool
     """It has confirmed what the site wants now, and no stick in existence can undo that."""
@@ -67,14 +70,29 @@ def still_admitted_at(site: Site, people: Iterable[Person | FormerPerson]) -> di
     """By person id, the doors that may admit each when the site would not."""
     doors: dict[str, list[str]] = {person.id: [] for person in people}
     with site.vault.snapshot():
-        present, settings = [*filter(None, map(site.people.get, doors))], site.settings
+        present, layout = [*filter(None, map(site.people.get, doors))], site.layout()
         units = [unit for unit in site.doors.units() if unit.state != "gone"]
         for door in site.doors.all_ever():
-            wanted = flatten(door, present, [], settings).terms
+            wanted = flatten(door, present, layout).terms
             held = (t for u in units if u.door_id == door.id for t in possible_terms(site, u))
             for id_ in {i for terms in held for i in admitted_beyond(terms, wanted, set(doors))}:
                 doors[id_].append(door.name)
     return doors
+
+
+def needs_warnings(site: Site, door: DoorRecord) -> list[str]:
+    """What an administrator should know on choosing which proofs a door asks for."""
+    policy, warnings = Setup.of(plan_for(site, door), None).policy, []
+    if names := sorted(site.people.label(id_) for id_, r in policy.rules.items() if not r.needs):
+        warnings.append(
+            f"These lack a proof that {door.name} needs, and cannot get in: {listed(names)}."
+        )
+    if frozenset([Factor.PIN]) in parse_needs(door.needs):
+        warnings.append(
+            f"Anyone's PIN alone now opens {door.name}, so each makes a guess likelier. "
+            "Use 8 digits or more. A PIN that two people share opens nothing alone."
+        )
+    return warnings
 
 
 def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: bool) -> DoorStatus:
@@ -87,6 +105,8 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
         shortfalls.append("It is given only withdrawals until the other doors have answered.")
     if any(terms.rules and terms.threshold_rise < wanted.threshold_rise for terms in held):
         shortfalls.append("It may still use the lower threshold, for everyone.")
+    if any(stands_open_beyond(terms, wanted) for terms in held):
+        shortfalls.append("It may still stand open, for anyone, in periods that were withdrawn.")
     shortfalls += _unit_problems(site, unit, plan) if unit else []
     notes = [f"Its log: {each.log_trouble}." for each in units if each.log_trouble]
     if any(each.state == "retired" for each in units):
@@ -98,6 +118,8 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
         door.name,
         door.id,
         door.timezone,
+        door.needs,
+        None if door.open_periods is None else hours_in_words(door.open_periods, site.names()),
         bool(unit and unit.unit_keys),
         bool(unit and _has_confirmed(site, unit, plan) and not beyond and not shortfalls),
         sorted(map(site.people.label, beyond)),
@@ -147,10 +169,16 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
             problems.append(
                 f"Until it is upgraded it cannot obey the rules of {names}, who are left out."
             )
+        if plan.open_periods is not None:
+            problems.append("Until it is upgraded it takes its open periods from its own config.")
         if plan.erased or plan.keep_log_days:
             problems.append("Until it is upgraded it erases and deletes nothing from its own log.")
     tag = settings.pack and settings.pack.embedder_tag
-    faceless = (site.people.get(m.id) for m in plan.members if tag and tag not in m.templates)
+    faceless = (
+        site.people.get(m.id)
+        for m in plan.members
+        if tag and m.templates and tag not in m.templates
+    )
     if names := listed(sorted(site.people.label(p.id) for p in faceless if p and not p.photos)):
         problems.append(f"It cannot recognise {names} with this pack. Enrol photos of them.")
     return problems

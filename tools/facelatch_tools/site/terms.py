@@ -1,12 +1,14 @@
 """The terms that units hold or may yet be given, and whom those admit against the site's wishes."""
 
 import hashlib
+from dataclasses import replace
 from datetime import date, timedelta
 from functools import lru_cache
 
 import msgspec
 
 from facelatch.core.access import Rules
+from facelatch.core.hours import stored_hours
 from facelatch.core.narrowing import is_within
 from facelatch.store.messages import Terms
 from facelatch.store.rules import decode_rules
@@ -43,13 +45,27 @@ def admitted_beyond(held: Terms, wanted: Terms, among: set[str] | None = None) -
     other_zone = held.timezone != wanted.timezone
     # Rules that ran out before this day admit nobody now, in any time zone.
     long_ago = date.today() - timedelta(3)
+    same_days = not (lacks_a_holiday or other_zone)
     return {
         id_
         for id_ in (held.rules.keys() if among is None else held.rules.keys() & among)
-        if _admits_more(
+        if not (same_days and held.rules[id_] == wanted.rules.get(id_))
+        and _admits_more(
             held.rules[id_], wanted.rules.get(id_), lacks_a_holiday, other_zone, long_ago
         )
     }
+
+
+def stands_open_beyond(held: Terms, wanted: Terms) -> bool:
+    if held.open_periods is None:  # the site cannot tell what the unit's own config has
+        return False
+    periods, limit = (Rules(stored_hours(terms.open_periods or "")) for terms in (held, wanted))
+    same_days = set(wanted.holidays) <= set(held.holidays) and held.timezone == wanted.timezone
+    return bool(periods.hours) and not (same_days and is_within(periods, limit))
+
+
+def admits_anyone(terms: Terms) -> bool:
+    return bool(terms.rules or terms.open_periods)
 
 
 @lru_cache(1024)
@@ -57,7 +73,7 @@ def _admits_more(
     held: bytes, wanted: bytes | None, lacks_a_holiday: bool, other_zone: bool, long_ago: date
 ) -> bool:
     rules, limit = decode_rules(held), decode_rules(wanted) if wanted else None
-    if rules is None or is_within(rules, Rules(end=long_ago, action=rules.action)):
+    if rules is None or is_within(rules, replace(rules, end=long_ago, end_at=None)):
         return False
     if limit is None or not is_within(rules, limit):
         return True

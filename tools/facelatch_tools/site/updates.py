@@ -92,7 +92,9 @@ def next_parcels(site: Site) -> Iterator[Parcel]:
 
 def plan_for_unit(site: Site, unit: UnitRecord, door: DoorRecord) -> Plan:
     plan = plan_for(site, door)
-    return plan if unit.state == "in use" else replace(plan, members=(), retired=True)
+    return (
+        plan if unit.state == "in use" else replace(plan, members=(), retired=True, open_periods="")
+    )
 
 
 def _next_update(

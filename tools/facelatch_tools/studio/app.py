@@ -91,7 +91,7 @@ def create_app(workspace: Workspace, token: str) -> Flask:
             return {"locked": True, "exists": site_exists(workspace.folder)}
         with workspace.opened() as site:
             people = sorted(site.people.all(), key=lambda person: person.name.casefold())
-            door_names = site.doors.names()
+            door_names = site.names()
             return {
                 "people": [person_row(person, door_names) for person in people],
                 "doors": [

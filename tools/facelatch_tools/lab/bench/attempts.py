@@ -79,7 +79,7 @@ def play(
     outcome, replay = Outcome(), Replay(networks, roster, config, policy)
 
     def watch(step: Step) -> None:
-        sighting = replay.pipeline.observer.sighting
+        sighting = replay.pipeline.observer.sighting if replay.pipeline else None
         if sighting and outcome.gate_t is not None and not outcome.thesis_live:
             slopes = gradients(step.frame, sighting.landmarks)
             outcome.thesis_live = slopes is not None and slopes.live

@@ -66,7 +66,7 @@ function edit(person) {
   const form = $("#edit").elements;
   $("#edit-title").textContent = form.name.value = person.person;
   form.doors.value = doorsOf(person);
-  form.hours.value = person.hours === "" ? "never" : (person.hours ?? "all");
+  form.hours.value = person.hours ?? "all";
   for (const name of ["id", "revision", "number", "start", "end", "action", "consent_state", "consent_note"]) form[name].value = person[name] ?? "";
   for (const name of ["suspended", "long_unlock"]) form[name].checked = person[name];
   fieldsAsShown = editedFields();

@@ -1,0 +1,248 @@
+"""Speaks OSDP on one serial line, with the secure channel enforced. `osdp.Helper` starts it.
+
+libosdp must answer within 200 ms and never gives up the GIL, so it cannot share the door's process.
+"""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import msgspec
+
+from facelatch.core.events import PanelResult
+from facelatch.devices.osdp import Note, Start
+
+_TICK_S = 0.005
+# libosdp takes 8 s to notice a cut line, and then waits five minutes. We start afresh instead.
+_SILENT_S = 2.0
+_HANDSHAKE_S = 3.0
+_BACKLOG_S = 0.7  # a reader sends what it read while the line was down as soon as it is back
+_DELIVER_WITHIN_S = 1.0
+_ANSWER_WITHIN_S = 3.0
+_PAIRING_S = 3.0
+_KEYS = {0x7F: "*", 0x0D: "#", **{ord(key): key for key in "0123456789*#"}}
+
+
+class Randomness:
+    """libosdp's wheels draw their handshake challenges from C's rand(), which starts the same in
+    every process, so a recorded session could be replayed. A seed would give only 32 bits. This
+    keeps the generator's whole state filled from the system's own random source instead."""
+
+    def __init__(self) -> None:
+        self._state = ctypes.create_string_buffer(256)
+        ctypes.CDLL(None).initstate(1, self._state, len(self._state))
+        self.refill()
+
+    def refill(self) -> None:
+        size = len(self._state) - 4  # the first word is glibc's own
+        ctypes.memmove(ctypes.byref(self._state, 4), os.urandom(size), size)
+
+
+class Line:
+    """libosdp's channel, which also knows when it last heard anything."""
+
+    def __init__(self, start: Start) -> None:
+        import serial
+
+        self._port = serial.Serial(
+            start.port, start.baud, timeout=0, write_timeout=0.5, exclusive=True
+        )
+        self._heard_t = float("-inf")
+        self.error: str | None = None
+
+    @property
+    def silent_s(self) -> float:
+        return time.monotonic() - self._heard_t
+
+    def read(self, most: int) -> bytes:
+        try:
+            data = bytes(self._port.read(most))
+        except OSError as error:
+            data, self.error = b"", str(error)
+        self._heard_t = time.monotonic() if data else self._heard_t
+        return data
+
+    def write(self, data: bytes) -> int:
+        try:
+            return int(self._port.write(data))
+        except OSError as error:
+            self.error = str(error)
+            return 0
+
+    def flush(self) -> None:
+        self.read(4096)
+
+
+class Session:
+    def __init__(self, start: Start, notes: "SimpleQueue[Note]") -> None:
+        import osdp
+
+        self._osdp, self._start, self._notes = osdp, start, notes
+        self._line, self._randomness, self._secure = Line(start), Randomness(), False
+
+    def as_controller(self) -> None:
+        """One connection to a reader. It returns when that must be made afresh."""
+        osdp, address = self._osdp, self._start.address
+        panel = osdp.ControlPanel([self._info(self._start.key)], osdp.LogLevel.Critical)
+        began_t = insecure_t = time.monotonic()
+        for now in self._ticks(panel):
+            secure = panel.is_sc_active(address) and self._line.silent_s < _SILENT_S
+            if not secure and (self._secure or now - began_t > _HANDSHAKE_S):
+                break
+            self._report(secure=secure)
+            insecure_t = insecure_t if secure else now
+            while event := panel.get_event(address, -1):
+                if now - insecure_t > _BACKLOG_S:
+                    self._pass_on(event, now)
+            if (note := self._next_note()) and secure:
+                panel.submit_command(address, self._light(note.result is PanelResult.GRANTED))
+        self._report(secure=False)
+
+    def as_reader(self) -> None:
+        """One connection to a panel. It returns if a card's read may be stuck in it."""
+        osdp, sent_t = self._osdp, None
+        has = (
+            osdp.Capability.CardDataFormat,
+            osdp.Capability.LEDControl,
+            osdp.Capability.AudibleControl,
+        )
+        capabilities = osdp.PDCapabilities([(each, 1, 1) for each in has])
+        reader = osdp.PeripheralDevice(
+            self._info(self._start.key), capabilities, osdp.LogLevel.Critical, self._refuse_new_keys
+        )
+        for now in self._ticks(reader):
+            self._report(secure=reader.is_sc_active() and self._line.silent_s < _SILENT_S)
+            while command := reader.get_command(-1):
+                if sent_t and (result := self._answer_in(command)):
+                    self._answer(result)
+                    sent_t = None
+            if sent_t and now - sent_t > _DELIVER_WITHIN_S:
+                if reader.flush_events() or self._line.silent_s > _DELIVER_WITHIN_S / 2:
+                    # libosdp repeats its last reply if asked, so that must be forgotten too.
+                    self._answer(PanelResult.OFFLINE)
+                    break
+                if now - sent_t > _ANSWER_WITHIN_S:
+                    self._answer(PanelResult.NO_ANSWER)
+                    sent_t = None
+            if not sent_t and (note := self._next_note()) and (bits := note.card):
+                polled = self._secure and self._line.silent_s < _DELIVER_WITHIN_S
+                if polled and now - note.t < _DELIVER_WITHIN_S:
+                    data = int(bits + "0" * (-len(bits) % 8), 2).to_bytes(-(-len(bits) // 8), "big")
+                    reader.submit_event(osdp.events.CardRead(data=data, bits=len(bits)))
+                    sent_t = now
+                else:
+                    self._answer(PanelResult.OFFLINE)
+        self._report(secure=False)
+
+    def pair(self) -> None:
+        """libosdp gives the key to a reader in install mode, unless security is enforced."""
+        osdp = self._osdp
+        panel = osdp.ControlPanel(
+            [self._info(self._start.key, enforce=False)], osdp.LogLevel.Critical
+        )
+        began_t = time.monotonic()
+        for now in self._ticks(panel):
+            if now - began_t > _PAIRING_S:  # its first secure channel is under the published key
+                break
+        self.as_controller()
+
+    def _ticks(self, end: Any) -> Iterator[float]:
+        """Run the library in this thread, so that it does nothing between two looks at it."""
+        while not self._line.error:
+            self._randomness.refill()
+            end.ctx.refresh()
+            yield time.monotonic()
+            time.sleep(_TICK_S)
+        raise OSError(self._line.error)
+
+    def _info(self, key: bytes, *, enforce: bool = True) -> Any:
+        flags, start = [self._osdp.LibFlag.EnforceSecure] * enforce, self._start
+        line: Any = self._line
+        return self._osdp.PDInfo(start.address, line, key, flags=flags, baud_rate=start.baud)
+
+    def _pass_on(self, event: Any, now: float) -> None:
+        if isinstance(event, self._osdp.events.CardRead) and event.bits:
+            _tell(Note(now, card="".join(f"{byte:08b}" for byte in event.data)[: event.bits]))
+        elif isinstance(event, self._osdp.events.KeyPress):
+            _tell(Note(now, keys="".join(_KEYS.get(byte, "*") for byte in event.data)))
+
+    def _light(self, granted: bool) -> Any:
+        commands, color = self._osdp.commands, self._osdp.LEDColor
+        lit = color.Green if granted else color.Red
+        return commands.LED(
+            temporary=commands.TemporaryLEDParams(on_count=1, on_color=lit, timer_count=15)
+        )
+
+    def _answer_in(self, command: Any) -> PanelResult | None:
+        """Panels keep a reader red at rest, so only a passing red is a refusal."""
+        if not isinstance(command, self._osdp.commands.LED):
+            return None
+        color = self._osdp.LEDColor
+        if any(
+            part and part.on_color == color.Green for part in (command.temporary, command.permanent)
+        ):
+            return PanelResult.GRANTED
+        return (
+            PanelResult.DENIED
+            if command.temporary and command.temporary.on_color == color.Red
+            else None
+        )
+
+    def _refuse_new_keys(self, command: Any) -> None:
+        """A new key or speed would be forgotten at the next start, which would cut the line."""
+        if isinstance(command, self._osdp.commands.Keyset | self._osdp.commands.Comset):
+            raise self._osdp.NakError(self._osdp.NakCode.Record)
+
+    def _answer(self, result: PanelResult) -> None:
+        _tell(Note(result=result))
+
+    def _next_note(self) -> Note | None:
+        try:
+            return self._notes.get_nowait()
+        except Empty:
+            return None
+
+    def _report(self, *, secure: bool) -> None:
+        if secure != self._secure:
+            self._secure = secure
+            _tell(Note(secure=secure))
+
+
+def _tell(note: Note) -> None:
+    os.write(_TO_THE_DOOR, msgspec.json.encode(note) + b"\n")
+
+
+def _listen(notes: "SimpleQueue[Note]") -> None:
+    for line in sys.stdin.buffer:
+        notes.put(msgspec.json.decode(line, type=Note))
+    os._exit(0)  # the door has gone
+
+
+def main() -> None:
+    start, notes = msgspec.json.decode(sys.stdin.buffer.readline(), type=Start), SimpleQueue[Note]()
+    threading.Thread(target=_listen, args=[notes], daemon=True).start()
+    try:
+        session = Session(start, notes)
+        connect = {
+            "controller": session.as_controller,
+            "reader": session.as_reader,
+            "pairing": session.pair,
+        }
+        while True:
+            connect[start.role]()
+    except ImportError:
+        _tell(Note(error="OSDP needs libosdp 4, which needs Python 3.11 or later."))
+    except OSError as error:
+        _tell(Note(error=f"Cannot use {start.port} ({error})."))
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    _TO_THE_DOOR = os.dup(sys.stdout.fileno())
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # whatever the library prints is no note
+    main()

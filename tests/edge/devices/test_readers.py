@@ -1,0 +1,153 @@
+import os
+import time
+from contextlib import closing
+
+import pytest
+from gpiozero.pins.mock import MockFactory
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from facelatch.core.cards import card_in_frame, frame_of_card, parse_card
+from facelatch.devices import usb_reader, wiegand
+from facelatch.devices.board import pins_of, this_board
+from facelatch.errors import FacelatchError
+from facelatch.store.config import UsbConfig, WiegandConfig
+from fake_chip import FakeChip
+
+CARD = 8106184
+FRAME = "10111101110110000110010000"
+
+
+@pytest.mark.parametrize(
+    ("number", "length", "frame"),
+    [
+        (0x7BB0C8, 26, 0x2F76190),
+        (0xB2C3D4, 26, 0x16587A9),
+        (0x4F7BB0C8, 34, 0x29EF76191),
+        (0xA1B2C3D4, 34, 0x3436587A9),
+        (123 << 19 | 45256, 37, 0x0007B16191),
+    ],
+)
+def test_frames_agree_with_worked_examples(number, length, frame):
+    bits = f"{frame:0{length}b}"
+    assert (frame_of_card(number, length), card_in_frame(bits)) == (bits, number)
+    for place in range(length):
+        assert card_in_frame(bits[:place] + "10"[int(bits[place])] + bits[place + 1 :]) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0009487621",
+        "9487621",
+        "144,50437",
+        "144:50437",
+        " 144, 50437",
+        "90C505",
+        "0x90c505",
+        "90:C5:05",
+        "0009487621 144,50437",
+    ],
+)
+def test_one_card_in_its_usual_spellings(text):
+    assert parse_card(text) == 9487621
+
+
+def test_a_37_bit_card_has_a_longer_number():
+    assert parse_card("37-bit 123,45256") == 123 << 19 | 45256
+
+
+@pytest.mark.parametrize(
+    "text", ["12345256", "", "0", "9.48762E+06", "1E+09", "card", "1,2,3", "99999,1"]
+)
+def test_what_could_be_several_cards_or_none_is_refused(text):
+    with pytest.raises(ValueError, match="card"):
+        parse_card(text)
+
+
+@pytest.fixture
+def line(tmp_path, monkeypatch):
+    """A chip, and a function that reads all that has been sent to it."""
+    monkeypatch.setattr(wiegand, "_IDLE_WAIT_S", 0)
+    chip = FakeChip(tmp_path, monkeypatch.setattr)
+    with closing(
+        wiegand.WiegandReader(WiegandConfig(20, 21, 26, 8), pins_of(this_board()))
+    ) as reader:
+        yield chip, lambda: [r.card or r.key for _ in range(2) for r in reader.read()]
+
+
+def test_frames_that_waited_are_told_apart_by_the_kernels_times(line):
+    chip, read = line
+    for bits in FRAME, "11100001", "01001011", FRAME:
+        chip.wiegand(bits)
+    assert read() == [CARD, "1", "#", CARD]
+
+
+spoilers = st.one_of(
+    st.builds(
+        lambda n: {"bits": FRAME[:n] + "10"[int(FRAME[n])] + FRAME[n + 1 :]}, st.integers(0, 25)
+    ),
+    st.builds(
+        lambda n, b: {"bits": FRAME[:n] + b + FRAME[n:]}, st.integers(0, 26), st.sampled_from("01")
+    ),
+    st.builds(lambda n: {"bits": FRAME[:n] + FRAME[n + 1 :]}, st.integers(0, 25)),
+    # A longer frame, of which just the bits that make a valid card arrive.
+    st.builds(
+        lambda n: {"bits": FRAME[:n] + "1" * 8 + FRAME[n:], "lose": range(n, n + 8)},
+        st.integers(0, 25),
+    ),
+    st.just({"bits": FRAME, "every_s": 0.00002}),
+    st.just({"bits": FRAME * 20}),
+)
+
+
+@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@given(spoilers)
+def test_noise_bad_parity_and_lost_bits_read_as_no_card_and_spoil_no_later_one(line, spoiled):
+    chip, read = line
+    chip.wiegand(**spoiled)
+    chip.wiegand(FRAME)
+    assert read() == ["*", CARD]
+
+
+def test_the_mock_board_has_wiegand_lines():
+    pins = MockFactory()
+    with closing(wiegand.WiegandReader(WiegandConfig(20, 21, 26, 4), pins)) as reader:
+        for bit in "0111":
+            pins.pin(20 + int(bit)).drive_low()
+            pins.pin(20 + int(bit)).drive_high()
+            busy_until = time.monotonic() + 0.0003
+            while time.monotonic() < busy_until:
+                pass
+        assert [reading.key for _ in range(5) for reading in reader.read()] == ["7"]
+
+
+def typing(tmp_path, monkeypatch, types, codes, every_s=0.01):
+    asked = []
+    monkeypatch.setattr(usb_reader.fcntl, "ioctl", lambda _, request, __: asked.append(request))
+    os.mkfifo(device := tmp_path / "event0")
+    with closing(usb_reader.UsbReader(UsbConfig(str(device), types))) as reader:
+        with device.open("wb", buffering=0) as kernel:
+            for place, code in enumerate(codes):
+                time_ = divmod(round((100 + place * every_s) * 1e6), 10**6)
+                values = (1, 2, 0) if code != 42 else (1,)  # down, repeat and up; Shift stays down
+                kernel.write(b"".join(usb_reader.EVENT.pack(*time_, 1, code, v) for v in values))
+            readings = [r.card or r.key for _ in range(2) for r in reader.read()]
+        with pytest.raises(FacelatchError, match="unplugged"):
+            reader.read()
+    assert 0x40044590 in asked
+    return readings
+
+
+@pytest.mark.parametrize(
+    ("types", "codes", "every_s", "expected"),
+    [
+        ("decimal", [11, 11, 11, 9, 2, 11, 7, 2, 9, 5, 28], 0.01, [CARD]),
+        ("decimal", [72, 79, 82, 77, 79, 72, 75], 0.01, [CARD]),
+        ("decimal", [9, 2, 11, 7, 2, 9, 5, 28], 0.3, []),
+        ("hex", [42, 8, 48, 48, 11, 46, 9, 96], 0.01, [CARD]),
+        ("pin", [2, 14, 80, 42, 4], 0.3, ["1", "*", "2", "#"]),
+    ],
+)
+def test_a_usb_reader_types(tmp_path, monkeypatch, types, codes, every_s, expected):
+    assert typing(tmp_path, monkeypatch, types, codes, every_s) == expected

@@ -1,0 +1,129 @@
+"""`facelatch groups` and `schedules`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from facelatch.cli.output import json_option, result
+from facelatch_tools.cli.doors import note_who_could_still_get_in
+from facelatch_tools.cli.site import open_site, site_option
+from facelatch_tools.site.details import read_hours
+from facelatch_tools.site.schedules import remove_schedule, set_schedule
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import counted, hours_in_words
+
+
+@click.group(
+    epilog='Example: facelatch groups set Staff --door Store --hours "Mon-Fri 08:00-18:00"'
+)
+def groups() -> None:
+    """Give doors and hours to many people at once. `edit --groups` puts someone in one."""
+
+
+@groups.command("set", epilog="Example: facelatch groups set Staff --door Front --hours all")
+@click.argument("group")
+@click.option("--door", "doors", multiple=True, help="May be given more than once.")
+@click.option("--hours", default="all", help='Hours, a schedule, "all", or "none" to take it away.')
+@click.option("--name", help="A new name.")
+@site_option
+@json_option
+def set_(
+    group: str,
+    doors: tuple[str, ...],
+    hours: str,
+    name: str | None,
+    site_folder: Path,
+    as_json: bool,
+) -> None:
+    """Give GROUP a door, or change its hours there. The group is made if need be."""
+    if hours != "all" and not doors:
+        raise click.UsageError("Hours are for a door. Give --door.")
+    with open_site(site_folder) as site:
+        with site.vault.transaction():
+            for door in map(site.doors.one, doors):
+                if hours.strip().casefold() == "none":
+                    site.groups.take_door(group, door)
+                else:
+                    site.groups.give_door(group, door, read_hours(site, hours))
+            id_ = (site.groups.one if name and not doors else site.groups.get_or_add)(group).id
+            if name:
+                site.groups.rename(group, name)
+        _print_groups(site, as_json, id_)
+        note_who_could_still_get_in(site)
+
+
+@groups.command("list", epilog="Example: facelatch groups list")
+@site_option
+@json_option
+def list_(site_folder: Path, as_json: bool) -> None:
+    """Show each group's doors and hours."""
+    with open_site(site_folder) as site:
+        _print_groups(site, as_json)
+
+
+@groups.command(epilog="Example: facelatch groups remove Staff")
+@click.argument("group")
+@site_option
+@json_option
+def remove(group: str, site_folder: Path, as_json: bool) -> None:
+    """Remove GROUP. Its members lose its doors, and keep any others."""
+    with open_site(site_folder) as site:
+        site.groups.remove(group)
+        result({"group": group}, f"Removed {group}.", as_json=as_json)
+        note_who_could_still_get_in(site)
+
+
+@click.group(epilog='Example: facelatch schedules set Days --hours "Mon-Fri 08:00-18:00"')
+def schedules() -> None:
+    """Name some weekly hours, to use wherever hours are given and to change in one place."""
+
+
+@schedules.command("set", epilog='Example: facelatch schedules set Nights --hours "22:00-06:00"')
+@click.argument("name")
+@click.option("--hours", required=True, help='Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00".')
+@site_option
+@json_option
+def set_one(name: str, hours: str, site_folder: Path, as_json: bool) -> None:
+    """Make a schedule, or change it."""
+    with open_site(site_folder) as site:
+        set_schedule(site, name, hours)
+        _print_schedules(site, as_json)
+        note_who_could_still_get_in(site)
+
+
+@schedules.command("list", epilog="Example: facelatch schedules list")
+@site_option
+@json_option
+def list_them(site_folder: Path, as_json: bool) -> None:
+    """Show the schedules."""
+    with open_site(site_folder) as site:
+        _print_schedules(site, as_json)
+
+
+@schedules.command("remove", epilog="Example: facelatch schedules remove Nights")
+@click.argument("name")
+@site_option
+@json_option
+def remove_one(name: str, site_folder: Path, as_json: bool) -> None:
+    """Remove a schedule that nothing uses."""
+    with open_site(site_folder) as site:
+        remove_schedule(site, name)
+    result({"schedule": name}, f"Removed {name}.", as_json=as_json)
+
+
+def _print_groups(site: Site, as_json: bool, only: str | None = None) -> None:
+    names, sizes = site.names(), Counter(id_ for p in site.people.all() for id_ in p.groups)
+    for group in (group for group in site.groups.all() if only in (None, group.id)):
+        doors = {names[d]: hours_in_words(h, names) for d, h in group.doors.items() if d in names}
+        where = "; ".join(f"{door}, hours {hours}" for door, hours in doors.items()) or "no doors"
+        row = {"group": group.name, "id": group.id, "doors": doors, "people": sizes[group.id]}
+        result(
+            row, f"{group.name} ({counted(sizes[group.id], 'member')}): {where}", as_json=as_json
+        )
+
+
+def _print_schedules(site: Site, as_json: bool) -> None:
+    for each in site.groups.schedules():
+        row = {"schedule": each.name, "hours": each.hours}
+        result(row, f"{each.name}: {each.hours or 'never'}", as_json=as_json)

@@ -1,0 +1,31 @@
+"""`facelatch guest`."""
+
+from pathlib import Path
+
+import click
+
+from facelatch.cli.output import json_option, result
+from facelatch_tools.cli.details import changes_from
+from facelatch_tools.cli.site import open_site, site_option
+from facelatch_tools.site.guests import add_guest
+from facelatch_tools.site.wording import person_row
+
+
+@click.command(epilog='Example: facelatch guest Plumber --doors Front --end "2027-03-31 17:00"')
+@click.argument("who", metavar="NAME")
+@click.option("--doors", help="Door names with commas between. [default: the site's only door]")
+@click.option("--end", required=True, help='The last day, or a time like "2027-03-31 17:00".')
+@click.option("--start", help="The first day, or a time.")
+@click.option("--hours", help='Like "Mon-Fri 08:00-18:00", or a schedule\'s name.')
+@click.option("--once", is_flag=True, help="The code works only once.")
+@site_option
+@json_option
+def guest(who: str, once: bool, site_folder: Path, as_json: bool, **options: str | None) -> None:
+    """Make a keypad code for a guest, and show it this once. `remove` ends it early."""
+    with open_site(site_folder) as site:
+        person, code = add_guest(site, who, changes_from(site, who, options), once=once)
+        row = person_row(person, site.names()) | {"code": code}
+    text = (
+        f"The code for {person.name} is {code}, and then #. It works once the door has had a sync."
+    )
+    result(row, text, as_json=as_json)

@@ -1,0 +1,78 @@
+"""The time from a Wiegand card's last bit to the relay, at a running door on mock pins."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from queue import SimpleQueue
+from statistics import median
+from typing import Any
+
+from gpiozero.pins.mock import MockFactory
+
+from facelatch.core.cards import frame_of_card
+from facelatch.core.events import Event, RelayChange, StateChange
+from facelatch.devices.camera import Playback
+from facelatch.devices.wiring import Wiring
+from facelatch.frame import Frame
+from facelatch.maintenance.stick_sync import sync_stick
+from facelatch.running.service import Service
+from facelatch.store.config import Config, DoorConfig, WiegandConfig
+from facelatch.store.pack import Pack
+from facelatch_tools.lab.bench.sticks import stocked_site
+from facelatch_tools.lab.tables import Row
+from facelatch_tools.site.stick_sync import StickSync
+
+_LINES = 20, 21
+_ROUNDS, _UNLOCK_S, _BIT_S = 20, 0.1, 0.0005
+
+
+def cards(pack: Pack, frames: Iterable[Frame], size: int) -> Iterator[Row]:
+    """The camera's thread works on `frames` meanwhile, as it would with someone at the door."""
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        stocked_site(pack, size, Path(scratch)) as (site, storage),
+    ):
+        with site.vault.transaction():
+            for card, person in enumerate(site.people.all(), 1):
+                site.people.change(person.id, {"add_cards": frozenset([card])})
+        StickSync(site, Path(scratch)).write()
+        sync_stick(storage, Path(scratch))
+        config = Config(door=DoorConfig(_UNLOCK_S), readers={"reader": WiegandConfig(*_LINES)})
+        events, pins = SimpleQueue[Event](), MockFactory()
+        with Wiring(config.pins, pins) as wiring:
+            service = Service(storage, config, wiring, Playback(frames), events.put)
+            (door := threading.Thread(target=service.run)).start()
+            try:
+                _next(events, StateChange)
+                waits_ms = []
+                for number in range(_ROUNDS):
+                    sent_t = _send(pins, frame_of_card(size - number % size, 26) or "")
+                    waits_ms.append((_next(events, RelayChange).t - sent_t) * 1000)
+                    _next(events, RelayChange)
+            finally:
+                service.stop()
+                door.join()
+    yield {
+        "people": size,
+        "unlocks": len(waits_ms),
+        "median_ms": median(waits_ms),
+        "most_ms": max(waits_ms),
+    }
+
+
+def _send(pins: Any, bits: str) -> float:
+    """Return when the last bit began."""
+    for bit in bits:
+        time.sleep(_BIT_S)
+        sent_t, line = time.monotonic(), pins.pin(_LINES[int(bit)])
+        line.drive_low()
+        line.drive_high()
+    return sent_t
+
+
+def _next(events: "SimpleQueue[Event]", kind: type[Event]) -> Event:
+    while not isinstance(event := events.get(timeout=30), kind):
+        pass
+    return event
