@@ -89,7 +89,7 @@ def test_the_sample_config_is_sound_with_every_pin_wired(tmp_path):
     lines = (ROOT / "board/config.toml").read_text().splitlines()
     wired = [line.removeprefix("# ") if "pin =" in line else line for line in lines]
     (tmp_path / "config.toml").write_text("\n".join(wired))
-    assert len(read_config(tmp_path / "config.toml").pins.wired()) == 10
+    assert len(read_config(tmp_path / "config.toml").pins.wired()) == 13
 
 
 @pytest.fixture

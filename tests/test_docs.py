@@ -53,7 +53,7 @@ def test_the_guides_commands_work(facelatch, photos, recording, tmp_path, monkey
     assert facelatch("stick", "write", "STICK").err.count("passphrase") == 1
     monkeypatch.setenv("FACELATCH_PASSPHRASE", "battery staple")
     assert facelatch("stick", "write", "STICK").status == 0
-    assert facelatch("unit", "sync", "STICK", "--json").rows[0]["people"] == 1
+    assert facelatch("unit", "sync", "STICK", "--json").rows[0]["people"] == 3
     rows = facelatch("replay", recording, "--state", given["STATE"], "--json").rows
     opened_t, shut_t = (row["t"] for row in rows if row["event"] == "relay")
     assert round(shut_t - opened_t) == 15

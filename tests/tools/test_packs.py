@@ -117,9 +117,10 @@ def test_the_fastest_embedder_that_passes_is_chosen(pack, monkeypatch):
 
 def test_a_unit_runs_the_embedder_that_it_chose(office):
     office.deliver()
-    assert office.storage.unit().pack.embedder.file == office.storage.holdings().variant
-    office.storage.commit(replace(office.storage.holdings(), variant=VARIANTS[2]))
-    assert office.storage.unit().pack.embedder.file == VARIANTS[2]
+    assert office.storage.setup().pack.embedder.file == office.storage.installed().packs.variant
+    state = office.storage.installed()
+    office.storage.commit(replace(state, packs=replace(state.packs, variant=VARIANTS[2])))
+    assert office.storage.setup().pack.embedder.file == VARIANTS[2]
 
 
 def test_a_recipe_from_notepad_can_change_one_value_of_the_default(tmp_path):

@@ -4,7 +4,8 @@ import pytest
 
 from facelatch.cli import clock as clock_command
 from facelatch.devices import clock
-from facelatch.store.audit import Entry, record
+from facelatch.store.audit import Entry
+from facelatch.store.unit_logs import record
 
 
 @pytest.fixture
