@@ -18,10 +18,10 @@ lint: .venv/installed-for-tests
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+.venv/installed: pyproject.toml board/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint board/constraints.txt --editable .
 	touch $@
 
-.venv/installed-for-tests: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[board,bench,dev]'
+.venv/installed-for-tests: pyproject.toml board/constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --constraint board/constraints.txt --editable '.[board,bench,dev]'
 	touch $@

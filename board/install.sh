@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
-# Installs Facelatch as a door, on Raspberry Pi OS, Ubuntu or JetPack 6. It needs the internet,
-# which the door does not afterwards. Running it again upgrades, and keeps the people and the config.
+# Installs or upgrades Facelatch as a door, on Raspberry Pi OS, Ubuntu or JetPack 6. From a checkout
+# it needs the internet; from a bundle (`facelatch bundle`) it needs none. The people and the config
+# are kept, and so is the old version, which comes back by itself if the new one does not come up.
 #
-# Usage, from a checkout: sudo board/install.sh [--dry-run] [--uninstall]
+# Usage: sudo bash board/install.sh [--dry-run] [--back | --uninstall]
 set -euo pipefail
 
-here=$(cd "$(dirname "$0")" && pwd)
+top=$(cd "$(dirname "$0")/.." && pwd)
 root=${DESTDIR:-} # puts every file under another folder
 home=$root/opt/facelatch
 state=$root/var/lib/facelatch
 boot=$root/boot/firmware
-units=(facelatch.service facelatch-stick@.service)
+# Each release is a venv with its own copy of these, and $home/venv links to the one in use.
+declare -A system_files=(
+  [board/facelatch-stick]=/usr/local/bin/facelatch-stick
+  [board/99-facelatch.rules]=/etc/udev/rules.d/99-facelatch.rules
+  [systemd/facelatch.service]=/etc/systemd/system/facelatch.service
+  [systemd/facelatch-stick@.service]=/etc/systemd/system/facelatch-stick@.service
+)
+come_up_s=${FACELATCH_COME_UP_S:-180}
 dry_run=false
 action=install_door
 
@@ -23,16 +31,15 @@ fail() {
   exit 1
 }
 
-# On Arm, pyrealsense2 has wheels only for Python 3.10, and for 3.12 with glibc 2.38 or later.
-suitable_python() {
-  local versions=(3.12 3.11 3.13 3.10) glibc version
-  if [[ $(uname -m) == aarch64 ]]; then
-    glibc=$(getconf GNU_LIBC_VERSION)
-    versions=(3.10)
-    if ((${glibc##*.} >= 38)); then versions=(3.12 3.10); fi
-  fi
-  for version in "${versions[@]}"; do
-    # The service cannot see a Python in someone's home folder.
+# In a chroot, as for an SD card's image, nothing is running that could be told of a change.
+booted() { [[ -d $root/run/systemd/system ]]; }
+
+glibc_minor() { getconf GNU_LIBC_VERSION | cut -d. -f2; }
+
+# The service cannot see a Python in someone's home folder.
+system_python() {
+  local version
+  for version in "$@"; do
     if [[ -x $root/usr/bin/python$version ]]; then
       echo "$root/usr/bin/python$version"
       return
@@ -40,76 +47,207 @@ suitable_python() {
   done
 }
 
-make_venv() {
-  local python
-  python=$(suitable_python)
+build_from_the_network() {
+  local versions=(3.12 3.11 3.13 3.10) python source=$release/source
+  # On Arm, pyrealsense2 has wheels only for Python 3.10, and for 3.12 with glibc 2.38 or later.
+  if [[ $(uname -m) == aarch64 ]]; then
+    versions=(3.10)
+    if (($(glibc_minor) >= 38)); then versions=(3.12 3.10); fi
+  fi
+  run apt-get update -qq
+  run apt-get install -y -qq libusb-1.0-0 python3-venv
+  python=$(system_python "${versions[@]}")
   if [[ -n $python ]]; then
-    run "$python" -m venv "$home/venv"
+    run "$python" -m venv "$release"
   else
-    echo "This system's Python has no pyrealsense2 wheel, so the door gets a Python 3.10 of its own."
+    echo "This system's Python has no pyrealsense2 wheel, so the door gets one of its own."
     run python3 -m venv "$home/uv"
     run "$home/uv/bin/pip" install --quiet uv
     run env UV_PYTHON_INSTALL_DIR="$home/python" \
-      "$home/uv/bin/uv" venv --seed --managed-python --python 3.10 "$home/venv"
+      "$home/uv/bin/uv" venv --seed --managed-python --python "${versions[0]}" "$release"
   fi
+  run "$release/bin/pip" install --quiet --constraint "$top/board/constraints.txt" \
+    --requirement "$top/board/requirements.txt" ||
+    fail "The packages could not be fetched. With no network, install from a bundle."
+  # pip builds in the source folder, and would leave root's files in the checkout.
+  run mkdir "$source"
+  run cp -r "$top"/{edge,tools,board,systemd,models,pyproject.toml,README.md,LICENSE} "$source"
+  run "$release/bin/pip" install --quiet --no-deps "$source"
+  run rm -rf "$source"
+}
+
+build_from_the_bundle() {
+  local format machine version glibc python packages pip
+  (cd "$top" && sha256sum --check --quiet SHA256SUMS) || fail "The bundle is damaged. Write it again."
+  echo "The bundle's fingerprint is $(sha256sum <"$top/SHA256SUMS" | cut -c1-16)."
+  read -r format machine version glibc <"$top/system"
+  python=$(system_python "$version")
+  if [[ -f $top/python.tar.gz ]]; then python=$release/python/bin/python$version; fi
+  [[ $format == 1 && $machine == $(uname -m) && $glibc -le $(glibc_minor) && -n $python ]] ||
+    fail "The bundle is for another system: $machine, Python $version, glibc 2.$glibc."
+  [[ ! -f $top/python.tar.gz ]] || run tar -xf "$top/python.tar.gz" --no-same-owner -C "$release"
+  run "$python" -m venv --without-pip "$release"
+  pip=("$release/bin/python" "$(echo "$top"/wheels/pip-*.whl)/pip" --isolated install --quiet)
+  pip+=(--no-index --no-deps --find-links "$top/wheels" --root-user-action ignore)
+  # Packages that have not changed are shared with the release in use, which saves minutes and disk.
+  packages=lib/python$version/site-packages
+  if cmp -s "$top/requirements.txt" "$home/venv/requirements.txt"; then
+    run cp --archive --link "$home/venv/$packages/." "$release/$packages"
+  else
+    run "${pip[@]}" --no-compile --requirement "$top/requirements.txt"
+  fi
+  run "${pip[@]}" --force-reinstall "$top"/wheels/facelatch-*.whl
+  run cp "$top/requirements.txt" "$release"
+}
+
+keep_system_files() { # in a release, from the checkout or bundle, or else as they are installed
+  local file
+  for file in "${!system_files[@]}"; do
+    if [[ $2 == new ]]; then
+      run install -D "$top/$file" "$1/$file"
+    else
+      run install -D "$root${system_files[$file]}" "$1/$file"
+    fi
+  done
+}
+
+use_release() {
+  local file mode
+  for file in "${!system_files[@]}"; do
+    if [[ $file == *.* ]]; then mode=644; else mode=755; fi
+    run install -D -m $mode "$1/$file" "$root${system_files[$file]}"
+  done
+  run sync # so that a power cut cannot leave the link on a release that is not yet written
+  run ln -sfn "releases/${1##*/}" "$home/venv"
+  run ln -sf /opt/facelatch/venv/bin/facelatch "$root/usr/local/bin/facelatch"
+  run systemctl --quiet enable facelatch.service
+  booted || return 0
+  run udevadm control --reload
+  run udevadm trigger --subsystem-match gpio --subsystem-match usb --subsystem-match video4linux
+  run systemctl daemon-reload
+  run systemctl restart --no-block facelatch.service
+}
+
+# It must answer twice in a row from the same process, with its models loaded if it has a roster.
+comes_up() {
+  local wanted='"unlocked"' process last=none give_up=$((SECONDS + come_up_s))
+  [[ ! -f $state/roster.bin ]] || wanted='"pack": "'
+  while ((SECONDS < give_up)); do
+    process=$(systemctl show --value --property MainPID facelatch.service)
+    if [[ $("$home/venv/bin/facelatch" status --json 2>/dev/null) == *$wanted* ]]; then
+      [[ $process != "$last" ]] || return 0
+      last=$process
+    fi
+    sleep $((come_up_s < 10 ? 1 : 5))
+  done
+  return 1
+}
+
+switch_to() {
+  local old saved=$home/state-before
+  if ! booted || $dry_run || [[ ! -e $home/venv ]]; then
+    [[ ! -e $home/venv ]] || run ln -sfn "$(readlink "$home/venv")" "$home/previous"
+    use_release "$1"
+    return
+  fi
+  old=$home/$(readlink "$home/venv")
+  systemctl stop facelatch.service
+  # The new version may upgrade the unit's files, which the old one could then not read.
+  rm -rf "$saved"
+  install -d -m 700 "$saved"
+  find "$state" -maxdepth 1 \( -name '*.bin' -o -name log.db \) -exec cp -a -t "$saved" {} +
+  use_release "$1"
+  if comes_up; then
+    rm -rf "$saved"
+    ln -sfn "releases/${old##*/}" "$home/previous"
+    return
+  fi
+  journalctl --no-pager --lines 5 --output cat --unit facelatch.service || true
+  systemctl stop facelatch.service
+  if [[ -f $saved/log.db ]]; then
+    mv "$state/log.db" "$state/log-failed-upgrade-$(date +%s).db"
+    cp -a "$saved/log.db" "$state"
+  fi
+  # An older roster must never be put back over one that a stick has brought meanwhile.
+  if [[ $(journalctl --quiet --since "@$began" --unit 'facelatch-stick@*') != *Applied* ]]; then
+    find "$saved" -name '*.bin' -exec cp -a -t "$state" {} +
+  fi
+  rm -rf "$saved"
+  use_release "$old"
+  fail "That version did not come up, so the door has gone back to the one that it had."
+}
+
+drop_old_releases() {
+  local each
+  for each in "$home"/releases/*; do
+    [[ $each -ef $home/venv || $each -ef $home/previous ]] || run rm -rf "$each"
+  done
 }
 
 install_door() {
-  [[ -f $here/../pyproject.toml ]] || fail "Run the copy of this script that is in a checkout."
+  [[ -f $top/pyproject.toml || -f $top/SHA256SUMS ]] ||
+    fail "Run the copy of this script that is in a checkout, or in a whole bundle."
   [[ $(uname -m) =~ aarch64|x86_64 ]] || fail "Facelatch needs a 64-bit system."
   umask 022
-  run apt-get update -qq
-  run apt-get install -y -qq libusb-1.0-0 python3-venv
+  run mkdir -p "$home/releases"
+  if [[ -d $home/venv && ! -L $home/venv ]]; then # the first version had one venv and no releases
+    keep_system_files "$home/venv" installed
+    run mv "$home/venv" "$home/releases/first"
+    run ln -s releases/first "$home/venv"
+  fi
+  release=$home/releases/$began-$$
+  run mkdir "$release"
+  trap drop_old_releases EXIT
+  if [[ -f $top/SHA256SUMS ]]; then build_from_the_bundle; else build_from_the_network; fi
+  run "$release/bin/python" -c "import pyrealsense2" || fail "Install libusb-1.0-0, and run this again."
+  keep_system_files "$release" new
+
   run groupadd --system --force gpio
   id facelatch >/dev/null 2>&1 ||
     run useradd --system --user-group --home-dir /var/lib/facelatch --shell /bin/false facelatch
   run usermod --append --groups dialout,gpio,input,video facelatch
-
-  [[ -x $home/venv/bin/pip ]] || make_venv
-  run "$home/venv/bin/pip" install --quiet --constraint "$here/../constraints.txt" "$here/..[board]"
-  run install -D -m 755 "$here/facelatch-stick" "$root/usr/local/bin/facelatch-stick"
-  run ln -sf /opt/facelatch/venv/bin/facelatch "$root/usr/local/bin/facelatch"
-  run install -D -m 644 "$here/99-facelatch.rules" "$root/etc/udev/rules.d/99-facelatch.rules"
-  for unit in "${units[@]}"; do
-    run install -D -m 644 "$here/../systemd/$unit" "$root/etc/systemd/system/$unit"
-  done
   run install -d -m 700 "$state"
-  [[ -e $state/config.toml ]] || run install -m 600 "$here/config.toml" "$state/config.toml"
+  [[ -e $state/config.toml ]] || run install -m 600 "$top/board/config.toml" "$state/config.toml"
   run chown --recursive facelatch: "$state"
-
   if [[ -f $boot/config.txt ]]; then
-    [[ -e $boot/facelatch.txt ]] || run cp "$here/boot-config.txt" "$boot/facelatch.txt"
+    [[ -e $boot/facelatch.txt ]] || run cp "$top/board/boot-config.txt" "$boot/facelatch.txt"
     grep -qx 'include facelatch.txt' "$boot/config.txt" ||
       run sed -i "\$a[all]\\ninclude facelatch.txt" "$boot/config.txt"
   fi
-  run udevadm control --reload
-  run udevadm trigger --subsystem-match gpio --subsystem-match usb --subsystem-match video4linux
-  run systemctl daemon-reload
-  run systemctl enable facelatch.service
-  run systemctl restart facelatch.service
-  $dry_run || echo "Installed. Reboot, and then follow docs/technician.md."
+  switch_to "$release"
+  $dry_run || echo "Installed. On a new unit, reboot, and then follow docs/technician.md."
+}
+
+go_back() {
+  [[ -e $home/previous ]] || fail "This unit has had only one version."
+  switch_to "$home/$(readlink "$home/previous")"
+  $dry_run || echo "The door is on the version that it had before."
 }
 
 uninstall_door() {
-  [[ ! -e $root/etc/systemd/system/facelatch.service ]] ||
-    run systemctl disable --now facelatch.service
-  for unit in "${units[@]}"; do run rm -f "$root/etc/systemd/system/$unit"; done
-  run rm -f "$root/etc/udev/rules.d/99-facelatch.rules" "$root"/usr/local/bin/facelatch{,-stick}
+  local file
+  if [[ -e $root/etc/systemd/system/facelatch.service ]]; then
+    ! booted || run systemctl stop facelatch.service
+    run systemctl --quiet disable facelatch.service
+  fi
+  for file in "${system_files[@]}" /usr/local/bin/facelatch; do run rm -f "$root$file"; done
   run rm -rf "$home"
   if [[ -f $boot/config.txt ]]; then
     run sed -i '/^include facelatch.txt$/d' "$boot/config.txt"
     run rm -f "$boot/facelatch.txt"
   fi
-  run systemctl daemon-reload
+  ! booted || run systemctl daemon-reload
   $dry_run || echo "Uninstalled. The roster and the log are still in $state, with their user."
 }
 
 for argument in "$@"; do
   case $argument in
     --dry-run) dry_run=true ;;
+    --back) action=go_back ;;
     --uninstall) action=uninstall_door ;;
-    *) fail "Use: sudo board/install.sh [--dry-run] [--uninstall]" ;;
+    *) fail "Use: sudo bash board/install.sh [--dry-run] [--back | --uninstall]" ;;
   esac
 done
 $dry_run || [[ -n $root || $EUID == 0 ]] || fail "Run it with sudo, or add --dry-run."
+began=$(date +%s)
 $action

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.board import this_board, wire_up
 from facelatch.devices.camera import Playback
-from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.running.service import Service
 from facelatch.store.audit import AuditLog
@@ -45,7 +44,7 @@ def empty_doorway(like):
 class ScriptedCamera:
     """Shows an empty doorway, but for what it is asked to play."""
 
-    caveat = None
+    caveat, refusals = None, 0
 
     def __init__(self, like):
         self.plugged_in, self.resets, self.exposures = True, 0, []
@@ -66,6 +65,7 @@ class ScriptedCamera:
 
     def expose_for(self, region):
         self.exposures.append(region)
+        return len(self.exposures) > self.refusals
 
 
 class Rig:
@@ -79,7 +79,7 @@ class Rig:
     def start(self, door="unlock_s = 1", pins=PINS, **how):
         self.storage.config_file.write_text(f"[door]\n{door}\n{pins}")
         config = self.storage.config()
-        wiring = Wiring(config.pins, pins_of(this_board()))
+        wiring = wire_up(config.pins, this_board())
         self.service = Service(self.storage, config, wiring, self.camera, self._show, **how)
 
         def run():

@@ -26,6 +26,7 @@ class SoftwareD435:
         depth_focal_px=425.0,
         roll_rad=0.0,
         color_size=(640, 480),
+        fps=30,
     ):
         self.depth_size = (848, 480) if usb.startswith("3") else (640, 480)
         self.device = rs.software_device()
@@ -35,10 +36,10 @@ class SoftwareD435:
         self.stereo.add_read_only_option(rs.option.depth_units, 0.001)
         self.stereo.add_read_only_option(rs.option.stereo_baseline, 50.0)
         self._depth = self.stereo.add_video_stream(
-            _stream(0, rs.stream.depth, rs.format.z16, 2, self.depth_size, depth_focal_px)
+            _stream(0, rs.stream.depth, rs.format.z16, 2, self.depth_size, depth_focal_px, fps)
         )
         self._color = self.rgb.add_video_stream(
-            _stream(1, rs.stream.color, rs.format.bgr8, 3, color_size, COLOR_FOCAL_PX)
+            _stream(1, rs.stream.color, rs.format.bgr8, 3, color_size, COLOR_FOCAL_PX, fps)
         )
         extrinsics = rs.extrinsics()
         cos, sin = np.cos(roll_rad), np.sin(roll_rad)
@@ -71,13 +72,13 @@ class SoftwareD435:
             sensor.on_video_frame(frame)
 
     @contextmanager
-    def streaming(self, pair_for):
-        """Push `pair_for(number)` at 30 fps."""
+    def streaming(self, pair_for, fps=30):
+        """Push `pair_for(number)` at that rate."""
         stop = threading.Event()
 
         def stream():
             number = 0
-            while not stop.wait(1 / 30):
+            while not stop.wait(1 / fps):
                 self.push(number, *pair_for(number))
                 number += 1
 
@@ -104,7 +105,7 @@ class SoftwareD435:
             sensor.close()
 
 
-def _stream(uid, kind, pixel_format, bpp, size, focal_px):
+def _stream(uid, kind, pixel_format, bpp, size, focal_px, fps):
     lens = rs.intrinsics()
     lens.width, lens.height = size
     lens.fx = lens.fy = focal_px
@@ -112,5 +113,5 @@ def _stream(uid, kind, pixel_format, bpp, size, focal_px):
     stream = rs.video_stream()
     stream.uid, stream.type, stream.fmt, stream.bpp = uid, kind, pixel_format, bpp
     stream.width, stream.height = size
-    stream.fps, stream.intrinsics = 30, lens
+    stream.fps, stream.intrinsics = fps, lens
     return stream

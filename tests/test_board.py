@@ -1,8 +1,12 @@
 """The installer and the units. Whatever would change this machine is a stub that keeps a record."""
 
+import ast
 import os
+import re
 import shutil
 import subprocess
+import sys
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -15,7 +19,8 @@ STUBS = "apt-get groupadd useradd usermod chown udevadm systemctl python3 mount 
 STUB = """#!/bin/sh
 echo "$(basename "$0") $*" >> "$DESTDIR/calls"
 for last; do :; done
-case "$*" in *"venv "*) mkdir -p "$last/bin"; cp "$0" "$last/bin/pip"; cp "$0" "$last/bin/uv";; esac
+case "$*" in *"venv "*)
+  mkdir -p "$last/bin"; for n in pip uv python; do cp "$0" "$last/bin/$n"; done;; esac
 """
 
 
@@ -45,14 +50,24 @@ class Board:
 def test_the_installer_has_a_dry_run_can_run_twice_and_uninstalls(tmp_path):
     board = Board(tmp_path)
     bare = board.files()
-    assert "would run: systemctl enable" in board.run("install.sh", "--dry-run").stdout
+    assert "would run: systemctl --quiet enable" in board.run("install.sh", "--dry-run").stdout
     assert board.files() == bare
     assert board.run("install.sh").returncode == 0
     (tmp_path / "var/lib/facelatch/config.toml").write_text("mine")
     installed = board.files()
     assert installed["boot/firmware/config.txt"].endswith(b"1\n[all]\ninclude facelatch.txt\n")
     assert board.run("install.sh").returncode == 0
-    assert board.files() == installed
+    assert {
+        k: v for k, v in board.files().items() if not k.startswith("opt")
+    }.items() <= installed.items()
+    assert "udevadm" not in (tmp_path / "calls").read_text()  # which fails in a chroot
+    newest = (tmp_path / "opt/facelatch/venv").readlink()
+    assert board.run("install.sh", "--back").returncode == 0
+    assert (
+        (tmp_path / "opt/facelatch/previous").readlink()
+        == newest
+        != (tmp_path / "opt/facelatch/venv").readlink()
+    )
     assert board.run("install.sh", "--uninstall").returncode == 0
     assert board.files().keys() - bare.keys() == {"var/lib/facelatch/config.toml"}
     assert b"facelatch" not in board.files()["boot/firmware/config.txt"]
@@ -61,28 +76,46 @@ def test_the_installer_has_a_dry_run_can_run_twice_and_uninstalls(tmp_path):
 @pytest.mark.parametrize(
     ("python", "glibc", "own"),
     [
-        ("3.10", "2.35", 0),
-        ("3.11", "2.36", 1),
-        ("3.12", "2.36", 1),
-        ("3.12", "2.39", 0),
-        ("3.13", "2.41", 1),
+        ("3.10", "2.35", []),
+        ("3.11", "2.36", ["3.10"]),
+        ("3.12", "2.36", ["3.10"]),
+        ("3.12", "2.39", []),
+        ("3.13", "2.41", ["3.12"]),
     ],
 )
 def test_the_door_gets_its_own_python_where_there_is_no_wheel(tmp_path, python, glibc, own):
-    assert (
-        Board(tmp_path, python, glibc).run("install.sh", "--dry-run").stdout.count("--python 3.10")
-        == own
-    )
+    said = Board(tmp_path, python, glibc).run("install.sh", "--dry-run").stdout
+    assert re.findall(r"--python (\S+)", said) == own
 
 
 def test_a_stick_is_mounted_safely_and_unmounted_even_if_refused(tmp_path):
     board = Board(tmp_path)
     (tmp_path / "usr/bin/setpriv").write_text(f"{STUB}exit 1\n")
-    assert board.run("facelatch-stick", "/dev/sdz1").returncode == 1
+    assert board.run("facelatch-stick", "/dev/sdz1", "CODE").returncode == 1
     mount, sync, unmount = (tmp_path / "calls").read_text().splitlines()[-3:]
     assert mount.startswith("mount -t vfat,exfat -o nosuid,nodev,noexec,")
     assert sync.startswith("setpriv --reuid facelatch")
-    assert unmount == f"umount {mount.split()[-1]}"
+    assert unmount == f"umount --lazy {mount.split()[-1]}"
+
+
+def test_a_stick_that_cannot_be_mounted_shows_on_the_lights(tmp_path):
+    board = Board(tmp_path)
+    (tmp_path / "usr/bin/mount").write_text(f"{STUB}exit 32\n")
+    assert "FAT32" in board.run("facelatch-stick", "/dev/sdz1", "CODE").stderr
+    assert (tmp_path / "calls").read_text().endswith("facelatch unit show-refusal\n")
+
+
+def test_a_door_requires_what_its_code_imports_and_no_more():
+    trees = (ast.parse(path.read_text()) for path in (ROOT / "edge").rglob("*.py"))
+    nodes = [node for tree in trees for node in ast.walk(tree)]
+    imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    imported |= {each.name for node in nodes if isinstance(node, ast.Import) for each in node.names}
+    outside = {name.split(".")[0] for name in imported} - sys.stdlib_module_names - {"facelatch"}
+    owners = packages_distributions() | {"osdp": ["libosdp"]}
+    needed = {owners[name][0].lower().replace("_", "-") for name in outside} | {
+        "tzdata"
+    }  # zoneinfo's
+    assert set(re.findall(r"(?m)^[\w-]+", (ROOT / "board/requirements.txt").read_text())) == needed
 
 
 def test_the_sample_config_is_sound_with_every_pin_wired(tmp_path):

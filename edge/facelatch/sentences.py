@@ -59,6 +59,8 @@ _ALARMS: dict[str, str] = {
     Alarm.DURESS: "a duress PIN was typed",
 }
 
+_BENCH_TEST = "BENCH TEST: until the door stops, a recording drives its real pins"
+
 _PANEL: dict[str, str] = {
     PanelResult.GRANTED: "was let in by the panel",
     PanelResult.DENIED: "was refused by the panel",
@@ -98,6 +100,8 @@ _ENTRIES = {
     "input": "{input}",
     "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}{by}"),
     "lockdown": ("The lockdown was ended, by {source}", "LOCKDOWN, by {source}"),
+    "bench_test": _BENCH_TEST,
+    "flashed": "A technician flashed the pack {detail}",
     "panel": "{person} {result}",
     "pause": ("The pause ended", "Recognition paused, after five failures"),
     "detector": "The detector is now {detector}, as {cause}",
@@ -126,6 +130,8 @@ def describe(event: Event) -> str:
             score = "" if event.score is None else f" (score {event.score:.2f})"
             proofs = "" if event.proofs == "face" else f" by {event.proofs}"
             return f"GRANTED to {event.person}{proofs}{score}"
+        case events.BenchTest():
+            return _BENCH_TEST
         case events.PanelAnswer():
             return f"{event.person} {_PANEL[event.result]}"
         case events.LockdownChange():

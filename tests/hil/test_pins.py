@@ -5,7 +5,7 @@ import time
 import pytest
 
 from facelatch.cli import doctor
-from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.board import fitted, pins_of, profiles, this_board
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.store.config import InputPin, OutputPin, PinsConfig
@@ -58,6 +58,30 @@ def test_each_board_finds_its_chip_by_label(model, label, line, tmp_path, monkey
     with Wiring(PinsConfig(), pins_of(this_board())) as wiring:
         wiring.set("relay", on=True)
     assert chip.history(line) == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("board", "safe", "unsafe"),
+    [
+        ("Raspberry Pi 5", [(17, "high"), (4, "low")], [(4, "high"), (17, "low"), (14, "high")]),
+        ("Jetson Orin Nano", [(17, "high"), (4, "high"), (7, "low")], [(4, "low"), (22, "high")]),
+    ],
+)
+def test_a_relay_must_be_off_while_its_own_board_boots(board, safe, unsafe):
+    (profile,) = (each for each in profiles() if each.name == board)
+    for relay in safe:
+        assert fitted(PinsConfig(OutputPin(*relay)), profile).relay == OutputPin(*relay)
+    for relay in unsafe:
+        with pytest.raises(FacelatchError, match="would open the door"):
+            fitted(PinsConfig(OutputPin(*relay)), profile)
+
+
+def test_inputs_get_their_boards_pull():
+    boards, pins = {each.name: each for each in profiles()}, PinsConfig(fire=InputPin(6, "low"))
+    assert fitted(pins, boards["Raspberry Pi 4"]).fire.pull == "up"
+    assert fitted(pins, boards["Jetson Orin Nano"]).fire.pull == "none"
+    with pytest.raises(FacelatchError, match="cannot pull"):
+        fitted(PinsConfig(fire=InputPin(6, "low", "up")), boards["Jetson Orin Nano"])
 
 
 def test_an_unknown_board_is_refused_and_never_mocked(tmp_path, monkeypatch):

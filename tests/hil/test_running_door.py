@@ -21,7 +21,7 @@ from facelatch.devices import clock
 from facelatch.running import camera_worker, log_writer, printer, service
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
-from rig import CONTACT, FIRE, GREEN, RED, RELAY, RETRIGGER, until
+from rig import CONTACT, FIRE, GREEN, PINS, RED, RELAY, RETRIGGER, until
 
 
 def lose_the_time(monkeypatch):
@@ -41,7 +41,7 @@ def test_a_member_walks_in_and_the_door_relocks_behind_her(door):
     assert door.logged()[2:] == expected
     assert (1 in door.chip.history(GREEN), door.chip.history(RED)) == (True, [0])
     assert door.chip.history(RETRIGGER)[-1] == 0
-    left, top, right, bottom = door.camera.exposures[0]
+    left, top, right, bottom = next(filter(None, door.camera.exposures))
     assert 200 < left < 320 < right < 440 > bottom > 240 > top
 
 
@@ -358,9 +358,41 @@ def test_a_recording_opens_only_a_mock_door_even_on_a_board(door, recording):
     assert door.chip.history(RELAY) == []
 
 
+def test_a_bench_test_drives_the_real_pins_says_so_and_is_never_a_service(door, recording):
+    door.storage.config_file.write_text(f"[door]\nunlock_s = 1\n{PINS}")
+    program = [sys.executable, "-c", ON_A_FAKE_BOARD, Path(__file__).parents[1], door.chip.folder]
+    command = [
+        *program,
+        "run",
+        "--state",
+        door.storage.folder,
+        "--recording",
+        recording,
+        "--real-pins",
+    ]
+    as_a_service = subprocess.run(
+        command, env=os.environ | {"NOTIFY_SOCKET": "@x"}, capture_output=True
+    )
+    assert (b"never a service" in as_a_service.stderr, door.chip.history(RELAY)) == (True, [])
+    assert b"BENCH TEST" in subprocess.check_output(command)
+    assert door.chip.history(RELAY) == [0, 1, 0]
+    assert ("bench_test" in door.logged(), len(door.chip.history(RED)) > 6) == (True, True)
+
+
+def test_metering_that_is_refused_is_tried_again_and_set_afresh_after_a_restart(door):
+    door.camera.refusals = 1
+    door.start()
+    until(lambda: len(door.camera.exposures) == 2)
+    door.camera.plugged_in = False
+    door.reports("health", part="camera", trouble="No camera.")
+    door.camera.plugged_in = True
+    until(lambda: len(door.camera.exposures) == 3)
+    assert door.camera.exposures == [None] * 3
+
+
 def test_the_doctor_passes_a_sound_unit_and_names_each_fault(door, facelatch, monkeypatch):
     monkeypatch.setattr("facelatch.cli.doctor.D435", lambda: door.camera)
-    monkeypatch.setattr("facelatch.maintenance.checks._MIN_FPS", 1)
+    monkeypatch.setattr("facelatch.maintenance.checks.MIN_FPS", 1)
 
     def faults():
         ran = facelatch("doctor", "--state", door.storage.folder, "--json")

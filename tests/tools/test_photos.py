@@ -9,7 +9,8 @@ import pytest
 from PIL import Image, ImageOps
 
 from facelatch_tools.lab import samples
-from facelatch_tools.site.photos import PhotoError, read_photo
+from facelatch_tools.site.photos import read_photo
+from facelatch_tools.site.portraits import PhotoError
 
 
 @pytest.fixture(scope="module")

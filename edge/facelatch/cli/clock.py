@@ -8,7 +8,7 @@ import click
 
 from facelatch.cli.options import open_storage, state_option
 from facelatch.cli.output import json_option, result
-from facelatch.devices.clock import WallClock, set_system_time, vouch_for_time
+from facelatch.devices.clock import WallClock, set_real_time_clocks, set_system_time, vouch_for_time
 from facelatch.errors import FacelatchError
 from facelatch.store.audit import Entry
 from facelatch.store.unit import Storage
@@ -31,9 +31,14 @@ def clock(when: datetime | None, state: Path, as_json: bool) -> None:
             raise FacelatchError("The door has no time zone yet. Add an offset, as in 14:05+03:00.")
         before_s, unix_s = time.time(), when.replace(tzinfo=when.tzinfo or zone).timestamp()
         set_system_time(unix_s)
-        open_storage(state)
-        vouch_for_time(state)
-        record(state, [Entry(unix_s, True, "clock", None, f"set, by {unix_s - before_s:+.0f} s")])
+        try:
+            set_real_time_clocks()  # first, as it needs root
+        finally:
+            open_storage(state)
+            vouch_for_time(state)
+            record(
+                state, [Entry(unix_s, True, "clock", None, f"set, by {unix_s - before_s:+.0f} s")]
+            )
     wall, now = WallClock(open_storage(state).folder), datetime.now().astimezone(zone)
     row = {"time": now.isoformat(timespec="seconds"), "trusted": not wall.doubt}
     text = f"{now:%Y-%m-%d %H:%M:%S %Z}. {wall.doubt or f'Trusted: {wall.source}.'}"

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import click
 
-from facelatch.cli.options import open_storage, state_option
+from facelatch.cli.camera_trial import try_camera
+from facelatch.cli.options import FOLDER, PATH, open_storage, state_option
 from facelatch.cli.output import json_option, result
 from facelatch.core.cards import format_card
 from facelatch.core.keypad import Keypad
-from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.board import this_board, wire_up
 from facelatch.devices.reader import Reader, Reading, open_reader
 from facelatch.devices.realsense import D435
 from facelatch.devices.wiring import Wiring
@@ -28,7 +29,10 @@ from facelatch.store.config import (
     UsbConfig,
     WiegandConfig,
 )
+from facelatch.store.pack import Pack
+from facelatch.store.unit import Storage
 from facelatch.terminal import note
+from facelatch.vision.observer import Networks
 
 WAIT_S = 20.0
 SHOW_S = 2.0
@@ -39,10 +43,18 @@ TEST_KEYS = "1234567890"
 @click.option(
     "--walk", is_flag=True, help="Try each input, output and reader. Stop the door first."
 )
+@click.option("--camera", is_flag=True, help="Try the camera on a wall, a face and a print.")
+@click.option("--report", type=PATH, default="camera-report.json", show_default=True)
+@click.option("--pack", type=FOLDER, help="For --camera, on a machine that is no unit.")
 @state_option
 @json_option
-def doctor(walk: bool, state: Path, as_json: bool) -> None:
+def doctor(
+    walk: bool, camera: bool, report: Path, pack: Path | None, state: Path, as_json: bool
+) -> None:
     """Check an installation, and say how to cure each fault. The exit status is 1 on any."""
+    if camera:
+        _try_camera(report, pack, state, as_json)
+        return
     storage = open_storage(state)
     if not walk:
         _print(Checks(storage, D435()).findings(), as_json)
@@ -50,10 +62,24 @@ def doctor(walk: bool, state: Path, as_json: bool) -> None:
     if not sys.stdin.isatty():
         raise FacelatchError("--walk asks questions. Run it on a terminal.")
     config = storage.config()
-    with Wiring(config.pins, pins_of(this_board())) as wiring:
+    with wire_up(config.pins, this_board()) as wiring:
         _print(
             chain(walk_through(config.pins, wiring), try_readers(config, wiring, state)), as_json
         )
+
+
+def _try_camera(report: Path, pack: Path | None, state: Path, as_json: bool) -> None:
+    storage = Storage(state)
+    if not (pack or storage.installed_file.exists()):
+        raise FacelatchError(
+            "It needs models. Sync the unit, or give --pack the folder from `models fetch`."
+        )
+    mounting = storage.config().camera
+    networks = Networks(Pack.open(pack) if pack else storage.setup().required_pack())
+    ok = try_camera(D435(wide=mounting.on_its_side), mounting.rotation, networks, report, as_json)
+    note(f"Wrote {report}. It has no pictures, and nothing that names you or the camera.")
+    if not ok:
+        sys.exit(1)
 
 
 def walk_through(pins: PinsConfig, wiring: Wiring) -> Iterator[Finding]:

@@ -19,7 +19,20 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         found = entry_points(group=_GROUP, name=cmd_name)
-        return next((entry.load() for entry in found), None)
+        try:
+            return next((entry.load() for entry in found), None)
+        except ModuleNotFoundError as error:
+            return _for_a_laptop(cmd_name, error)
+
+
+def _for_a_laptop(name: str, error: ModuleNotFoundError) -> click.Command:
+    """Stands in for a command whose packages a door does not have."""
+
+    def refuse() -> None:
+        raise error
+
+    anything = {"ignore_unknown_options": True, "allow_extra_args": True}
+    return click.Command(name, anything, refuse, short_help="Not on a door.", add_help_option=False)
 
 
 @click.group(cls=_Commands, epilog="Example: facelatch demo")
@@ -44,6 +57,8 @@ def main() -> NoReturn:
         _fail("Interrupted.", 130)
     except FacelatchError as error:
         _fail(str(error), 1)
+    except ModuleNotFoundError as error:
+        _fail(f"That needs {error.name}, which a door does not have. Do it on a laptop.", 1)
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         _fail(f"{where}{error.strerror or error}. Check the path, its permissions and the disk.", 1)

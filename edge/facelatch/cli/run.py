@@ -1,5 +1,7 @@
 """`facelatch run`, `lock` and `status`."""
 
+import ctypes
+import os
 import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -13,19 +15,24 @@ from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH, open_storage, state_option
 from facelatch.cli.output import json_option, result
 from facelatch.devices import status_socket
-from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.board import pins_of, this_board, wire_up
+from facelatch.devices.interlock import Interlock
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.store.config import PinsConfig
 from facelatch.store.door_notes import DoorNotes
 from facelatch.terminal import note
 
+_LONGEST_BENCH_TEST_S = 600
+_PR_SET_DUMPABLE = 4
+
 
 @click.command(epilog="Example: facelatch run --state /var/lib/facelatch")
 @state_option
 @click.option("--recording", type=PATH, help="Play this in real time, on mock pins.")
+@click.option("--real-pins", is_flag=True, help="For a bench test: the recording OPENS THE DOOR.")
 @json_option
-def run(state: Path, recording: Path | None, as_json: bool) -> None:
+def run(state: Path, recording: Path | None, real_pins: bool, as_json: bool) -> None:
     """Run the door: watch the camera and the inputs, and drive the relay."""
     from facelatch.devices.camera import Playback
     from facelatch.devices.realsense import D435
@@ -36,18 +43,38 @@ def run(state: Path, recording: Path | None, as_json: bool) -> None:
         raise FacelatchError(f"{state} holds no roster. Run `facelatch unit pair` first.")
     storage = open_storage(state)
     config = storage.config()
-    board = None if recording else this_board()  # a recording must never open a real door
-    wide = config.camera.on_its_side
-    camera = Playback(open_recording(recording)) if recording else D435(lend=True, wide=wide)
+    board = this_board() if real_pins or not recording else None
+    if real_pins and not (recording and board):
+        raise click.UsageError("--real-pins needs --recording, and a board to run on.")
+    if real_pins and "NOTIFY_SOCKET" in os.environ:
+        raise FacelatchError(
+            "A bench test is never a service, which would repeat it. Run it by hand."
+        )
+    interlock, wide = Interlock(), config.camera.on_its_side
+    camera = (
+        Playback(open_recording(recording))
+        if recording
+        else D435(lend=True, wide=wide, interlock=interlock)
+    )
+    _forbid_core_dumps()
     if board is None and not as_json:
         note("The pins are mock pins.")
     show = partial(print_event, recording=str(recording) if recording else None, as_json=as_json)
-    with _only_door_on(state), Wiring(config.pins, pins_of(board)) as wiring:
-        service = Service(storage, config, wiring, camera, show)
+    with _only_door_on(state), wire_up(config.pins, board) as wiring:
+        service = Service(
+            storage, config, wiring, camera, show, interlock=interlock, bench_test=real_pins
+        )
         # Python's own response to most of these would skip the clean-up that drops the relay.
-        for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT:
+        for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGALRM:
             signal.signal(number, lambda *_: service.stop())
+        signal.alarm(_LONGEST_BENCH_TEST_S if real_pins else 0)
         service.run()
+
+
+def _forbid_core_dumps() -> None:
+    """One would hold pictures, and a size limit is ignored where dumps are piped."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
 def _only_door_on(state: Path) -> AbstractContextManager[object]:

@@ -1,5 +1,6 @@
 """`facelatch unit`."""
 
+import signal
 import sys
 from pathlib import Path
 
@@ -27,7 +28,7 @@ def unit() -> None:
 def pair(stick: Path, code: str, state: Path, as_json: bool) -> None:
     """Trust the site that wrote STICK, and no other."""
     name = pairing.pair(open_storage(state), stick, code).door_name
-    result({"door": name}, f"Paired as {name}. Now run `facelatch unit sync`.", as_json=as_json)
+    result({"door": name}, f"Paired as {name}. A sync gives it its people.", as_json=as_json)
 
 
 @unit.command(epilog="Example: facelatch unit sync /media/stick")
@@ -37,6 +38,8 @@ def pair(stick: Path, code: str, state: Path, as_json: bool) -> None:
 def sync(stick: Path, state: Path, as_json: bool) -> None:
     """Apply STICK, and leave a receipt and the log on it. A running door picks up the change."""
     outcome = status_socket.SYNC_FAILED
+    # systemd sends this when the stick is pulled. Python's own response would skip all tidying up.
+    usual = signal.signal(signal.SIGTERM, _stop_the_sync)
     try:
         synced = sync_stick(open_storage(state), stick)
         installed, manifest = synced.state, synced.state.packs.current
@@ -57,7 +60,19 @@ def sync(stick: Path, state: Path, as_json: bool) -> None:
             raise FacelatchError(synced.problem)
         outcome = status_socket.SYNCED
     finally:
+        signal.signal(signal.SIGTERM, usual)
         status_socket.ask(state, outcome)  # a running door shows it on its lights
+
+
+def _stop_the_sync(*_: object) -> None:
+    raise SystemExit("Error: The sync was stopped. Put the stick in again, until the light shows.")
+
+
+@unit.command("show-refusal", hidden=True, epilog="Example: facelatch unit show-refusal")
+@state_option
+def show_refusal(state: Path) -> None:
+    """Have a running door show on its lights that a stick could not be used."""
+    status_socket.ask(state, status_socket.SYNC_FAILED)
 
 
 @unit.command(epilog="Example: facelatch unit reset --yes")

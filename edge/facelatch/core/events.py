@@ -221,6 +221,13 @@ class LockdownChange(Event):
 
 
 @dataclass(frozen=True)
+class BenchTest(Event):
+    """From here until the door stops, a recording drives the real pins."""
+
+    name = "bench_test"
+
+
+@dataclass(frozen=True)
 class PanelAnswer(Event):
     """What came of asking a building's panel to let someone in."""
 

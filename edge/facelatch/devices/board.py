@@ -6,8 +6,11 @@ from pathlib import Path
 import msgspec
 from gpiozero import Factory
 from gpiozero.pins.mock import MockFactory
+from msgspec.structs import replace
 
+from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
+from facelatch.store.config import InputPin, Level, PinsConfig, Pull
 from facelatch.store.pack import Strict
 
 _MODEL = Path("/proc/device-tree/model")
@@ -18,6 +21,10 @@ class Profile(Strict, frozen=True):
     models: list[str]
     """Any of these in the device tree's model means this board."""
     chip_label: str
+    input_pull: Pull
+    """Where it is "none", the board's own pulls do nothing."""
+    at_boot: dict[Level, list[int]]
+    """The pins that are known to rest at each level until the door has started."""
     lines: dict[int, int] | None = None
     """The chip's line for each BCM number, where they differ."""
 
@@ -38,6 +45,30 @@ def this_board() -> Profile | None:
     return None
 
 
+def fitted(pins: PinsConfig, board: Profile | None) -> PinsConfig:
+    """Give each input the board's pull, and refuse what is unsafe on it. Mock pins go by a Pi's."""
+    board = board or next(each for each in profiles() if each.name == "Raspberry Pi 4")
+    safe = board.at_boot["low" if pins.relay.active == "high" else "high"]
+    if pins.relay.pin not in safe:
+        raise FacelatchError(
+            f"relay: pin {pins.relay.pin} may be {pins.relay.active} while a {board.name} boots, "
+            f"which would open the door. Use one of {', '.join(map(str, safe))}."
+        )
+    inputs = {name: wire for name, wire in pins.wired().items() if isinstance(wire, InputPin)}
+    for name, wire in inputs.items():
+        if board.input_pull == "none" and wire.pull in ("up", "down"):
+            raise FacelatchError(
+                f"{name}: a {board.name} cannot pull its pins. See docs/hardware.md."
+            )
+    return replace(
+        pins, **{n: replace(w, pull=w.pull or board.input_pull) for n, w in inputs.items()}
+    )
+
+
+def wire_up(pins: PinsConfig, board: Profile | None) -> Wiring:
+    return Wiring(fitted(pins, board), pins_of(board))
+
+
 def pins_of(board: Profile | None) -> Factory:
     if board is None:
         return MockFactory()
@@ -45,4 +76,4 @@ def pins_of(board: Profile | None) -> Factory:
         from facelatch.devices.gpiod_pins import GpiodFactory
     except ImportError as error:
         raise FacelatchError("gpiod is missing. Install the `board` extra.") from error
-    return GpiodFactory(board.chip_label, board.lines)
+    return GpiodFactory(board.chip_label, board.lines, pulls=board.input_pull != "none")

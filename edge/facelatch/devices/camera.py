@@ -21,7 +21,8 @@ class Camera(Protocol):
 
     def reset(self) -> None: ...
 
-    def expose_for(self, region: Region | None) -> None: ...
+    def expose_for(self, region: Region | None) -> bool:
+        """Return whether it took."""
 
 
 class Playback:
@@ -42,5 +43,5 @@ class Playback:
     def reset(self) -> None:
         """There is no firmware to restart."""
 
-    def expose_for(self, region: Region | None) -> None:
-        """The exposure was settled when it was recorded."""
+    def expose_for(self, region: Region | None) -> bool:
+        return True  # it was settled when it was recorded

@@ -5,7 +5,7 @@ expired person in, so a time counts only if it has a source, and is not before t
 """
 
 import ctypes
-import subprocess
+import struct
 import sys
 import time
 from contextlib import suppress
@@ -18,6 +18,8 @@ from facelatch.store.files import write_whole
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _RTCS = Path("/sys/class/rtc")
 _EVER_SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
+_DEVICES = Path("/dev")
+_RTC_SET_TIME = 0x4024700A  # from linux/rtc.h
 _SET_FILE = "clock-set"
 _RTC_SLACK_S = 300
 _EARLIEST_S = 1_767_225_600  # 2026. A clock with a flat battery starts long before
@@ -80,9 +82,30 @@ def set_system_time(unix_s: float) -> None:
         time.clock_settime(time.CLOCK_REALTIME, unix_s)
     except PermissionError as error:
         raise FacelatchError("Only root may set the clock. Run it with sudo.") from error
-    if any(_RTCS.glob("rtc*")):
-        with suppress(OSError):  # `doctor` shows whether the real-time clock took it
-            subprocess.run(["hwclock", "--systohc"], check=False, capture_output=True)
+
+
+def set_real_time_clocks() -> None:
+    """Copy the system's time to each. `hwclock` would, but newer systems do not have it."""
+    import fcntl
+
+    for clock in sorted(_RTCS.glob("rtc*")):
+        now = time.gmtime()
+        fields = (
+            now.tm_sec,
+            now.tm_min,
+            now.tm_hour,
+            now.tm_mday,
+            now.tm_mon - 1,
+            now.tm_year - 1900,
+        )
+        try:
+            with (_DEVICES / clock.name).open("rb") as device:
+                fcntl.ioctl(device, _RTC_SET_TIME, struct.pack("9i", *fields, 0, 0, 0))
+        except OSError as error:
+            raise FacelatchError(
+                f"The time is set until the next boot, but {clock.name} did not take it "
+                f"({error.strerror}). Check that clock's wiring."
+            ) from error
 
 
 def vouch_for_time(state: Path) -> None:

@@ -24,8 +24,9 @@ class _Info(NamedTuple):
 
 
 class GpiodFactory(Factory):  # type: ignore[misc]
-    def __init__(self, chip_label: str, lines: Mapping[int, int] | None) -> None:
+    def __init__(self, chip_label: str, lines: Mapping[int, int] | None, *, pulls: bool) -> None:
         super().__init__()
+        self._edge_bias = Bias.PULL_UP if pulls else Bias.DISABLED
         self._chip, self._lines = _chip_labelled(chip_label), lines
 
     def pin(self, name: int) -> "GpiodPin":
@@ -34,7 +35,7 @@ class GpiodFactory(Factory):  # type: ignore[misc]
         return GpiodPin(self._chip, name, self._lines[name] if self._lines else name)
 
     def falling_edges(self, d0: int, d1: int) -> "GpiodEdges":
-        return GpiodEdges(self._chip, self.pin(d0).line, self.pin(d1).line)
+        return GpiodEdges(self._chip, self.pin(d0).line, self.pin(d1).line, self._edge_bias)
 
     def reserve_pins(self, *_: object) -> None:
         """The kernel itself refuses a line that is in use."""
@@ -87,8 +88,8 @@ class GpiodPin(Pin):  # type: ignore[misc]
 class GpiodEdges:
     """The falling edges of two lines, timed and numbered by the kernel in its interrupt."""
 
-    def __init__(self, chip: Path, d0: int, d1: int) -> None:
-        settings = gpiod.LineSettings(Direction.INPUT, Edge.FALLING, Bias.PULL_UP)
+    def __init__(self, chip: Path, d0: int, d1: int, bias: Bias) -> None:
+        settings = gpiod.LineSettings(Direction.INPUT, Edge.FALLING, bias)
         self._d1 = d1
         # The kernel's usual buffer is shorter than a card's frame.
         self._request = gpiod.request_lines(

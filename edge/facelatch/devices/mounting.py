@@ -50,12 +50,12 @@ class MountedCamera:
     def reset(self) -> None:
         self._camera.reset()
 
-    def expose_for(self, region: Region | None) -> None:
+    def expose_for(self, region: Region | None) -> bool:
         if region:
             corners = np.array([region[::2], region[1::2], (1, 1)])
             xs, ys, _ = (_to_camera(self._shape, self._clockwise_deg) @ corners).tolist()
             region = min(xs), min(ys), max(xs), max(ys)
-        self._camera.expose_for(region)
+        return self._camera.expose_for(region)
 
 
 def _to_camera(shape: tuple[int, ...], clockwise_deg: int) -> Array:

@@ -1,5 +1,8 @@
 """The RealSense D435 and its .bag and .db3 files, through librealsense."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
@@ -12,14 +15,20 @@ import cv2
 import numpy as np
 
 from facelatch.devices.camera import Region
+from facelatch.devices.interlock import Interlock
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Frame, Intrinsics, Parallax, Picture
 
 FILE_SUFFIXES = (".bag", ".db3")
 WARM_UP_FRAMES = 30  # while the exposure settles
 STALL_S = 5.0
+MIN_FPS = 14
 
-_FPS = 30
+_FPS, _USB2_FPS = 30, 15
+_RATE_OVER_S = 3.0
+_WEDGED_S = 3.0
+_DEPTH_PX_PER_COLOR_PX = 0.68
+_DETAILS = "name", "firmware_version", "usb_type_descriptor"
 _COLOR_SIZE = (640, 480)
 _WIDE_COLOR_SIZE = (960, 540)  # all 69 degrees of the lens, where 640 by 480 has 55; USB 3 only
 _USB3_DEPTH_SIZE = (848, 480)  # the maker's advice for accuracy
@@ -31,80 +40,164 @@ class D435:
     """The first camera that is plugged in. Frame times are on the monotonic clock."""
 
     def __init__(
-        self, warm_up: int = WARM_UP_FRAMES, *, lend: bool = False, wide: bool = False
+        self,
+        warm_up: int = WARM_UP_FRAMES,
+        *,
+        lend: bool = False,
+        wide: bool = False,
+        interlock: Interlock | None = None,
     ) -> None:
         """With `lend`, frames are neither aligned nor copied, and only a few may be kept.
 
-        `wide` is for a camera on its side, to see both the tall and the seated.
+        `wide` is for a camera on its side, to see both the tall and the seated. With an
+        `interlock`, a method raises `RelayIsOnError` in place of a call that could hold the GIL.
         """
         self._warm_up, self._lend, self._wide = warm_up, lend, wide
-        self._color_size = _COLOR_SIZE
+        self._interlock = interlock or Interlock()
+        self._color_size, self._depth_size = _COLOR_SIZE, _USB3_DEPTH_SIZE
         self._device: Any = None
-        self.caveat: str | None = None
+        self._usb_caveat: str | None = None
+        self._fps: float = _FPS
+        self._usb2_stalled = self._was_wedged = False
+        self.details: dict[str, str] = {}
+        """Its model, firmware and USB version, and not its serial number."""
+
+    @property
+    def caveat(self) -> str | None:
+        if self._fps < MIN_FPS:
+            return (
+                f"It sends {self._fps:.0f} frames a second, and would miss blinks. Check its cable."
+            )
+        return self._usb_caveat
 
     def frames(self) -> Generator[Frame, None, None]:
         rs = _library()
         try:
-            context, self._device = self._find(rs)
-            usb = rs.camera_info.usb_type_descriptor
-            on_usb2 = self._device.supports(usb) and self._device.get_info(usb).startswith("2")
-            loss = "it sees less and depth is coarser" if self._wide else "depth is coarser"
-            self.caveat = f"It is on USB 2, so {loss}. Use USB 3." if on_usb2 else None
-            self._color_size = _WIDE_COLOR_SIZE if self._wide and not on_usb2 else _COLOR_SIZE
-            config = rs.config()
-            depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
-            config.enable_stream(rs.stream.depth, *depth_size, rs.format.z16, _FPS)
-            config.enable_stream(rs.stream.color, *self._color_size, rs.format.bgr8, _FPS)
-            pipeline = rs.pipeline(context)
-            pipeline.set_device(self._device)
-            pipeline.start(config)
+            pipeline = self._start(rs)
             try:
                 pairs = _Pairs(rs)
-                frames = _newest_frames(
-                    pipeline, pairs, pairs.lent if self._lend else pairs.aligned
-                )
+                frames = self._newest(pipeline, pairs, pairs.lent if self._lend else pairs.aligned)
                 yield from islice(frames, self._warm_up, None)
             finally:
-                pipeline.stop()
+                pipeline.stop()  # which gives up the GIL, as waiting for frames does
         except RuntimeError as error:
             raise FacelatchError(f"The camera failed ({error}). Plug it in again.") from error
+        self._usb2_stalled = self._usb_caveat is not None
         raise FacelatchError(f"The camera sent nothing new for {STALL_S:g} s. Check its cable.")
 
     def reset(self) -> None:
         """Restart the camera's own firmware. It then leaves the bus, and must be found again."""
-        device, self._device = self._device, None
-        if device is not None:
+        if self._device is not None:
             with suppress(RuntimeError):
-                device.hardware_reset()
+                self._call(self._device.hardware_reset)
+            self._device = None
 
-    def expose_for(self, region: Region | None) -> None:
-        """Meter on part of the picture, or all of it. The camera refuses this now and then."""
-        rs, (width, height) = _library(), self._color_size
-        left, top, right, bottom = region or (0, 0, width, height)
-        wanted = rs.region_of_interest()
-        wanted.min_x, wanted.max_x = max(left, 0), min(right, width - 1)
-        wanted.min_y, wanted.max_y = max(top, 0), min(bottom, height - 1)
-        with suppress(RuntimeError):
-            self._device.first_color_sensor().as_roi_sensor().set_region_of_interest(wanted)
+    def expose_for(self, region: Region | None) -> bool:
+        """Meter colour and depth on part of the picture, or all of it. This is often refused."""
+        rs, size, device = _library(), self._color_size, self._device
+        if self._was_wedged:  # and another try would stop the readers for seconds again
+            return False
+        in_depth = region and _in_depth_picture(region, size, self._depth_size)
+        sensors = (
+            (device.first_color_sensor, region, size),
+            (device.first_depth_sensor, in_depth, self._depth_size),
+        )
+        done = 0
+        for find_sensor, part, (width, height) in sensors:
+            left, top, right, bottom = part or (0, 0, width, height)
+            wanted = rs.region_of_interest()
+            wanted.min_x, wanted.max_x = max(left, 0), min(right, width - 1)
+            wanted.min_y, wanted.max_y = max(top, 0), min(bottom, height - 1)
+            with suppress(RuntimeError):
+                self._call(find_sensor().as_roi_sensor().set_region_of_interest, wanted)
+                done += 1
+        return done == len(sensors)
+
+    def _start(self, rs: Any) -> Any:
+        if self._was_wedged:
+            _require_an_answer()
+            self._was_wedged = False
+        context, device = self._find(rs)
+        self._device, self._fps = device, _FPS
+        facts = ((name, getattr(rs.camera_info, name)) for name in _DETAILS)
+        self.details = {
+            name: device.get_info(fact) for name, fact in facts if device.supports(fact)
+        }
+        on_usb2 = self.details.get("usb_type_descriptor", "").startswith("2")
+        self._color_size = _WIDE_COLOR_SIZE if self._wide and not on_usb2 else _COLOR_SIZE
+        self._depth_size = _USB2_DEPTH_SIZE if on_usb2 else _USB3_DEPTH_SIZE
+        loss = "it sees less and depth is coarser" if self._wide else "depth is coarser"
+        self._usb_caveat = f"It is on USB 2, so {loss}. Use USB 3." if on_usb2 else None
+        rates = [_FPS] * (not (on_usb2 and self._usb2_stalled)) + [_USB2_FPS] * on_usb2
+        pipeline = rs.pipeline(context)
+        pipeline.set_device(device)
+        for fps in rates:
+            config = rs.config()
+            config.enable_stream(rs.stream.depth, *self._depth_size, rs.format.z16, fps)
+            config.enable_stream(rs.stream.color, *self._color_size, rs.format.bgr8, fps)
+            if fps == rates[-1] or self._call(config.can_resolve, pipeline):
+                break
+        # With this on, as it is at first, the colour camera slows down in dim light.
+        priority = rs.option.auto_exposure_priority
+        for sensor in self._call(device.query_sensors):
+            with suppress(RuntimeError):  # `caveat` tells if the rate does fall
+                if sensor.supports(priority):
+                    self._call(sensor.set_option, priority, 0)
+        self._call(pipeline.start, config)
+        return pipeline
 
     def _find(self, rs: Any) -> tuple[Any, Any]:
-        # With no camera, `start` would hold the GIL for 15 s, and so stop the thread that relocks.
-        context = rs.context()
-        if not len(devices := context.query_devices()):
+        # With no camera, `start` would hold the GIL for 15 s.
+        context = self._call(rs.context)
+        if not len(devices := self._call(context.query_devices)):
             raise FacelatchError("No RealSense camera was found. Plug a D435 into a USB 3 port.")
-        return context, devices[0]
+        return context, self._call(devices.__getitem__, 0)
+
+    def _call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with self._interlock.camera_call():
+            began_t = time.monotonic()
+            try:
+                return function(*arguments)
+            finally:
+                self._was_wedged |= time.monotonic() - began_t > _WEDGED_S
+
+    def _newest(
+        self, pipeline: Any, pairs: "_Pairs", convert: Callable[[Any, float], Frame]
+    ) -> Iterator[Frame]:
+        """End on a stall. The pipeline keeps only its latest set, so a slow reader skips ahead."""
+        last_t, counted = time.monotonic(), None
+        while time.monotonic() - last_t < STALL_S:
+            arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
+            if arrived and pairs.is_new(frames):
+                # By the camera's own numbers, so that frames which we skip still count.
+                now, number = time.monotonic(), frames.get_color_frame().frame_number
+                if counted is None or now - counted[0] >= _RATE_OVER_S:
+                    self._fps = (number - counted[1]) / (now - counted[0]) if counted else self._fps
+                    counted = now, number
+                yield convert(frames, now)
+                last_t = time.monotonic()
 
 
-def _newest_frames(
-    pipeline: Any, pairs: "_Pairs", convert: Callable[[Any, float], Frame]
-) -> Iterator[Frame]:
-    """End on a stall. The pipeline keeps only its latest set, so a slow reader skips ahead."""
-    last_t = time.monotonic()
-    while time.monotonic() - last_t < STALL_S:
-        arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)
-        if arrived and pairs.is_new(frames):
-            yield convert(frames, time.monotonic())
-            last_t = time.monotonic()
+def _in_depth_picture(
+    region: Region, color_size: tuple[int, int], depth_size: tuple[int, int]
+) -> Region:
+    """Near enough for metering. The depth imager has the wider lens."""
+    offsets = np.subtract(region, np.tile(color_size, 2) / 2) * _DEPTH_PX_PER_COLOR_PX
+    left, top, right, bottom = (offsets + np.tile(depth_size, 2) / 2).astype(int).tolist()
+    return left, top, right, bottom
+
+
+def _require_an_answer() -> None:
+    """Ask from another process, which a wedged camera can stop without stopping the readers."""
+    command = [
+        sys.executable,
+        "-c",
+        "import pyrealsense2 as rs; list(rs.context().query_devices())",
+    ]
+    try:
+        subprocess.run(command, capture_output=True, timeout=STALL_S - 1, check=False)
+    except subprocess.TimeoutExpired as error:
+        raise FacelatchError("The camera does not answer. Plug it in again.") from error
 
 
 def file_frames(path: Path) -> Iterator[Frame]:
@@ -209,6 +302,10 @@ def _parallax(frames: Any) -> Parallax:
 
 
 def _library() -> Any:
+    # From 2.59 the library keeps usage statistics in $HOME/.rum, and has no switch for that. So it
+    # is given a home in which nothing can be written. Python's own `os.environ` stays as it is.
+    os.environ["RS2_RUM_CLOUD_ENABLED"] = "0"
+    os.putenv("HOME", os.devnull)
     try:
         import pyrealsense2
     except ImportError as error:

@@ -27,7 +27,7 @@ class Wiring:
                 high = wire.active == "high"
                 try:
                     if isinstance(wire, InputPin):
-                        pull_up = _PULL_UP[wire.pull]
+                        pull_up = _PULL_UP[wire.pull or "up"]
                         floats = high if pull_up is None else None
                         device = InputDevice(
                             wire.pin, pull_up=pull_up, active_state=floats, pin_factory=pins

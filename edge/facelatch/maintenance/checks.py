@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from facelatch.devices import status_socket
-from facelatch.devices.board import pins_of, this_board
+from facelatch.devices.board import fitted, this_board, wire_up
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock
-from facelatch.devices.wiring import Wiring
+from facelatch.devices.realsense import MIN_FPS
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
 from facelatch.store.audit import LOG_FILE, AuditLog
@@ -25,7 +25,6 @@ from facelatch.vision.selftest import self_test
 
 _MIN_FREE_MB = 300  # a full log, and room for a second pack
 _FRAMES = 30
-_MIN_FPS = 14
 _MIN_DEPTH_SHARE = 0.3
 _CONTACTS = {"fail-secure": "normally open", "fail-safe": "normally closed"}
 
@@ -73,7 +72,9 @@ class Checks:
         return "The storage is private, and the door can use it."
 
     def config(self) -> str:
-        lock = self._storage.config().door.lock
+        config = self._storage.config()
+        fitted(config.pins, this_board())
+        lock = config.door.lock
         return f"The lock is {lock}, so it belongs on the relay's {_CONTACTS[lock]} contact."
 
     def models(self) -> str:
@@ -87,7 +88,7 @@ class Checks:
         with closing(self._camera.frames()) as frames:
             self._frames = list(islice(frames, _FRAMES))
         fps = (len(self._frames) - 1) / (self._frames[-1].t - self._frames[0].t)
-        if fps < _MIN_FPS:
+        if fps < MIN_FPS:
             raise FacelatchError(f"{fps:.0f} frames a second would miss blinks. Add light.")
         return f"{fps:.0f} frames a second."
 
@@ -114,7 +115,7 @@ class Checks:
             raise FacelatchError("This is no board, so the pins are mock pins. Run it on the unit.")
         if self._door:
             return f"The running door holds the {board.name}'s pins."
-        with Wiring(self._storage.config().pins, pins_of(board)) as wiring:
+        with wire_up(self._storage.config().pins, board) as wiring:
             inputs = wiring.read()
         for name in "exit_button", "fire", "tamper", "lockdown":
             if getattr(inputs, name):

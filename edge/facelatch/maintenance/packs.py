@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.journal import journal
+from facelatch.store.messages import Update
 from facelatch.store.pack import Manifest, Pack, keep_only
 from facelatch.store.unit import Storage
 from facelatch.store.unit_records import PackChoice
@@ -20,15 +21,18 @@ FindPack = Callable[[Manifest], Pack]
 _TRIES = 2  # one start that never finished may have been a power cut
 
 
-def install(storage: Storage, old: PackChoice, manifest_json: bytes, find: FindPack) -> PackChoice:
+def install(storage: Storage, old: PackChoice, update: Update, find: FindPack) -> PackChoice:
     """Get the site's pack ready, for the caller to commit. Failing that, say why in `trouble`."""
     try:
-        wanted = msgspec.json.decode(manifest_json, type=Manifest)
+        wanted = msgspec.json.decode(update.pack, type=Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return replace(old, trouble="The site's pack needs a later Facelatch. Upgrade this door.")
     if old.declined and wanted.id == old.wanted_id:
         return old
-    old = replace(old, wanted_id=wanted.id, declined=False, trouble=None)
+    knowingly = wanted.id != old.wanted_id and update.reported_pack_id == old.flashed_id
+    if old.is_flashed and wanted != old.current and not knowingly:
+        return old
+    old = replace(old, flashed_id=None, wanted_id=wanted.id, declined=False, trouble=None)
     try:
         find(wanted).copy_among(storage.models)  # only the files that are missing or damaged
         if wanted == old.current:

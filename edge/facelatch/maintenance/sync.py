@@ -101,7 +101,7 @@ def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.Fin
     plan, digest = plans.without(plan, guard.removed), update.digest if whole else ""
     choice = old.packs if old else PackChoice()
     if not plan.retired and (whole or choice.current is None):
-        choice = packs.install(storage, choice, update.pack, find)
+        choice = packs.install(storage, choice, update, find)
 
     names, copies = storage.names(), SiteCopies(storage.folder)
     state = InstalledState(2, guard, plan, update.counter, digest, fingerprint, choice)
@@ -128,7 +128,7 @@ def _apply_again(
     SiteCopies(storage.folder).keep(update.id, update.site_copy)
     choice = old.packs
     if old.digest and not old.plan.retired:
-        choice = packs.install(storage, choice, update.pack, find)
+        choice = packs.install(storage, choice, update, find)
     state = old if choice == old.packs else storage.commit(replace(old, packs=choice))
     return Synced(choice.current != old.packs.current, state, _problem(state))
 
@@ -177,6 +177,7 @@ def _receipt(storage: Storage, update: Update, log_trouble: str | None) -> bytes
         choice.current.id if choice and choice.current else None,
         choice.trouble if choice else None,
         identity.site_keys.id,
+        choice.wanted_id if choice and choice.is_flashed else None,
     )
     known = update.follows | {update.id}
     copies = dict.fromkeys(at.applied - known, b"") | SiteCopies(storage.folder).all_but(known)

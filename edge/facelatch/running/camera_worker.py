@@ -2,11 +2,12 @@
 
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from random import SystemRandom
 
 from facelatch.core.events import State, StateChange
 from facelatch.devices.camera import Camera
+from facelatch.devices.interlock import RelayIsOnError
 from facelatch.devices.mounting import MountedCamera
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame
@@ -23,6 +24,8 @@ FROZEN_S = 3.0
 BACKOFF_S = (1.0, 2.0, 4.0, 8.0, 15.0)
 _RETRY_EVERY_S = 30.0
 _EXPOSE_EVERY_S = 1.0
+_RELAY_WAIT_S = 0.5
+_NOT_SET = -1  # which is no track's number
 
 
 class CameraWorker:
@@ -51,16 +54,15 @@ class CameraWorker:
         """Return when told to, or when a recording ends."""
         while not stop.is_set():
             self._pick_up_changes()
-            # Starting a camera can hold the GIL, which must not delay a relock.
-            if self._inbox.status.relock_t is not None:
-                stop.wait(0.1)
-                continue
             try:
                 self._watch(stop)
+            except RelayIsOnError:
+                stop.wait(_RELAY_WAIT_S)
             except (FacelatchError, RuntimeError, OSError) as error:
                 self._health.set("camera", str(error))
                 self._pick_up_changes()
-                self._camera.reset()
+                with suppress(RelayIsOnError):  # it is reset if it fails again
+                    self._camera.reset()
                 stop.wait(BACKOFF_S[min(self._failures, len(BACKOFF_S) - 1)])
                 self._failures += 1
             else:
@@ -70,7 +72,7 @@ class CameraWorker:
                     self.pipeline.end_visit()
 
     def _watch(self, stop: threading.Event) -> None:
-        fresh_t = None
+        fresh_t, self._exposed_for = None, _NOT_SET  # the camera keeps its region across a restart
         with closing(self._camera.frames()) as frames:
             for frame in frames:
                 if stop.is_set():
@@ -100,13 +102,16 @@ class CameraWorker:
         if sighting is None and self.pipeline.attempt.state is not State.IDLE:
             return
         track = sighting.track if sighting else None
-        if track == self._exposed_for or frame.t - self._exposed_t < _EXPOSE_EVERY_S:
+        too_soon = frame.t - self._exposed_t < _EXPOSE_EVERY_S
+        if track == self._exposed_for or too_soon or self._inbox.status.released:
             return
-        self._exposed_for, self._exposed_t, region = track, frame.t, None
+        self._exposed_t, region = frame.t, None
         if sighting:
             (x, y), half = sighting.landmarks.box.centre, sighting.landmarks.short_side_px / 2
             region = int(x - half), int(y - half), int(x + half), int(y + half)
-        self._camera.expose_for(region)
+        with suppress(RelayIsOnError):
+            if self._camera.expose_for(region):
+                self._exposed_for = track
 
     def _pick_up_changes(self) -> None:
         """Until the models and the templates load whole, nobody gets in by face."""

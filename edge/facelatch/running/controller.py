@@ -8,6 +8,7 @@ from facelatch.core.checkpoint import Checkpoint, Memory
 from facelatch.core.door import Door
 from facelatch.core.events import (
     Alarm,
+    BenchTest,
     Denial,
     Event,
     Grant,
@@ -22,6 +23,7 @@ from facelatch.core.lockout import Lockout, Strikes
 from facelatch.core.policy import Policy
 from facelatch.core.proofs import CardRead, PinTyped, Proof
 from facelatch.core.signals import WANTED, Cue, Signals
+from facelatch.devices.interlock import Interlock
 from facelatch.devices.wiring import Wiring
 from facelatch.running.health import Clock, Health, Report
 from facelatch.running.inbox import Flash, Inbox, Lockdown, Message, Request, SomeoneIsNear, Status
@@ -47,6 +49,7 @@ class Controller:
         strikes: Strikes | None = None,
         memory: Memory | None = None,
         ask_panel: AskPanel | None = None,
+        interlock: Interlock | None = None,
     ) -> None:
         """`report` and `ask_panel` must not wait either."""
         self._wiring, self._inbox, self._report = wiring, inbox, report
@@ -54,6 +57,7 @@ class Controller:
         self._door, self._lockout = Door(config.timing(), wiring.read()), Lockout(clock(), strikes)
         self._checkpoint, self._ask_panel = Checkpoint(clock(), memory or Memory()), ask_panel
         self._open_spans, self._lockdown_input = config.open_spans(), config.lockdown_input
+        self._interlock, self._bench_test = interlock or Interlock(), False
         self._signals, self._lamp = Signals(), Lamp()
         self._health = Health(clock, self._announce)
         self._troubles: dict[str, str] = {}
@@ -72,7 +76,9 @@ class Controller:
             self._set_lockdown(now, True, "input")
         elif InputChange(now, "lockdown", False) in events and self._lockdown_input == "switch":
             self._set_lockdown(now, False, "input")
-        events += self._drive_relay(now, on=door.released)
+        events += self._drive_relay(now, on=door.released and self._interlock.relay_may_be_on())
+        if not door.released:
+            self._interlock.relay_is_off()
         wiring.set("alarm", on=bool(door.alarms))
         wiring.set("silent_alarm", on=self._checkpoint.under_duress)
         beat = now % _RETRIGGER_EVERY_S < _RETRIGGER_EVERY_S / 2
@@ -144,6 +150,8 @@ class Controller:
         now = self._clock()
         if isinstance(event, Denial) and event.nearest_id:
             event = replace(event, nearest=self._checkpoint.policy.name(event.nearest_id))
+        elif isinstance(event, BenchTest):
+            self._bench_test = True
         elif isinstance(event, HealthChange):
             troubles = self._troubles | {event.part: event.trouble}
             self._troubles = {part: trouble for part, trouble in troubles.items() if trouble}
@@ -190,6 +198,7 @@ class Controller:
 
     def _standing_cue(self) -> Cue | None:
         conditions = {
+            Cue.BENCH_TEST: self._bench_test,
             Cue.ALARM: bool(self._door.alarms),
             Cue.OPEN: self._door.released,
             **({WANTED[wanted]: True} if (wanted := self._checkpoint.wanted) else {}),

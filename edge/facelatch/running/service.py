@@ -13,11 +13,12 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from facelatch.core.events import Event
+from facelatch.core.events import BenchTest, Event
 from facelatch.core.signals import Cue
 from facelatch.devices import service_manager, status_socket
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock
+from facelatch.devices.interlock import Interlock
 from facelatch.devices.reader import open_reader
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
@@ -50,7 +51,11 @@ class Service:
         camera: Camera,
         show: Report,
         clock: Clock = time.monotonic,
+        *,
+        interlock: Interlock | None = None,
+        bench_test: bool = False,
     ) -> None:
+        """`interlock` is the one that the camera has."""
         self._state, wall, inbox = storage.folder, WallClock(storage.folder), Inbox()
         self._inbox, self._health = inbox, Health(clock, inbox.put)
         self._reloader, self._printer = Reloader(storage, inbox, clock), Printer(show)
@@ -73,7 +78,9 @@ class Service:
             notes.strikes(),
             notes.memory(),
             self._panel.ask if self._panel else None,
+            interlock,
         )
+        inbox.put(*[BenchTest(clock())] * bench_test)
         self._camera_worker = CameraWorker(storage, config, camera, self._reloader, inbox, clock)
         self._stopping = self._played_out = False
 

@@ -15,12 +15,11 @@ from facelatch.store.pack import Strict
 T = TypeVar("T")
 DetectorName = Literal["yunet", "hog", "lbp"]
 Level = Literal["high", "low"]
+Pull = Literal["up", "down", "none"]
 CardBits = Literal[26, 34, 37]
 PANEL = "panel"
 _ReaderName = Annotated[str, msgspec.Meta(pattern=r"^[\w-]{1,40}\Z")]
 _Bcm = Annotated[int, msgspec.Meta(ge=4, le=27)]  # 2 and 3 are the real-time clock's
-# From power-on, a Pi pulls BCM 0 to 8 up and the rest down. 14 and 15 are its serial port.
-_QUIET_AT_BOOT = {"high": {*range(9, 14), *range(16, 28)}, "low": {*range(4, 9)}}
 
 
 class VisionConfig(Strict, frozen=True):
@@ -70,7 +69,8 @@ class InputPin(Strict, frozen=True):
     pin: _Bcm
     active: Level
     """It has no default: the wrong one on the fire input would open the door."""
-    pull: Literal["up", "down", "none"] = "up"
+    pull: Pull | None = None
+    """None is whatever suits the board."""
 
 
 class PinsConfig(Strict, frozen=True):
@@ -87,13 +87,6 @@ class PinsConfig(Strict, frozen=True):
     fire: InputPin | None = None
     tamper: InputPin | None = None
     lockdown: InputPin | None = None
-
-    def __post_init__(self) -> None:
-        if self.relay.pin not in _QUIET_AT_BOOT[self.relay.active]:
-            raise ValueError(
-                f"relay: pin {self.relay.pin} is {self.relay.active} during boot, which would open "
-                "the door"
-            )
 
     def wired(self) -> dict[str, OutputPin | InputPin]:
         return {name: wire for name, wire in msgspec.structs.asdict(self).items() if wire}

@@ -94,6 +94,8 @@ class Update(Struct, frozen=True):
     """The last entry that the site has from this unit, and then from each of its others."""
     site_copy: bytes
     """The site's records, sealed for the site alone. A restored site gets them back."""
+    reported_pack_id: str | None = None
+    """The pack that the site knows the unit to have. A flashed one is replaced only knowingly."""
 
 
 class SyncStatus(Struct, frozen=True):
@@ -111,6 +113,8 @@ class SyncStatus(Struct, frozen=True):
     pack_id: str | None
     pack_trouble: str | None
     site_key_id: str | None
+    flashed_over: str | None = None
+    """If a technician flashed its pack, the id of the site's pack at that time."""
 
 
 class Receipt(Struct, frozen=True):

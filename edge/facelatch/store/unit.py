@@ -96,6 +96,8 @@ class Storage:
         """Hold this to change anything. Readers need no lock."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self.folder / "lock", mode=0o600):
+            for draft in *self.folder.glob(".*.bin.new"), *self.models.glob(".*.new"):
+                draft.unlink()  # left by a power cut
             yield
 
     def config(self) -> Config:

@@ -63,6 +63,12 @@ class PackChoice(Strict, frozen=True):
     trouble: str | None = None
     unproven_starts: int | None = None
     """How often a new pack has been started with no success yet. None once it has run."""
+    flashed_id: str | None = None
+    """The pack that a technician last put on it, if the site had not sent that one."""
+
+    @property
+    def is_flashed(self) -> bool:
+        return self.current is not None and self.current.id == self.flashed_id
 
     @property
     def manifests(self) -> list[Manifest]:
@@ -71,9 +77,12 @@ class PackChoice(Strict, frozen=True):
     def gone_back(self, why: str) -> "PackChoice":
         if self.previous is None:
             raise FacelatchError("This unit has had only one pack, so there is none to go back to.")
-        declined = self.previous.id != self.wanted_id
+        declined = self.previous.id not in (self.wanted_id, self.flashed_id)
         trouble = why if declined else None
-        return PackChoice(self.previous, None, self.current, self.wanted_id, declined, trouble)
+        wanted, flashed = self.wanted_id, self.flashed_id
+        return PackChoice(
+            self.previous, None, self.current, wanted, declined, trouble, None, flashed
+        )
 
 
 class InstalledState(Strict, frozen=True):

@@ -1,3 +1,5 @@
+import fcntl
+import struct
 import time
 
 import pytest
@@ -54,6 +56,22 @@ def test_a_technicians_setting_holds_until_the_next_boot(board, facelatch, monke
     assert (asked.__self__, ran.rows[0]["trusted"]) == ([1_767_225_600], True)
     (board / "_BOOT_ID").write_text("second boot")
     assert not trusted(board)
+
+
+def test_setting_the_time_sets_each_real_time_clock_or_says_that_it_could_not(
+    board, facelatch, monkeypatch
+):
+    fit_rtc(board, 0)
+    monkeypatch.setattr(clock_command, "set_system_time", lambda _: None)
+    monkeypatch.setattr(clock, "_DEVICES", board)
+    (board / "rtc0").touch()
+    command = "clock", "--set", "2026-01-01 03:00+03:00", "--state", board
+    assert "rtc0 did not take it" in facelatch(*command).complaint
+    assert trusted(board)
+    monkeypatch.setattr(fcntl, "ioctl", lambda _, __, data: asked.append(struct.unpack("9i", data)))
+    asked, now = [], time.gmtime()
+    assert facelatch(*command).status == 0
+    assert asked[0][4:6] == (now.tm_mon - 1, now.tm_year - 1900)
 
 
 def test_a_jump_is_distrusted_at_once_and_then_measured(board, monkeypatch):

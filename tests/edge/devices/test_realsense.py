@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import time
 from contextlib import closing
 from itertools import islice, pairwise
@@ -108,6 +111,38 @@ def test_usb_2_is_reported_and_what_the_device_cannot_do_is_passed_over():
         assert next(source).depth.any()
     d435.reset()
     assert "USB 2" in d435.caveat
+
+
+def test_usb_2_falls_back_to_15_frames_a_second_and_a_lower_rate_is_reported(monkeypatch):
+    monkeypatch.setattr(realsense, "_RATE_OVER_S", 0.5)
+    camera = SoftwareD435("2.1", fps=15)
+    d435 = camera.plug_in(warm_up=0)
+    with closing(d435.frames()) as source, camera.streaming(lambda n: box_scene(camera, n), fps=6):
+        list(islice(source, 6))
+    assert "would miss blinks" in d435.caveat
+
+
+def test_the_colour_camera_is_told_not_to_slow_down_in_dim_light():
+    camera, priority, limits = SoftwareD435(), rs.option.auto_exposure_priority, rs.option_range()
+    limits.min, limits.max, limits.step, limits.default = 0, 1, 1, 1
+    camera.rgb.add_option(priority, limits, True)
+    assert camera.rgb.get_option(priority) == 1
+    with (
+        closing(camera.plug_in(0).frames()) as source,
+        camera.streaming(lambda n: box_scene(camera, n)),
+    ):
+        next(source)
+    assert camera.rgb.get_option(priority) == 0
+
+
+def test_the_library_keeps_no_usage_statistics(tmp_path):
+    program = (
+        "from facelatch.devices.realsense import _library; _library().context().query_devices()"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"HOME": str(tmp_path)}, check=True
+    )
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_no_camera_is_said_plainly():

@@ -38,8 +38,6 @@ def test_a_config_from_notepad_is_read(tmp_path):
         (b"[vision]\nskip_liveness = true", "skip_liveness"),
         (b"[door]\nunlock_s = 3600", "unlock_s"),
         (b"[door]\nunlock_s = nan", "unlock_s"),
-        (b"[pins]\nrelay = { pin = 4 }", "pin 4 is high during boot"),
-        (b'[pins]\nrelay = { pin = 17, active = "low" }', "pin 17 is low during boot"),
         (b"[pins]\ngreen = { pin = 17 }", "relay and green"),
         (b"[pins]\nfire = { pin = 6 }", "active"),
         (b'[door]\nopen_periods = "Mon-Fri 9-5"', "open_periods"),

@@ -5,13 +5,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 import click
-import tzlocal
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.details import read_hours
+from facelatch_tools.site.doors import this_machines_timezone
 from facelatch_tools.site.plans import hours_given
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.status import door_statuses, needs_warnings
@@ -37,7 +37,7 @@ def add(name: str, timezone: str | None, again: bool, site_folder: Path, as_json
             site.doors.change(name, timezone=timezone)
             code = site.doors.replace_unit(name)
         else:
-            code = site.doors.add(name, timezone or tzlocal.get_localzone_name() or "UTC")
+            code = site.doors.add(name, timezone or this_machines_timezone())
         door, layout = site.doors.one(name), site.layout()
         people = sorted(
             site.people.label(p.id) for p in site.people.all() if hours_given(door, p, layout)

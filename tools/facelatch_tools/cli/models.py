@@ -6,6 +6,7 @@ import click
 
 from facelatch.cli.options import FOLDER, PATH, open_storage
 from facelatch.cli.output import json_option, result
+from facelatch.maintenance.flashing import flash
 from facelatch.maintenance.packs import roll_back
 from facelatch.store.pack import Manifest, Pack
 from facelatch.terminal import note
@@ -83,13 +84,22 @@ def verify(pack: Path, as_json: bool) -> None:
 @models.command(epilog="Example: facelatch models use new-pack --site office")
 @click.argument("pack", type=PATH)
 @site_option
+@unit_option
 @json_option
-def use(pack: Path, site_folder: Path, as_json: bool) -> None:
+def use(pack: Path, site_folder: Path, state: Path | None, as_json: bool) -> None:
     """Make PACK the site's. The next stick carries it, with everyone embedded for it.
 
     It is refused if it matches more strangers than the default, or mixes up the site's people.
+    With --state it is flashed on that unit, if it has the same embedder and loosens no check.
     """
-    self_test(opened := Pack.open(pack))
+    opened = Pack.open(pack)
+    if state := chosen_state(site_folder, state):
+        # Read now, as the door's own user may not be able to see the folder.
+        files = {name: opened.read(name) for name in opened.manifest.sha256}
+        choice = flash(open_storage(state), Pack(opened.manifest, files.__getitem__))
+        _print_pack(opened.manifest, "current", as_json, choice.variant)
+        return
+    self_test(opened)
     require_fit_for_a_door(opened)
     with open_site(site_folder) as site:
         require_no_new_mix_ups(site, opened)

@@ -26,9 +26,9 @@ from facelatch_tools.site.enrolment import (
     sources_for_one_person,
 )
 from facelatch_tools.site.people import Changes
-from facelatch_tools.site.photos import PhotoError, read_photo, visible_entries
+from facelatch_tools.site.photos import read_photo, visible_entries
 from facelatch_tools.site.plans import faces_of
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.portraits import PhotoError, Portraits
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.status import still_admitted_at

@@ -8,7 +8,6 @@ from datetime import datetime
 from pathlib import Path
 
 import click
-import tzlocal
 
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH
@@ -24,6 +23,7 @@ from facelatch.terminal import note, printable
 from facelatch.vision.observer import Networks
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.cli.why import at_option
+from facelatch_tools.site.doors import this_machines_timezone
 from facelatch_tools.site.plans import setup_for
 from facelatch_tools.site.records import DoorRecord, name_key
 
@@ -69,7 +69,7 @@ def load_door(
         with open_site(site_folder) as site:
             doors = [site.doors.one(door)] if door else site.doors.all()
             if not doors:
-                doors = [DoorRecord("", "a new door", tzlocal.get_localzone_name() or "UTC")]
+                doors = [DoorRecord("", "a new door", this_machines_timezone())]
             if len({each.timezone for each in doors}) > 1:
                 raise FacelatchError("The site's doors are in different time zones. Give --door.")
             setup, config = setup_for(site, doors, site.pack() if faces else None), Config()

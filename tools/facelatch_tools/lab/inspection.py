@@ -14,8 +14,7 @@ from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks, Observer
 from facelatch.vision.tracker import Sighting
 from facelatch_tools.lab.methods.gradients import Gradients, gradients
-from facelatch_tools.site.photos import PhotoError
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.portraits import PhotoError, Portraits
 
 _EVERYTHING = Needs.FACE | Needs.EYES | Needs.DEPTH | Needs.MOUTH
 

@@ -12,7 +12,6 @@ from importlib import resources
 from pathlib import Path, PurePosixPath
 
 import platformdirs
-import pooch
 
 from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
@@ -62,6 +61,8 @@ class Sources:
             self._unpack(recipe, source.archive)
             return
         note(f"Downloading {name}")
+        import pooch
+
         pooch.get_logger().setLevel("WARNING")
         try:
             if source.url and source.url.endswith(".bz2"):  # the pin is of what is inside

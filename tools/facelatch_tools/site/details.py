@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 
 from facelatch.core.cards import parse_card
@@ -171,6 +172,9 @@ def parse_time(text: str) -> datetime:
 
 def parse_date(text: str) -> date:
     """Any whole date that can be read in only one way."""
+    with suppress(ValueError):  # a door has no dateutil, and needs only this form
+        if (plain := date.fromisoformat(text)).year >= 1900 and str(plain) == text:
+            return plain
     from dateutil import parser
 
     year_first = bool(re.match(r"\d{4}\D", text))

@@ -152,6 +152,12 @@ class Doors:
             self.store_unit(replace(unit, state="retired" if unit.counter else "gone"))
 
 
+def this_machines_timezone() -> str:
+    import tzlocal
+
+    return tzlocal.get_localzone_name() or "UTC"
+
+
 def checked_timezone(name: str) -> str:
     known, typed = {zone.casefold(): zone for zone in available_timezones()}, name_key(name)
     if typed not in known:

@@ -4,11 +4,9 @@ import csv
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta, tzinfo
+from datetime import datetime, timedelta, timezone, tzinfo
 from itertools import islice
 from typing import NamedTuple, TextIO
-
-import tzlocal
 
 from facelatch.sentences import DOOR_EVENTS, entry_sentence
 from facelatch.store.audit import PERSON_ID, AuditLog
@@ -56,7 +54,8 @@ class Search:
 
 class _Place(NamedTuple):
     name: str | None
-    zone: tzinfo
+    zone: tzinfo | None
+    """None is this machine's."""
 
 
 _Read = Callable[[float, float, bool], Iterable[SiteEntry]]
@@ -65,12 +64,9 @@ _Read = Callable[[float, float, bool], Iterable[SiteEntry]]
 
 def site_rows(site: Site, search: Search) -> Iterator[Row]:
     """An administrator's change that is about no door goes by this machine's time zone."""
-    local = tzlocal.get_localzone()
     with site.vault.snapshot():
-        places: dict[str | None, _Place] = {None: _Place(None, local)}
-        places |= {
-            d.id: _Place(d.name, zone_named(d.timezone) or local) for d in site.doors.all_ever()
-        }
+        places: dict[str | None, _Place] = {None: _Place(None, None)}
+        places |= {d.id: _Place(d.name, zone_named(d.timezone)) for d in site.doors.all_ever()}
         everyone: list[Person | FormerPerson] = [*site.people.all(), *site.people.all_former()]
         names = {person.id: person.name for person in everyone if person.name}
         people = {person.id for person in site.people.find_ever(search.person)}
@@ -82,7 +78,7 @@ def site_rows(site: Site, search: Search) -> Iterator[Row]:
 
 
 def unit_rows(storage: Storage, log: AuditLog, search: Search) -> Iterator[Row]:
-    place = _Place(storage.door_name(), storage.timezone() or tzlocal.get_localzone())
+    place = _Place(storage.door_name(), storage.timezone())
     names = storage.names() | ({name: name for name in log.names()} if search.person else {})
     people = {
         id_ for id_, name in names.items() if name_key(search.person) in (id_, name_key(name))
@@ -128,7 +124,7 @@ def _rows(
     return found if search.last is None else reversed([*islice(found, search.last)])
 
 
-def _limits(search: Search, zone: tzinfo) -> tuple[float, float]:
+def _limits(search: Search, zone: tzinfo | None) -> tuple[float, float]:
     since_s, until_s = -math.inf, math.inf
     if since := search.since:
         since_s = since.as_start.replace(tzinfo=zone).timestamp()
@@ -158,7 +154,11 @@ def _row(entry: SiteEntry, place: _Place, names: Mapping[str, str]) -> Row:
             f": {about}{detail}" if detail else ""
         )
         text += f" (by {entry.by})." if entry.by else "."
-    when = datetime.fromtimestamp(entry.unix_s, place.zone).isoformat(timespec="seconds")
+    when = (
+        datetime.fromtimestamp(entry.unix_s, timezone.utc)
+        .astimezone(place.zone)
+        .isoformat(timespec="seconds")
+    )
     values = when, place.name, entry.number, entry.event, name, detail, entry.time_trusted, text
     return dict(zip(COLUMNS, values, strict=True), person_id=id_ if id_ != name else None)
 

@@ -12,8 +12,8 @@ import numpy as np
 import pillow_heif
 from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
-from facelatch.errors import FacelatchError
 from facelatch.frame import Picture
+from facelatch_tools.site.portraits import PhotoError
 
 MAX_PIXELS = 120_000_000  # phones reach 108 megapixels
 MAX_BYTES = 500_000_000
@@ -24,10 +24,6 @@ _FORMATS = ["JPEG", "PNG", "HEIF", "AVIF", "WEBP", "TIFF", "BMP", "GIF", "PPM"]
 _CLUTTER = {"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "icon\r"}
 
 pillow_heif.register_heif_opener()
-
-
-class PhotoError(FacelatchError):
-    """One photo cannot be used. The message does not name it."""
 
 
 class NotAPictureError(PhotoError):

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from facelatch.core import gate
+from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Frame, Picture
 from facelatch.store.pack import Pack
 from facelatch.vision import warp
@@ -16,7 +17,6 @@ from facelatch.vision.appearance import Look
 from facelatch.vision.detectors import Box, YuNet
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.mesh import Landmarks, Mesh
-from facelatch_tools.site.photos import PhotoError
 
 # A crop has more margin and more pixels than today's embedder needs, for tomorrow's. These two
 # are part of the site's format.
@@ -33,6 +33,10 @@ _PERHAPS_UPRIGHT, _ONLY_UPRIGHT = 0.8, 0.92
 _FROM_A_RECORDING = 5
 _FRAMES_APART_S = 0.4
 _MAX_FRAMES = 1800
+
+
+class PhotoError(FacelatchError):
+    """One photo cannot be used. The message does not name it."""
 
 
 class Portraits:

@@ -105,6 +105,7 @@ def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset
         status.site_key_id,
         page.last_number,
         page.waiting_alarm,
+        status.flashed_over,
     )
     asked: frozenset[str] | None
     if unknown:

@@ -211,6 +211,7 @@ class Report(Struct, frozen=True):
     site_key_id: str | None = None
     last_log_number: int = 0
     waiting_alarm: Entry | None = None
+    flashed_over: str | None = None
 
 
 UnitState = Literal["in use", "retired", "gone"]

@@ -109,6 +109,10 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
         shortfalls.append("It may still stand open, for anyone, in periods that were withdrawn.")
     shortfalls += _unit_problems(site, unit, plan) if unit else []
     notes = [f"Its log: {each.log_trouble}." for each in units if each.log_trouble]
+    if unit and (report := unit.report) and report.flashed_over:
+        stays = (pack := site.settings.pack) and pack.id == report.flashed_over
+        fate = "It stays until the site chooses another" if stays else "The next sync replaces it"
+        notes.append(f"A technician flashed the pack {report.pack_id} on it. {fate}.")
     if any(each.state == "retired" for each in units):
         notes.append(
             "Its old unit lets people in until it has had a stick. If that unit is gone for good, "
@@ -132,7 +136,7 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
 
 def _has_confirmed(site: Site, unit: UnitRecord, plan: Plan) -> bool:
     settings, report = site.settings, unit.report
-    if not (report and settings.pack and report.pack_id == settings.pack.id):
+    if not (report and settings.pack and settings.pack.id in (report.pack_id, report.flashed_over)):
         return False
     return {report.digest, *(sent.digest for sent in unit.sent)} == {digest_of(plan, settings)}
 

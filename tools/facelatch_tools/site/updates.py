@@ -117,6 +117,7 @@ def _next_update(
         msgspec.json.encode(settings.pack),
         (unit.log_head, *(u.log_head for u in every_unit if u.id != unit.id)),
         site_copy,
+        unit.report.pack_id if unit.report else None,
     )
     ids = frozenset([id_])
     if _may_need_format_1(unit) and not _only_asks_in_format_1(unit, update):

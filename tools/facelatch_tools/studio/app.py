@@ -1,6 +1,7 @@
 """The studio's calls. Each is a thin layer over what the command line uses."""
 
 import getpass
+import os
 import string
 import threading
 from collections.abc import Iterator
@@ -9,12 +10,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import tzlocal
 from flask import Flask, Response, request
 from werkzeug.exceptions import HTTPException
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.details import FIELDS, read_changes
+from facelatch_tools.site.doors import this_machines_timezone
 from facelatch_tools.site.enrolment import (
     Answers,
     Enrolment,
@@ -26,7 +27,8 @@ from facelatch_tools.site.enrolment import (
 )
 from facelatch_tools.site.log_search import Search, site_rows
 from facelatch_tools.site.opening import create_site, site_exists, unlock_site
-from facelatch_tools.site.photos import PhotoError, decode_photo
+from facelatch_tools.site.photos import decode_photo
+from facelatch_tools.site.portraits import PhotoError
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.status import door_statuses, still_admitted_at
 from facelatch_tools.site.stick_sync import StickSync
@@ -98,7 +100,7 @@ def create_app(workspace: Workspace, token: str) -> Flask:
                     asdict(s) | {"state": s.state, "warnings": s.warnings}
                     for s in door_statuses(site)
                 ],
-                "timezone": tzlocal.get_localzone_name() or "UTC",
+                "timezone": this_machines_timezone(),
                 "sticks": _likely_sticks(),
             }
 
@@ -192,4 +194,5 @@ def _likely_sticks() -> list[str]:
     parents = [Path("/media", user), Path("/run/media", user), Path("/Volumes")]
     mounts = [path for parent in parents for path in parent.glob("*") if not path.is_symlink()]
     drives = [Path(f"{letter}:/") for letter in string.ascii_uppercase[3:]]
-    return [str(path) for path in (*mounts, *drives) if path.is_dir()]
+    # `Path.is_dir` raises on a Windows drive that is locked.
+    return [str(path) for path in (*mounts, *drives) if os.path.isdir(path)]  # noqa: PTH112

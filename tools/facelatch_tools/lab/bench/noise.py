@@ -6,7 +6,8 @@ import numpy as np
 
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Frame, Intrinsics
-from facelatch_tools.lab.simulator.d435 import BASELINE_MM, DEPTH_FOCAL_PX, Placement, Sensor
+from facelatch.maintenance.camera_trial import BASELINE_MM, DEPTH_FOCAL_PX
+from facelatch_tools.lab.simulator.d435 import Placement, Sensor
 from facelatch_tools.lab.simulator.heads import sculpted_head
 from facelatch_tools.lab.simulator.surface import Surface, X
 from facelatch_tools.lab.tables import Row

@@ -6,10 +6,15 @@ import cv2
 import numpy as np
 
 from facelatch.frame import Array, Intrinsics
+from facelatch.maintenance.camera_trial import (
+    BASELINE_MM,
+    DEPTH_FOCAL_PX,
+    HOLE_SHARE,
+    MISALIGNMENT_PX,
+    SUBPIXEL,
+)
 from facelatch_tools.lab.simulator.surface import Rng, Surface, X, Y, ripples
 
-DEPTH_FOCAL_PX = 425.0  # at 848 by 480
-BASELINE_MM = 50.0
 _CELL_MM = 2.6  # coarser than a surface's grid, so that every cell is hit
 
 
@@ -63,11 +68,11 @@ class Sensor:
     def random(cls, rng: Rng) -> "Sensor":
         between = rng.uniform
         return cls(
-            subpixel=between(0.08, 0.19),
+            subpixel=between(*SUBPIXEL),
             bump_px=between(3.5, 7),
             smoothing_px=between(1, 3.5),
-            hole_share=between(0, 0.04),
-            misalignment=between(-3, 3, 2),
+            hole_share=between(*HOLE_SHARE),
+            misalignment=between(-MISALIGNMENT_PX, MISALIGNMENT_PX, 2),
             seed=int(rng.integers(2**32)),
         )
 

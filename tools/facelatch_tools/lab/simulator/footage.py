@@ -14,8 +14,7 @@ from facelatch.frame import Array, Picture
 from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks
-from facelatch_tools.site.photos import PhotoError
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.portraits import PhotoError, Portraits
 
 MAX_VIDEO_FRAMES = 1000
 _LONGEST_PX = 800

@@ -13,8 +13,8 @@ from facelatch.store.pack import Pack
 from facelatch.terminal import note, progress
 from facelatch.vision.mouth import grey_face, inner_shape
 from facelatch_tools.site.enrolment import find_sources
-from facelatch_tools.site.photos import PhotoError, read_photo
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.photos import read_photo
+from facelatch_tools.site.portraits import PhotoError, Portraits
 
 _JAFFE = {
     **{"AN": "anger", "DI": "disgust", "FE": "fear", "HA": "happy"},

@@ -1,0 +1,212 @@
+"""A real camera's first trial: what it measures, beside what the simulator assumes of one.
+
+Every figure in docs/liveness.md rests on those assumptions. Nothing here keeps a picture.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from statistics import fmean, median
+
+import numpy as np
+
+from facelatch.core import depth, gate
+from facelatch.core.blink import BlinkWatch
+from facelatch.core.observations import Face, Needs
+from facelatch.devices.realsense import MIN_FPS
+from facelatch.frame import Array, Frame
+from facelatch.vision.observer import Networks, Observer
+
+DEPTH_FOCAL_PX = 425.0  # at 848 by 480
+BASELINE_MM = 50.0
+# The simulator draws each camera from within these.
+SUBPIXEL = (0.08, 0.19)
+HOLE_SHARE = (0.0, 0.04)
+MISALIGNMENT_PX = 3.0
+
+_SHIFTS_PX = range(-16, 17, 2)
+_ALIGNED_FRAMES = 4
+_FEWEST_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Figure:
+    scene: str
+    check: str
+    measured: float | None
+    expected: str
+    ok: bool
+    advice: str
+    """What to change, if it is not ok."""
+
+
+def measure_wall(frames: Iterable[Frame]) -> Iterator[Figure]:
+    """Of the middle of the picture, which a flat wall must fill."""
+    times, holes, planes = [], [], []
+    for frame in frames:
+        height, width = frame.depth.shape
+        middle = frame.depth[height // 4 : -height // 4 : 4, width // 4 : -width // 4 : 4]
+        times.append(frame.t)
+        holes.append(float(np.mean(middle == 0)))
+        planes += [_plane(middle * frame.depth_unit_mm)] if holes[-1] < 0.9 else []
+    fps = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else 0.0
+    yield _within(
+        "wall", "frames a second", fps, MIN_FPS, None, "Use a USB 3 port, and a short cable."
+    )
+    yield _within(
+        "wall",
+        "share of holes",
+        fmean(holes),
+        None,
+        HOLE_SHARE[1],
+        "Clean the lenses, take off any film, and keep the sun out of view.",
+    )
+    distance_mm = median(each for each, _ in planes) if planes else None
+    yield _within(
+        "wall", "distance, mm", distance_mm, 400, 1200, "Hold it about 70 cm from the wall."
+    )
+    subpixel = (
+        median(rms * DEPTH_FOCAL_PX * BASELINE_MM / z**2 for z, rms in planes) if planes else None
+    )
+    advice = "Use a flat, matt wall. If it is one, run the maker's on-chip calibration."
+    figure = _within("wall", "noise, subpixels", subpixel, None, SUBPIXEL[1], advice)
+    yield replace(figure, expected="{:g} to {:g}".format(*SUBPIXEL))
+
+
+def measure_face(frames: Iterable[Frame], networks: Networks) -> Iterator[Figure]:
+    faces, blinks, shifts = _watch(frames, networks)
+    yield (seen := _seen("face", faces))
+    if not seen.ok:
+        return
+    light, limits = "Light the face evenly, from near the camera.", gate.ENTER
+    yield _within(
+        "face",
+        "width, pixels",
+        median(f.short_side_px for f in faces),
+        limits.min_side_px,
+        None,
+        "Stand nearer.",
+    )
+    yield _within(
+        "face",
+        "brightness",
+        median(f.brightness for f in faces),
+        limits.min_brightness,
+        limits.max_brightness,
+        light,
+    )
+    yield _within(
+        "face",
+        "sharpness",
+        median(f.sharpness for f in faces),
+        limits.min_sharpness,
+        None,
+        "Clean the colour lens, and add light.",
+    )
+    yield _within("face", "blinks", blinks, 1, None, "Blink once or twice, and add light.")
+    shapes = [face.shape for face in faces if face.shape]
+    yield _within(
+        "face",
+        "share with depth",
+        median(s.coverage for s in shapes),
+        depth.MIN_COVERAGE,
+        None,
+        "Stand over 30 cm away, and out of the sun.",
+    )
+    if not (shapes := [shape for shape in shapes if depth.has_depth(shape)]):
+        return
+    calibrate = "Run the maker's dynamic calibration, which includes the colour camera."
+    yield _within(
+        "face",
+        "gap between the eyes, mm",
+        median(s.eye_gap_mm for s in shapes),
+        *depth.EYE_GAP_MM,
+        calibrate,
+    )
+    offset_px = float(np.abs(np.median(shifts, axis=0)).max()) if shifts else None
+    # The search has steps, and no face is quite the average one.
+    figure = _within(
+        "face", "depth off colour, pixels", offset_px, None, 2 * MISALIGNMENT_PX, calibrate
+    )
+    yield replace(figure, expected=f"at most {MISALIGNMENT_PX:g}, give or take {MISALIGNMENT_PX:g}")
+    for region in shapes[0].scores:
+        score = float(np.percentile([shape.scores[region] for shape in shapes], 25))
+        yield _within(
+            "face",
+            f"{region} score",
+            score,
+            depth.MIN_SCORE,
+            None,
+            "Put right any fault above. If there is none, send us this report.",
+        )
+
+
+def measure_print(frames: Iterable[Frame], networks: Networks) -> Iterator[Figure]:
+    faces, _, _ = _watch(frames, networks)
+    yield _seen("print", faces)
+    scores = [min(f.shape.scores.values()) for f in faces if f.shape and depth.has_depth(f.shape)]
+    if scores:
+        yield _within(
+            "print",
+            "best depth score",
+            max(scores),
+            None,
+            depth.MIN_SCORE,
+            "Do not rely on this door's face check. Send us this report.",
+        )
+
+
+def _watch(frames: Iterable[Frame], networks: Networks) -> tuple[list[Face], int, list[Array]]:
+    """Return each face that was measured, how many blinks there were, and a few depth offsets."""
+    observer, watch = Observer(networks, "yunet", lambda _: None), BlinkWatch()
+    faces, blinks, kept = list[Face](), 0, list[tuple[Frame, Array]]()
+    for frame in frames:
+        face = observer.observe(frame, Needs.FACE | Needs.EYES | Needs.DEPTH | Needs.NEAREST).face
+        if face and face.eyes and observer.sighting:
+            faces.append(face)
+            blinks += watch.see(frame.t, face.eyes) is not None
+            if len(faces) % 5 == 0 and len(kept) < _ALIGNED_FRAMES:
+                kept.append((frame, observer.sighting.landmarks.five))
+    offsets = (_depth_offset(frame, five, networks) for frame, five in kept)
+    return faces, blinks, [offset for offset in offsets if offset is not None]
+
+
+def _depth_offset(frame: Frame, five_points: Array, networks: Networks) -> Array | None:
+    """The middle of the shifts of the landmarks at which the depth looks most like a face."""
+    shifts = np.array(list(product(_SHIFTS_PX, repeat=2)))
+    shapes = (networks.shape.measure(frame, five_points + shift) for shift in shifts)
+    scores = np.array([shape.scores.get("features", -math.inf) for shape in shapes])
+    best = scores >= scores.max() - 2
+    return np.asarray(shifts[best].mean(axis=0)) if scores.max() > 0 else None
+
+
+def _plane(depth_mm: Array) -> tuple[float, float]:
+    """The distance, and the RMS about the best plane. On a plane, 1 / depth is linear."""
+    rows, columns = np.nonzero(depth_mm)
+    seen, terms = depth_mm[rows, columns], np.column_stack([rows, columns, rows**0])
+    fitted = 1 / (terms @ np.linalg.lstsq(terms, 1 / seen)[0])
+    return float(np.median(seen)), float(np.std(seen - fitted))
+
+
+def _seen(scene: str, faces: Sequence[Face]) -> Figure:
+    advice = "Face the camera from 50 cm, in good light. Check `camera.rotation`."
+    return _within(scene, "frames with a face", len(faces), _FEWEST_FRAMES, None, advice)
+
+
+def _within(
+    scene: str,
+    check: str,
+    value: float | None,
+    least: float | None,
+    most: float | None,
+    advice: str,
+) -> Figure:
+    ok = value is not None and (least is None or value >= least) and (most is None or value <= most)
+    limits = [
+        f"at {word} {limit:g}"
+        for word, limit in (("least", least), ("most", most))
+        if limit is not None
+    ]
+    measured = None if value is None else round(float(value), 3)
+    return Figure(scene, check, measured, " and ".join(limits), bool(ok), "" if ok else advice)
