@@ -18,6 +18,8 @@ declare -A system_files=(
   [systemd/facelatch.service]=/etc/systemd/system/facelatch.service
   [systemd/facelatch-stick@.service]=/etc/systemd/system/facelatch-stick@.service
 )
+door_imports='import pyrealsense2, gpiod, onnxruntime, ai_edge_litert.interpreter, facelatch.cli.main'
+door_imports+=', facelatch.cli.run, facelatch.cli.unit, facelatch.running.service'
 come_up_s=${FACELATCH_COME_UP_S:-180}
 dry_run=false
 action=install_door
@@ -66,7 +68,7 @@ build_from_the_network() {
     run env UV_PYTHON_INSTALL_DIR="$home/python" \
       "$home/uv/bin/uv" venv --seed --managed-python --python "${versions[0]}" "$release"
   fi
-  run "$release/bin/pip" install --quiet --constraint "$top/board/constraints.txt" \
+  run "$release/bin/pip" install --quiet --no-compile --constraint "$top/board/constraints.txt" \
     --requirement "$top/board/requirements.txt" ||
     fail "The packages could not be fetched. With no network, install from a bundle."
   # pip builds in the source folder, and would leave root's files in the checkout.
@@ -199,7 +201,9 @@ install_door() {
   run mkdir "$release"
   trap drop_old_releases EXIT
   if [[ -f $top/SHA256SUMS ]]; then build_from_the_bundle; else build_from_the_network; fi
-  run "$release/bin/python" -c "import pyrealsense2" || fail "Install libusb-1.0-0, and run this again."
+  # This also compiles the modules that the door loads, which it could not do for itself.
+  run env ORT_DISABLE_TELEMETRY=1 "$release/bin/python" -I -c "$door_imports" ||
+    fail "The packages do not load. If that says libusb, install libusb-1.0-0 and run this again."
   keep_system_files "$release" new
 
   run groupadd --system --force gpio

@@ -86,10 +86,10 @@ def _add_gpio_sim(root):
                 '*/gpio-sim.c' '*/irq_sim.c' '*/drivers/gpio/gpiolib.h'""",
             DEBIAN_FRONTEND="noninteractive",
         )
-        _edit(build / "sim/gpio-sim.c", r"\n[^\n]*gc->free = [^\n]*", "")
+        _edit(build / "sim/gpio-sim.c", r"\n[^\n]*gc->(free|set_multiple) = [^\n]*", "")
         _edit(
             build / "sim/gpio-sim.c",
-            r"lock\);\s*__assign_bit\(offset, chip->value_map, value\);",
+            r"(lock|direction_map)\);\s*__assign_bit\(offset, chip->value_map, value\);",
             r'\g<0> pr_emerg("line %u is %d.\\n", offset, !!value);',
         )
         _edit(

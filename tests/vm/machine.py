@@ -27,7 +27,9 @@ def make_stick(file, folder, kind="vfat", *, with_efi=False):
     if kind == "exfat":
         run("mkfs.exfat", file, stdout=subprocess.DEVNULL)
         return file
-    table = f"{_START_SECTOR},{_PART_SECTORS},c\n" + f",{_PART_SECTORS},ef\n" * with_efi
+    table = (
+        f"{_START_SECTOR},{_PART_SECTORS},c\n" + f"{_START_SECTOR + _PART_SECTORS},,ef\n" * with_efi
+    )
     run("sfdisk", "--quiet", file, input=table, text=True)
     for start in (_START_SECTOR, _START_SECTOR + _PART_SECTORS)[: 1 + with_efi]:
         run(

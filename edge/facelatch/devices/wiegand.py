@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 from itertools import count, pairwise
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import NamedTuple
 
 from gpiozero import Factory, GPIOZeroError
@@ -78,7 +78,7 @@ class _MockEdges:
     """On a machine that is no board. Drive the mock pins low and high again to send a bit."""
 
     def __init__(self, pins: MockFactory, *lines: int) -> None:
-        self._pulses: SimpleQueue[Pulse] = SimpleQueue()
+        self._pulses: Queue[Pulse] = Queue()
         self._numbers, self._pins = count(1), [pins.pin(line) for line in lines]
         for pin, changed in zip(self._pins, (self._d0_changed, self._d1_changed), strict=True):
             pin.function, pin.pull, pin.edges = "input", "up", "falling"

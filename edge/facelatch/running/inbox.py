@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from facelatch.core.checkpoint import Memory
 from facelatch.core.events import Alarm, Event, Hint, Identified
@@ -64,7 +64,8 @@ class Status:
 
 class Inbox:
     def __init__(self) -> None:
-        self._queue: SimpleQueue[Message] = SimpleQueue()
+        # Not a SimpleQueue, whose timed wait never ends if its thread is held up at a bad moment.
+        self._queue: Queue[Message] = Queue()
         self.status = Status()
         """The controller replaces it whole at each tick, so any thread may read it."""
 

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from queue import SimpleQueue
+from queue import Queue
 from statistics import median
 from typing import Any
 
@@ -40,7 +40,7 @@ def cards(pack: Pack, frames: Iterable[Frame], size: int) -> Iterator[Row]:
         StickSync(site, Path(scratch)).write()
         sync_stick(storage, Path(scratch))
         config = Config(door=DoorConfig(_UNLOCK_S), readers={"reader": WiegandConfig(*_LINES)})
-        events, pins = SimpleQueue[Event](), MockFactory()
+        events, pins = Queue[Event](), MockFactory()
         with Wiring(config.pins, pins) as wiring:
             service = Service(storage, config, wiring, Playback(frames), events.put)
             (door := threading.Thread(target=service.run)).start()
@@ -72,7 +72,7 @@ def _send(pins: Any, bits: str) -> float:
     return sent_t
 
 
-def _next(events: "SimpleQueue[Event]", kind: type[Event]) -> Event:
+def _next(events: "Queue[Event]", kind: type[Event]) -> Event:
     while not isinstance(event := events.get(timeout=30), kind):
         pass
     return event
