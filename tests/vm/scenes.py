@@ -139,7 +139,7 @@ def _first_sync(door, office, stick):
     machine = door.machine
     plugged = machine.plug(stick)
     until(
-        lambda: "not paired yet" in door.shell("journalctl -u 'facelatch-stick@*'"),
+        lambda: "not paired yet" in door.shell("journalctl -t facelatch-stick"),
         "the stick's being noticed",
         60,
     )
@@ -237,8 +237,9 @@ def an_upgrade(work, base, installer, _):
         # That installer stops in a chroot, at the commands that need a running system.
         image.inside(
             root,
-            f"""udevadm() {{ :; }}; apt-get() {{ :; }}; export -f udevadm apt-get
-            /source/board/install.sh
+            f"""udevadm() {{ :; }}; apt-get() {{ :; }}; systemctl() {{ :; }}
+            (export -f udevadm apt-get systemctl; /source/board/install.sh)
+            command systemctl --quiet enable facelatch
             chmod -R a+rwX /stick; facelatch unit pair /stick --code {code}
             facelatch unit sync /stick
             printf '%s' '[door]\nunlock_s = 2\n{PINS}' > {STATE}/config.toml""",
