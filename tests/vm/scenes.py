@@ -276,10 +276,12 @@ def _broken(installer, folder):
     sound = hashlib.sha256(wheel.read_bytes()).hexdigest()
     with zipfile.ZipFile(wheel) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
-    files["facelatch/running/service.py"] = (
-        f"import sqlite3; log = sqlite3.connect('{STATE}/log.db')\n"
-        "log.execute('PRAGMA user_version = 9'); 1 / 0"
-    )
+    files["facelatch/running/service.py"] += f"""
+import sqlite3, sys
+if "run" in sys.argv:
+    sqlite3.connect("{STATE}/log.db").execute("PRAGMA user_version = 9")
+    sys.exit(1)
+""".encode()
     with zipfile.ZipFile(wheel, "w") as archive:
         for name, data in files.items():
             archive.writestr(name, data)
