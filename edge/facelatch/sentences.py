@@ -177,9 +177,13 @@ def _measures(fields: Mapping[str, object]) -> str:
     return f" ({', '.join(known)})" if known else ""
 
 
+def fields_of(detail: str) -> dict[str, str]:
+    return dict(re.findall(r"(?:^|, )(\w+)=(.*?)(?=, \w+=|$)", detail, re.DOTALL))
+
+
 def entry_sentence(event: str, person: str | None, detail: str) -> str:
     """`detail` is plain words, or an event's fields as in "reason=unknown, score=0.5"."""
-    fields = dict(re.findall(r"(?:^|, )(\w+)=(.*?)(?=, \w+=|$)", detail, re.DOTALL))
+    fields = fields_of(detail)
     on = "trouble" in fields or "True" in (fields.get("active"), fields.get("unlocked"))
     blanks = {"cause": detail} | fields
     blanks |= {

@@ -1,6 +1,7 @@
 """Notes and progress, on standard error, for whoever is waiting on long work."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import TypeVar
 
 import click
@@ -8,6 +9,10 @@ from rich.console import Console
 from rich.progress import track
 
 T = TypeVar("T")
+
+Watcher = Callable[[str, int, int], None]
+"""Is told what is being done, how many are done, and of how many."""
+WATCHER: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
 def printable(text: str) -> str:
@@ -20,6 +25,14 @@ def note(text: str) -> None:
 
 
 def progress(items: Sequence[T], doing: str) -> Iterable[T]:
-    """Show a bar, on a terminal only."""
+    """Show a bar, on a terminal only, unless something else is watching."""
+    if watch := WATCHER.get():
+        return _watched(items, doing, watch)
     console = Console(stderr=True)
     return track(items, doing, console=console, transient=True, disable=not console.is_terminal)
+
+
+def _watched(items: Sequence[T], doing: str, watch: Watcher) -> Iterator[T]:
+    for done, item in enumerate(items):
+        watch(doing, done, len(items))
+        yield item

@@ -12,7 +12,7 @@ import pytest
 
 from facelatch_tools.site import opening
 from facelatch_tools.site.details import parse_consent, parse_moment
-from facelatch_tools.site.people import StaleError
+from facelatch_tools.site.records import StaleError
 from office import PASSPHRASE
 
 SITE = "--site", "office"

@@ -1,164 +1,181 @@
-import json
+"""The studio's server, without a browser. test_studio_pages.py uses one."""
+
+import errno
 import os
 import shutil
-import subprocess
-import sys
+import time
+from contextlib import closing
 
-import cv2
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from facelatch.maintenance.pairing import pair
-from facelatch.maintenance.stick_sync import sync_stick
-from facelatch.store.unit import Storage
-from facelatch_tools.lab import samples
-from facelatch_tools.studio.app import Workspace, create_app
-
-GOOD = {"Host": "127.0.0.1:80", "Authorization": "Bearer secret"}
-NAME = "<b>Grace Hopper</b>"
+from facelatch.store import files
+from facelatch_tools.site import opening
+from facelatch_tools.studio.app import create_app
+from facelatch_tools.studio.sticks import typed_path
+from facelatch_tools.studio.week import with_drawn, without
+from facelatch_tools.studio.workspace import Workspace
+from office import PASSPHRASE
 
 
-@pytest.mark.parametrize(
-    ("headers", "status"),
-    [
-        ({}, 200),
-        ({"Origin": "http://127.0.0.1:80"}, 200),
-        ({"Authorization": ""}, 403),
-        ({"Authorization": "Bearer sécret"}, 403),
-        ({"Host": "rebound.example:80"}, 403),
-        ({"Origin": "http://127.0.0.1:81"}, 403),
-        ({"Origin": "null"}, 403),
-    ],
-)
-def test_only_the_launched_page_may_call(tmp_path, headers, status):
-    client = create_app(Workspace(tmp_path), "secret").test_client()
-    reply = client.post("/api/unlock", data={"passphrase": "long enough"}, headers=GOOD | headers)
-    assert (reply.status_code, (tmp_path / "site.db").exists()) == (status, status == 200)
+class Studio:
+    def __init__(self, workspace):
+        self.workspace, self.client = workspace, create_app(workspace, "secret").test_client()
+
+    def get(self, path):
+        return self.client.get(f"/secret{path}", follow_redirects=True).text
+
+    def post(self, path, **form):
+        """Return the refusal, or the page that it leads to once any job has ended."""
+        reply = self.client.post(f"/secret{path}", data=form).json
+        while self.workspace.running_jobs():
+            time.sleep(0.01)
+        return reply.get("html") or self.get(reply.get("go", "/").removeprefix("/secret"))
 
 
 @pytest.fixture
-def page(facelatch, tmp_path):
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("it needs chromium")
-    # The camera looks at a wall for a second, and then at Hopper.
-    face = cv2.copyMakeBorder(samples.hopper()[:480], 0, 0, 64, 64, cv2.BORDER_REPLICATE)
-    pictures = [face * 0 + 128] * 45 + [face + (face < 250) * (n % 5) for n in range(240)]
-    video = b"".join(cv2.imencode(".jpg", p.astype("uint8"))[1].tobytes() for p in pictures)
-    (tmp_path / "camera.mjpeg").write_bytes(video)
-    flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    flags += [f"--use-file-for-fake-video-capture={tmp_path / 'camera.mjpeg'}"]
-    command = [sys.executable, "-m", "facelatch", "studio", "--site", "site", "--no-browser"]
-    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as studio:
-        try:
-            url = json.loads(studio.stdout.readline())["url"]
-            with sync_playwright() as playwright:
-                browser = playwright.chromium.launch(executable_path=chromium, args=flags)
-                page, strays = browser.new_page(viewport={"width": 1100, "height": 800}), []
-                page.on("pageerror", strays.append)
-                page.on("request", lambda r: r.url.startswith(url[:16]) or strays.append(r.url))
-                expect.set_options(timeout=60_000)
-                page.goto(url)
-                yield page
-                assert strays == []
-        finally:
-            studio.terminate()
+def studio(office, quick_self_test):
+    with closing(Workspace(office.folder / "office", 600)) as workspace:
+        workspace.unlock(PASSPHRASE)
+        yield Studio(workspace)
 
 
-def test_an_administrator_runs_a_site_from_the_page(page, facelatch, photos, tmp_path):
-    def type_in(label, text):
-        page.get_by_label(label).first.fill(text)
+@pytest.mark.parametrize(
+    ("token", "headers", "status"),
+    [
+        ("secret", {}, 200),
+        ("secret", {"Origin": "http://localhost"}, 200),
+        ("", {}, 403),
+        ("sécret", {}, 403),
+        ("secret", {"Host": "rebound.example"}, 403),
+        ("secret", {"Origin": "http://localhost:81"}, 403),
+        ("secret", {"Origin": "null"}, 403),
+    ],
+)
+def test_only_the_launched_page_may_call(tmp_path, token, headers, status):
+    with closing(Workspace(tmp_path, 600)) as workspace:
+        form = dict.fromkeys(("new", "again"), "long enough")
+        reply = Studio(workspace).client.post(f"/{token}/create", data=form, headers=headers)
+    assert (reply.status_code, (tmp_path / "site.db").exists()) == (status, status == 200)
 
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).press("Enter")
 
-    def shows(text):
-        expect(page.get_by_text(text).first).to_be_visible()
+def test_a_locked_studio_shows_and_changes_nothing(studio, office):
+    studio.post("/lock")
+    id_, adapter = office.site.people.one("Collins").id, studio.client.application.url_map
+    open_ = {"static", "pulse", "upload", "progress", "unlock", "create", "restore"}
+    for rule in adapter.iter_rules():
+        if rule.endpoint.removeprefix("session.") not in open_:
+            path = rule.build(dict.fromkeys(rule.arguments, id_) | {"place": 0, "action": "remove"})
+            method = "POST" if "POST" in rule.methods else "GET"
+            reply = studio.client.open(f"/secret{path[1]}", method=method)
+            assert (reply.status_code, "Collins" in reply.text) == (401, False), rule
 
-    expect(page.get_by_label("Passphrase")).to_be_focused()
-    page.keyboard.type("correct horse")
-    page.keyboard.press("Tab")
-    page.keyboard.type("correct horse\n")
 
-    (tmp_path / "notes.txt").write_text("hello")
-    page.get_by_label("Name", exact=True).fill("Eileen Collins")
-    page.locator("#files").set_input_files(tmp_path / "notes.txt")
-    dropped = page.evaluate_handle(
-        """(bytes) => { const drag = new DataTransfer();
-        drag.items.add(new File([new Uint8Array(bytes)], "collins.jpg")); return drag; }""",
-        list((photos / "collins.jpg").read_bytes()),
+def test_a_second_tab_must_know_the_passphrase_too(studio):
+    assert "not this site" in studio.post("/unlock", passphrase="anything")
+    assert "made already" in studio.post("/create", new="anything at all", again="anything at all")
+
+
+def test_a_passphrase_changed_elsewhere_is_asked_for(studio, office):
+    opening.change_passphrase(office.site, "another one", office.folder / "fresh")
+    assert "Unlock the site" in studio.get("/people")
+    assert "Needs attention" in studio.post("/unlock", passphrase="another one")
+
+
+@pytest.mark.parametrize("query", ["jose", "ipek", "o'neil", "JOSÉ ", "oneil jose"])
+def test_search_is_forgiving(studio, office, query):
+    office.site.people.add("José İpek O\u2019Neil", {})
+    page = studio.get(f"/people?q={query}")
+    assert ("José" in page, "Collins" in page) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("field", "text", "cause"),
+    [
+        ("end", "03/31/27", "more than one date"),
+        ("name", "\u200b", "Retype"),
+        ("hours", " ", "like"),
+    ],
+)
+def test_what_is_unclear_is_refused(studio, office, field, text, cause):
+    person = office.site.people.one("Collins")
+    form = {"name": "Collins", "hours": "all", "action": "blink", "consent": "not recorded"}
+    assert cause in studio.post(
+        f"/people/{person.id}", **form | {field: text}, revision=person.revision
     )
-    page.dispatch_event("#drop", "drop", {"dataTransfer": dropped})
-    press("Add")
-    shows("Not used: notes.txt: it is not a picture")
-
-    page.get_by_label("Name", exact=True).fill(NAME)
-    press("Use a camera")
-    shows("No face was found")
-    shows("camera 3.jpg")
-    press("Add")
-    shows(f"Saved {NAME}.")
-
-    page.get_by_text("Add a door").press("Enter")
-    type_in("Door name", "Front")
-    press("Add the door")
-    shows("The pairing code is")
-    code = page.locator("#add-door .message").inner_text().splitlines()[1]
-
-    press("Edit Eileen Collins")
-    type_in("Hours", "Mon-Fri 9-5")
-    press("Save")
-    shows("use the 24-hour clock")
-    type_in("Hours", "Mon-Fri 09:00-17:00")
-    press("Save")
-    expect(page.get_by_role("cell", name="Mon-Fri 09:00-17:00")).to_be_visible()
-
-    stick = tmp_path / "stick"
-    type_in("USB stick", str(stick))
-    press("Write the stick")
-    shows("Written.")
-    pair(unit := Storage(tmp_path / "door"), stick, code)
-    sync_stick(unit, stick)
-    assert sorted(unit.setup().policy.names.values()) == [NAME, "Eileen Collins"]
-    press("Read the stick")
-    shows("Front: up to date")
-
-    type_in("Search for", "applied roster")
-    press("Search")
-    expect(page.locator("#log tr")).to_have_count(1)
-
-    press("Edit Eileen Collins")
-    facelatch("edit", "Eileen Collins", "--suspended", "yes", "--site", "site")
-    type_in("Note", "by email")
-    press("Save")
-    shows("was changed elsewhere")
-    press("Cancel")
-    shows("SUSPENDED")
-
-    page.once("dialog", lambda dialog: dialog.accept())
-    press(f"Remove {NAME}")
-    shows(f"Removed, but could still get in: {NAME}")
-    assert page.locator("b").count() == 0
+    assert office.site.people.one("Collins") == person
 
 
-def test_the_page_asks_about_a_look_alike(page, data):
-    def add(name, photos):
-        page.get_by_label("Name", exact=True).fill(name)
-        page.locator("#files").set_input_files(photos)
-        page.get_by_role("button", name="Add", exact=True).click()
+def test_stale_edits_of_doors_groups_and_many_people_are_conflicts(studio, office):
+    door, person = office.doors.one("Front"), office.site.people.one("Collins")
+    group = office.site.groups.get_or_add("Staff")
+    office.doors.change("Front", needs="face+pin")
+    office.site.groups.take_door("Staff", door)
+    office.edit("Collins", suspended="yes")
+    for refusal in (
+        studio.post(f"/doors/{door.id}", revision=door.revision, needs="face"),
+        studio.post(f"/groups/{group.id}", revision=group.revision, doors=door.id),
+        studio.post("/people", chosen=f"{person.id}:{person.revision}", action="resume"),
+    ):
+        assert "changed elsewhere" in refusal
 
-    expect(page.get_by_label("Passphrase")).to_be_focused()
-    page.keyboard.type("correct horse")
-    page.keyboard.press("Tab")
-    page.keyboard.type("correct horse\n")
-    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
-    add("One", first)
-    expect(page.get_by_text("One has only one photo")).to_be_visible()
-    questions = []
-    page.once("dialog", lambda dialog: questions.append(dialog.message) or dialog.dismiss())
-    add("Other", last)
-    expect(page.get_by_text("Nothing was saved.")).to_be_visible()
-    assert "close to that of One" in questions[0]
-    page.once("dialog", lambda dialog: dialog.accept())
-    add("Other", [])
-    expect(page.get_by_text("Saved Other.")).to_be_visible()
+
+def test_a_city_is_offered_its_zone(studio):
+    assert "Europe/Berlin" in studio.post("/doors", name="Back", timezone="Berlin")
+
+
+def test_a_restore_over_the_site_keeps_later_withdrawals(studio, office):
+    office.back_up()
+    office.remove("Collins")
+    studio.client.post(
+        "/secret/upload?batch=b&name=x", data=(office.folder / "backup").read_bytes()
+    )
+    assert "has been restored" in studio.post("/restore", backup="b", passphrase=PASSPHRASE)
+    assert studio.workspace.site.people.all() == []
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [(errno.ENOSPC, "It is full"), (errno.EROFS, "It is read-only"), (errno.EIO, "pulled out")],
+)
+def test_a_stick_that_fails_is_explained(studio, office, monkeypatch, code, said):
+    def fail(_):
+        raise OSError(code, os.strerror(code))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(files.os, "fsync", fail)
+        page = studio.post("/stick", folder=str(office.stick), action="write")
+    assert (said in page, "Errno" in page, list(office.stick.rglob("*.new"))) == (True, False, [])
+    assert said not in studio.get("/doors")
+    shutil.rmtree(office.stick)
+    assert "not a folder" in studio.post("/stick", folder=str(office.stick), action="read")
+
+
+@pytest.mark.parametrize(
+    ("typed", "on_windows", "path"),
+    [
+        ("e", True, "e:\\"),
+        ("E:", True, "E:\\"),
+        ('"E:\\My stick"', True, "E:\\My stick"),
+        ("file:///E:/My%20stick", True, "E:\\My stick"),
+        ("/Volumes/NO\\ NAME ", False, "/Volumes/NO NAME"),
+        ("'/Volumes/NO NAME'", False, "/Volumes/NO NAME"),
+        ("file:///Volumes/NO%20NAME/", False, "/Volumes/NO NAME"),
+    ],
+)
+def test_a_stick_may_be_named_as_each_system_copies_it(typed, on_windows, path):
+    assert str(typed_path(typed, on_windows=on_windows)) == path
+
+
+def test_no_warning_about_a_door_names_a_command(studio, office):
+    office.trip()
+    office.doors.replace_unit("Front")
+    assert "`" in str(office.status)
+    page = studio.get("/")
+    assert ("give it up." in page, "`" in page) == (True, False)
+
+
+def test_drawing_joins_what_it_touches_and_keeps_a_night_whole():
+    assert with_drawn("Mon 08:00-12:00; Sat 22:00-06:00", range(2), 660, 1020) == (
+        "Mon 08:00-17:00; Tue 11:00-17:00; Sat 22:00-06:00"
+    )
+    assert without("Sat 22:00-06:00", "Sat 22:00-06:00") == "never"

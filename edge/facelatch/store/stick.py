@@ -62,7 +62,8 @@ class Stick:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise FacelatchError(f"The stick is bad ({error}). Write it again.") from error
+            cause = error.strerror or error
+            raise FacelatchError(f"The stick is bad ({cause}). Write it again.") from error
 
     def write(self, id_: str, kind: Kind, data: bytes | None) -> None:
         """With None, delete the file."""

@@ -1,6 +1,5 @@
 """`facelatch backup`, `restore`, `recover` and `passphrase`."""
 
-from datetime import datetime
 from pathlib import Path
 
 import click
@@ -83,7 +82,7 @@ def passphrase(file: Path | None, site_folder: Path, as_json: bool) -> None:
     From its next sync, a door obeys no older backup or copy of the site.
     FACELATCH_NEW_PASSPHRASE gives the new passphrase without a prompt.
     """
-    file = file or site_folder / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.backup"
+    file = file or site_folder / opening.dated_name()
     with open_site(site_folder) as site:
         new = ask_passphrase(new=True, variable="FACELATCH_NEW_PASSPHRASE")
         for warning in opening.change_passphrase(site, new, file):

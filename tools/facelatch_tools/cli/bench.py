@@ -270,6 +270,18 @@ def imports(folder: Path, people: tuple[int, ...], as_json: bool) -> None:
     print_table(growth.imports(default_pack(), folder, people), as_json=as_json)
 
 
+@bench.command(epilog="Example: facelatch bench studio --people 10000")
+@click.option("--people", type=click.IntRange(100, 100_000), default=10_000, show_default=True)
+@click.option("--doors", type=click.IntRange(1, 200), default=30, show_default=True)
+@click.option("--entries", type=click.IntRange(1000, 10**7), default=10**6, show_default=True)
+@json_option
+def studio(people: int, doors: int, entries: int, as_json: bool) -> None:
+    """The time for each of the studio's pages to answer, at a large site."""
+    from facelatch_tools.lab.bench.pages import page_times
+
+    print_table(page_times(default_pack(), people, doors, entries), as_json=as_json)
+
+
 @bench.command(epilog="Example: facelatch bench cards --people 10000")
 @click.option("--people", type=click.IntRange(1, 100_000), default=10_000, show_default=True)
 @json_option

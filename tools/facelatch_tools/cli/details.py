@@ -1,4 +1,4 @@
-"""`facelatch add`, `edit`, `details` and `holidays`."""
+"""`facelatch add`, `edit` and `holidays`."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping
@@ -10,14 +10,12 @@ import click
 
 from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
-from facelatch.terminal import note
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.details import FIELDS, parse_date, read_changes
 from facelatch_tools.site.people import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.spreadsheet import import_details
 from facelatch_tools.site.status import still_admitted_at
 from facelatch_tools.site.wording import person_line, person_row
 
@@ -103,24 +101,6 @@ def edit(who: str, site_folder: Path, as_json: bool, **options: str | None) -> N
     with open_site(site_folder) as site:
         person = site.people.change(who, changes_from(site, who, options))
         print_people(site, [person], as_json)
-
-
-@click.command(epilog="Example: facelatch details staff.xlsx --site office")
-@click.argument("sheet", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option("--give-back", is_flag=True, help="Let a repeated value undo a later withdrawal.")
-@site_option
-@json_option
-def details(sheet: Path, give_back: bool, site_folder: Path, as_json: bool) -> None:
-    """Change many people's details from a CSV or xlsx SHEET.
-
-    It has a Name column, and others titled as the options of `edit` are. An empty cell changes
-    nothing. One bad row stops the whole sheet.
-    """
-    with open_site(site_folder) as site:
-        imported = import_details(site, sheet, give_back=give_back)
-        print_people(site, imported.people.values(), as_json)
-    for warning in imported.warnings:
-        note(warning)
 
 
 @click.command(epilog="Example: facelatch holidays --add 2027-01-01 --add 2027-05-01")

@@ -10,7 +10,7 @@ from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.details import read_hours
+from facelatch_tools.site.details import read_open_periods
 from facelatch_tools.site.doors import this_machines_timezone
 from facelatch_tools.site.plans import hours_given
 from facelatch_tools.site.site import Site
@@ -78,6 +78,7 @@ def list_(site_folder: Path, as_json: bool) -> None:
 @click.option("--needs", help='Alternatives, like "face+pin, card". At first it is "face, card".')
 @click.option("--open", "open_", help='When it stands unlocked: hours, a schedule, or "never".')
 @click.option("--clear-log-warning", is_flag=True, help="Once a break in its log is explained.")
+@click.option("--alarms-seen", is_flag=True, help="Stop listing the alarms that it has had.")
 @site_option
 @json_option
 def edit(
@@ -87,6 +88,7 @@ def edit(
     needs: str | None,
     open_: str | None,
     clear_log_warning: bool,
+    alarms_seen: bool,
     site_folder: Path,
     as_json: bool,
 ) -> None:
@@ -95,7 +97,9 @@ def edit(
         with site.vault.transaction():
             if clear_log_warning:
                 site.doors.clear_log_warning(door)
-            periods, id_ = open_ and _open_periods(site, open_), site.doors.one(door).id
+            if alarms_seen:
+                site.doors.mark_alarms_seen(door)
+            periods, id_ = open_ and read_open_periods(site, open_), site.doors.one(door).id
             site.doors.change(door, name=name, timezone=timezone, needs=needs, open_periods=periods)
         if needs:
             for warning in needs_warnings(site, site.doors.one(id_)):
@@ -175,11 +179,6 @@ def read(folder: Path, site_folder: Path, as_json: bool) -> None:
         note(f"Error: {warning}")
     if outcome.warnings:
         sys.exit(1)
-
-
-def _open_periods(site: Site, text: str) -> str:
-    hours = read_hours(site, "never" if text.strip().casefold() == "none" else text)
-    return "Mon-Sun 00:00-24:00" if hours is None else hours
 
 
 def note_who_could_still_get_in(site: Site) -> None:

@@ -1,6 +1,5 @@
 """`facelatch log` and `retention`."""
 
-import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -14,6 +13,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.audit import LOG_FILE, AuditLog
 from facelatch.terminal import note
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
+from facelatch_tools.site.csv_files import new_private_file
 from facelatch_tools.site.details import parse_moment
 from facelatch_tools.site.log_search import Row, Search, site_rows, unit_rows, write_csv
 from facelatch_tools.site.wording import counted
@@ -82,9 +82,7 @@ def _show(rows: Iterable[Row], csv_file: Path | None, as_json: bool) -> None:
     first = next(rows := iter(rows), None)  # a mistyped filter is named before any file is made
     rows = chain([first] if first else [], rows)
     if csv_file:
-        private = os.open(csv_file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        # Without the byte order mark, Excel misreads names that are not ASCII.
-        with os.fdopen(private, "w", encoding="utf-8-sig", newline="") as file:
+        with new_private_file(csv_file) as file:
             write_csv(rows, file)
         note(f"Wrote {csv_file}")
         return

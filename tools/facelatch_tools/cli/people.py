@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.cli.record import camera_for
 from facelatch.core.events import Reason
@@ -15,6 +16,7 @@ from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
 from facelatch_tools.cli.details import changes_from, detail_options, print_people, still_admitted
 from facelatch_tools.cli.site import open_site, site_option
+from facelatch_tools.site.csv_files import new_private_file
 from facelatch_tools.site.enrolment import (
     Answers,
     Enrolment,
@@ -25,6 +27,7 @@ from facelatch_tools.site.enrolment import (
     require_not_removed,
     sources_for_one_person,
 )
+from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.people import Changes
 from facelatch_tools.site.photos import read_photo, visible_entries
 from facelatch_tools.site.plans import faces_of
@@ -36,10 +39,10 @@ from facelatch_tools.site.wording import counted, person_row
 
 _CAMERA_S = 4.0
 
-_one_person_option = click.option(
+one_person_option = click.option(
     "--one-person", is_flag=True, help="Photos that are only a little alike do show one person."
 )
-_look_alike_option = click.option(
+look_alike_option = click.option(
     "--look-alike", is_flag=True, help="A face that is close to an enrolled one is someone else's."
 )
 
@@ -52,8 +55,8 @@ _look_alike_option = click.option(
     "--twin", is_flag=True, help="The face is an enrolled person's twin's, or as like it."
 )
 @detail_options
-@_one_person_option
-@_look_alike_option
+@one_person_option
+@look_alike_option
 @site_option
 @json_option
 def enroll(
@@ -87,30 +90,20 @@ def enroll(
         note(f"Someone named {person.name} was removed before. None of their rules carry over.")
 
 
-@click.command("import", epilog="Example: facelatch import staff-photos --site office")
-@click.argument("root", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@_one_person_option
-@_look_alike_option
-@site_option
-@json_option
-def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> None:
-    """Enrol a person from each folder in ROOT, under the folder's name.
-
-    One who is refused is reported, and the rest go in. The exit status is 1 if nobody does.
-    Someone who was removed is refused: `enroll` brings them back.
-    """
+def enrol_folders(root: Path, site_folder: Path, answers: Answers, as_json: bool) -> None:
+    """Enrol a person from each folder. One who is refused is reported, and the rest go in."""
     entries, enrolled = list(visible_entries(root)), 0
     with open_site(site_folder) as site:
         enrolment = Enrolment(site, site.pack())
         # A bar would draw over a question, and each person gets a line as they go in.
         for entry in entries if sys.stdin.isatty() else progress(entries, "Enrolling"):
             if not entry.is_dir():
-                _skipped(entry, "it is not in a person's folder")
+                _skipped(entry, "it is not in a person's folder, and there is no --sheet")
                 continue
             try:
                 require_not_removed(site, entry.name)
                 photos = enrolment.read(sources_for_one_person([entry]), _skipped)
-                person = _enrol(enrolment, entry.name, photos, Answers(**answers), Changes())
+                person = _enrol(enrolment, entry.name, photos, answers, Changes())
                 _print_person(site, person, as_json)
                 enrolled += 1
             except (FacelatchError, OSError) as error:
@@ -122,13 +115,19 @@ def import_(root: Path, site_folder: Path, as_json: bool, **answers: bool) -> No
 
 
 @click.command(epilog="Example: facelatch people --site home")
+@click.option("--csv", "csv_file", type=PATH, help="Write a new sheet, which `import` can read.")
 @site_option
 @json_option
-def people(site_folder: Path, as_json: bool) -> None:
+def people(csv_file: Path | None, site_folder: Path, as_json: bool) -> None:
     """List who is enrolled, and their details."""
     with open_site(site_folder) as site:
         everyone = sorted(site.people.all(), key=lambda person: person.name.casefold())
-        print_people(site, everyone, as_json)
+        if csv_file:
+            with new_private_file(csv_file) as file:
+                write_people(everyone, site.names(), file)
+            note(f"Wrote {csv_file}")
+        else:
+            print_people(site, everyone, as_json)
     if not everyone and not as_json:
         note("Nobody is enrolled. Add someone with `facelatch enroll`.")
 

@@ -1,8 +1,8 @@
 """`facelatch studio`."""
 
-import logging
 import os
-import secrets
+import signal
+import sys
 import tempfile
 import threading
 import webbrowser
@@ -14,29 +14,34 @@ import click
 
 from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.site import site_option
-from facelatch_tools.site.opening import site_exists
 
 
 @click.command(epilog="Example: facelatch studio --site office")
 @site_option
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="[default: any free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
+@click.option(
+    "--idle-minutes",
+    type=click.FloatRange(0, min_open=True),
+    default=15,
+    show_default=True,
+    help="After this long unused, it asks for the passphrase again.",
+)
 @json_option
-def studio(site_folder: Path, port: int, no_browser: bool, as_json: bool) -> None:
+def studio(
+    site_folder: Path, port: int, no_browser: bool, idle_minutes: float, as_json: bool
+) -> None:
     """Manage the site from a page in your browser. Only this machine can reach it."""
-    from werkzeug.serving import make_server
+    from facelatch_tools.studio.server import serving
 
-    from facelatch_tools.studio.app import Workspace, create_app
-
-    workspace, token = Workspace(site_folder), secrets.token_urlsafe()
-    if (passphrase := os.environ.get("FACELATCH_PASSPHRASE")) and site_exists(site_folder):
-        workspace.unlock(passphrase)
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = make_server("127.0.0.1", port, create_app(workspace, token), threaded=True)
-    url = f"http://127.0.0.1:{server.server_port}/#{token}"
-    result({"url": url}, f"The studio is at {url} until you press Ctrl+C.", as_json=as_json)
-    with nullcontext() if no_browser else _opened_in_a_browser(url):
-        server.serve_forever()
+    with serving(site_folder, port, os.environ.get("FACELATCH_PASSPHRASE"), idle_minutes * 60) as (
+        url,
+        run,
+    ):
+        result({"url": url}, f"The studio is at {url} until you press Ctrl+C.", as_json=as_json)
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that uploads are deleted
+        with nullcontext() if no_browser else _opened_in_a_browser(url):
+            run()
 
 
 @contextmanager

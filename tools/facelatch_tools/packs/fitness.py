@@ -12,12 +12,12 @@ def require_fit_for_a_door(pack: Pack) -> None:
     trial, matching, name = pack.contents.trial, pack.contents.matching, pack.manifest.id
     if not trial or trial.embedder_tag != pack.manifest.embedder_tag:
         raise FacelatchError(
-            f"The false matches of {name} have not been measured. Build it with --trial."
+            f"The false matches of {name} have not been measured. Build it again (`--trial`)."
         )
     if trial.strangers < MIN_STRANGERS:
         raise FacelatchError(
             f"{name} was tried on {trial.strangers} photos of strangers, which cannot show that "
-            f"it is as safe as the default. Build it with a --trial of {MIN_STRANGERS:,}."
+            f"it is as safe as the default. Build it with a trial of {MIN_STRANGERS:,} (`--trial`)."
         )
     if not matching.threshold > trial.best_score:
         raise FacelatchError(

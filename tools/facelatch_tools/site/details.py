@@ -109,6 +109,11 @@ def read_hours(site: Site, text: str) -> Hours:
         ) from error
 
 
+def read_open_periods(site: Site, text: str) -> str:
+    hours = read_hours(site, "never" if text.strip().casefold() == "none" else text)
+    return "Mon-Sun 00:00-24:00" if hours is None else hours
+
+
 def _cards(text: str) -> frozenset[int]:
     """A comma is part of a card's number, so several cards have ; between them."""
     return frozenset(parse_card(each) for each in re.split("[;\n]", text))

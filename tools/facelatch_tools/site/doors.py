@@ -57,7 +57,9 @@ class Doors:
         """Return the pairing code, which is stored nowhere."""
         with self._vault.transaction():
             if old := self.find(name):
-                raise FacelatchError(f"{old.name} is already a door. For a new code, add --again.")
+                raise FacelatchError(
+                    f"{old.name} is already a door. It can be given a new code (`--again`)."
+                )
             door = DoorRecord(uuid.uuid4().hex, _door_name(name), checked_timezone(timezone))
             self.store(door)
             self._log.note("door_added", door.timezone, door=door.id)
@@ -112,6 +114,13 @@ class Doors:
                     cleared = f"this warning of its log was cleared: {unit.log_trouble}"
                     self._log.note("door_changed", cleared, door=door.id)
 
+    def mark_alarms_seen(self, name: str) -> None:
+        with self._vault.transaction():
+            for unit in self.units_at(door := self.one(name)):
+                if unit.alarms:
+                    self.store_unit(replace(unit, alarms=()))
+                    self._log.note("door_changed", "its alarms were marked as seen", door=door.id)
+
     def remove(self, name: str) -> DoorRecord:
         with self._vault.transaction():
             self._retire_units(door := self.one(name))
@@ -126,7 +135,7 @@ class Doors:
             units = [u for u in self.units() if u.door_id in doors and u.state == "retired"]
             if not units:
                 raise FacelatchError(
-                    f"No old unit of {name} is awaited. See `facelatch doors list`."
+                    f"No old unit of {name} is awaited. Check the name (`facelatch doors list`)."
                 )
             for unit in units:
                 self.store_unit(replace(unit, state="gone", sent=()))

@@ -1,5 +1,6 @@
 """Enrols people, and refuses what would let the wrong one in."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -31,6 +32,10 @@ class Photo:
     crop: bytes
 
 
+def photo_id(crop: bytes) -> str:
+    return hashlib.sha256(crop).hexdigest()[:16]
+
+
 def find_sources(paths: Iterable[Path], depth: int = 0) -> Iterator[Path]:
     """The photos and recordings among some paths, and in the folders among them."""
     for path in paths:
@@ -60,7 +65,7 @@ def require_not_removed(site: Site, name: str) -> None:
         return
     if awaited_doors(site):
         raise FacelatchError(
-            f"{name} may have been removed since the backup. First finish `facelatch recover`."
+            f"{name} may have been removed since the backup. Finish the recovery (`recover`)."
         )
     if site.people.was_removed(name):
         raise FacelatchError(f"{name} was removed. To give them access again, enrol them by name.")
@@ -72,6 +77,10 @@ class UnsureError(FacelatchError):
 
 class TwoPeopleError(FacelatchError):
     """The photos under one name are of two people."""
+
+
+class AlreadyEnrolledError(FacelatchError):
+    """The face cannot be told from an enrolled person's."""
 
 
 class OnePersonUnsureError(UnsureError):
@@ -201,6 +210,18 @@ class Enrolment:
         self._faces.note(person)
         return person
 
+    def remove_photo(self, who: str, id_: str) -> Person:
+        """Their template is made again from the rest. With the last photo, their face goes."""
+        people, embedder = self._site.people, self.portraits.embedder
+        with self._site.vault.transaction():
+            crops = people.crops(person := people.one(who))
+            if len(kept := [crop for crop in crops if photo_id(crop) != id_]) == len(crops):
+                raise FacelatchError("That photo has been removed already.")
+            if not kept:
+                return people.erase_face(who)
+            embeddings = np.array([self.portraits.embed(crop) for crop in kept])
+            return people.save_face(person.id, kept, embeddings, embedder.tag)
+
     def _require_one_person(
         self, name: str, sources: list[str], embeddings: Array, kept: int, answers: Answers
     ) -> None:
@@ -254,9 +275,9 @@ class Enrolment:
             ]
         nearest = self._site.people.label(nearest_id := ids[scores.max(axis=1).argmax()])
         if scores.max() >= thresholds.threshold:
-            raise FacelatchError(
+            raise AlreadyEnrolledError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
-                "that name, or remove it first. If this is their twin, add --twin."
+                "that name, or remove it first. If this is their twin, say so (`--twin`)."
             )
         if scores.max() >= thresholds.close and not answers.look_alike:
             raise LookAlikeUnsureError(

@@ -6,21 +6,28 @@ the parts lets a search or a sync open only the few that it needs, however long 
 
 import getpass
 import math
+import re
 import secrets
+import sys
 import time
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
+from facelatch.store.audit import PERSON_ID
 from facelatch_tools.site.vault import LOG, DamagedRecordError, Vault
 
 _PART = 1000
 _INDEX = "index"
+_MEASUREMENT = re.compile(
+    r"(?:^|, )(?:\w+=-?\d+\.\d+|\w+_(?:mm|deg)=[^,]*|(?:brightness|nearest)=\w+)"
+)
 
 
 class SiteEntry(Struct, frozen=True, array_like=True):
@@ -44,11 +51,40 @@ class _Part(Struct, frozen=True, array_like=True):
     last_s: float
 
 
+class Kind(NamedTuple):
+    """What many entries have in common: all but their time, people and measurements."""
+
+    door_id: str | None
+    event: str
+    detail: str
+
+
+class Summary(NamedTuple):
+    """Of a part. It tells a search that the part need not be opened."""
+
+    kinds: Mapping[Kind, int]
+    people: frozenset[str]
+
+
+def kind_of(entry: SiteEntry) -> Kind:
+    return _kind(entry.door_id, entry.event, _MEASUREMENT.sub("", entry.detail).lstrip(", "))
+
+
+def people_in(entry: SiteEntry) -> list[str]:
+    """Its subject, and whoever a refused face was nearest to."""
+    nearest = PERSON_ID.findall(entry.detail) if "nearest=" in entry.detail else []
+    return [entry.person_id, *nearest] if entry.person_id else nearest
+
+
+_kind = lru_cache(2**14)(Kind)
+
+
 class SiteLog:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._changes: list[SiteEntry] = []
         self._changes_at: object = None
+        self._summaries: dict[str, Summary] = {}
 
     def note(
         self, event: str, detail: str = "", *, person: str | None = None, door: str | None = None
@@ -75,13 +111,46 @@ class SiteLog:
                 self._vault.store(LOG, _INDEX, parts)
 
     def between(
-        self, since_s: float = -math.inf, until_s: float = math.inf, *, backwards: bool = False
+        self,
+        since_s: float = -math.inf,
+        until_s: float = math.inf,
+        *,
+        backwards: bool = False,
+        may_match: Callable[[Summary], bool] = lambda _: True,
     ) -> Iterator[SiteEntry]:
         """Hold a snapshot while reading, as a sync replaces parts."""
         step = -1 if backwards else 1
         for part in self._index()[::step]:
-            if part.last_s >= since_s and part.first_s <= until_s:
+            summary = self._summaries.get(part.id)
+            in_time = part.last_s >= since_s and part.first_s <= until_s
+            if in_time and (summary is None or may_match(summary)):
                 yield from (e for e in self._read(part)[::step] if since_s <= e.unix_s <= until_s)
+
+    def summarise(self, most: int) -> bool:
+        """Make later searches quick, for a program that stays open. Return whether all is done."""
+        with self._vault.snapshot():
+            waiting = [part for part in self._index() if part.id not in self._summaries]
+            for part in waiting[::-1][:most]:
+                entries = self._read(part)
+                people = frozenset(sys.intern(id_) for e in entries for id_ in people_in(e))
+                self._summaries[part.id] = Summary(Counter(map(kind_of, entries)), people)
+        return len(waiting) <= most
+
+    def counts(self, event: str, edges_s: list[float]) -> list[Counter[Kind]]:
+        """How often an event came between each of some times and the next."""
+        counts = [Counter[Kind]() for _ in range(len(edges_s) + 1)]
+        with self._vault.snapshot():
+            for part in self._index():
+                first, last = (bisect_right(edges_s, t) for t in (part.first_s, part.last_s))
+                if first == last and first in (0, len(edges_s)):
+                    continue
+                if first == last and (summary := self._summaries.get(part.id)):
+                    counts[first].update({k: n for k, n in summary.kinds.items() if k[1] == event})
+                    continue
+                for entry in self._read(part):
+                    if entry.event == event:
+                        counts[bisect_right(edges_s, entry.unix_s)][kind_of(entry)] += 1
+        return counts[1:-1]
 
     def rewrite(
         self, change: Callable[[SiteEntry], SiteEntry | None], until_s: float = math.inf

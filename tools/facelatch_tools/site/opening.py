@@ -1,6 +1,9 @@
 """Makes, unlocks, backs up and restores a site, which is one sealed file."""
 
-from contextlib import closing
+import tempfile
+import time
+from contextlib import closing, suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,10 +11,10 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
 from facelatch_tools.site.records import Settings
-from facelatch_tools.site.recovery import ask_every_unit
+from facelatch_tools.site.recovery import ask_every_unit, merge_copy, open_copy, seal_copy
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.upgrade import upgrade_from_format_1
-from facelatch_tools.site.vault import COPY, FORMAT, Vault
+from facelatch_tools.site.vault import COPY, FORMAT, DamagedRecordError, Vault
 
 SITE_FILE = "site.db"
 
@@ -41,7 +44,9 @@ def back_up(site: Site, file: Path) -> list[str]:
     """Return any warnings."""
     require_free(file)
     damaged = site.vault.copy_to(file)
-    site.log.note("backup")
+    with site.vault.transaction():
+        site.store_settings(replace(site.settings, backed_up_s=time.time()))
+        site.log.note("backup")
     return ["Part of the log is damaged, here and in the backup. The rest is whole."] * bool(
         damaged
     )
@@ -53,6 +58,32 @@ def restore(file: Path, folder: Path, passphrase: str) -> Site:
     with closing(Vault(file, passphrase)) as backup:
         backup.copy_to(target)
     return unlock_site(folder, passphrase)
+
+
+def restore_over(file: Path, folder: Path, passphrase: str, current: Site | None) -> None:
+    """For a site that is damaged. Its file is kept beside the new one, and `current` is closed.
+
+    Whatever can still be read of it is recovered, so that no withdrawal is undone.
+    """
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        with restore(file, Path(scratch), passphrase) as site, site.vault.transaction():
+            if current and current.settings.keys != site.settings.keys:
+                raise FacelatchError(
+                    "That backup is of another site, or from before the passphrase was changed. "
+                    "Choose a later one."
+                )
+            with suppress(DamagedRecordError):
+                if current and (copy := open_copy(seal_copy(current), site.settings.keys)):
+                    merge_copy(site, copy)
+        if current:
+            current.vault.close()
+        if site_exists(folder):
+            (folder / SITE_FILE).rename(folder / f"replaced-{dated_name()}")
+        Path(scratch, SITE_FILE).replace(folder / SITE_FILE)
+
+
+def dated_name() -> str:
+    return f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.backup"
 
 
 def change_passphrase(site: Site, passphrase: str, backup_file: Path) -> list[str]:

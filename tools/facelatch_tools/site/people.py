@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
 from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
@@ -58,18 +58,19 @@ class Changes(TypedDict, total=False):
     consent_note: str
 
 
-class StaleError(FacelatchError):
-    """An edit was made from details that someone has changed since."""
-
-
 class _Directory(Generic[P]):
     """People by id, and by anything that may be typed for them."""
 
-    def __init__(self, people: Iterable[P]) -> None:
+    def __init__(self) -> None:
         self.by_id: dict[str, P] = {}
         self._ids: dict[str, set[str]] = defaultdict(set)
-        for person in people:
-            self.put(person)
+
+    def update(self, people: Mapping[str, P]) -> None:
+        for id_ in self.by_id.keys() - people.keys():
+            self.drop(id_)
+        for id_, person in people.items():
+            if self.by_id.get(id_) is not person:
+                self.put(person)
 
     def find(self, who: str) -> list[P]:
         return [self.by_id[id_] for id_ in sorted(self._ids.get(name_key(who), ()))]
@@ -92,7 +93,7 @@ class People:
     def __init__(self, vault: Vault, log: SiteLog, names: Callable[[], Names]) -> None:
         self._vault, self._log, self._names = vault, log, names
         self._read_at: object = None
-        self._present, self._former = _Directory[Person]([]), _Directory[FormerPerson]([])
+        self._present, self._former = _Directory[Person](), _Directory[FormerPerson]()
         self._writes = 0
 
     @property
@@ -102,6 +103,9 @@ class People:
 
     def all(self) -> list[Person]:
         return list(self._read()._present.by_id.values())
+
+    def ids(self) -> KeysView[str]:
+        return self._read()._present.by_id.keys()
 
     def all_former(self) -> list[FormerPerson]:
         return list(self._read()._former.by_id.values())
@@ -137,7 +141,9 @@ class People:
 
     def require_one(self, who: str, found: Sequence[Person | FormerPerson]) -> None:
         if not found:
-            raise FacelatchError(f"Nobody is enrolled as {who}. See `facelatch people`.")
+            raise FacelatchError(
+                f"Nobody is enrolled as {who}. Check the name (`facelatch people`)."
+            )
         if len(found) > 1:
             each = (
                 f"{p.name} ({f'number {p.number}, ' if p.number else ''}id {p.id[:SHORT_ID]}"
@@ -175,11 +181,7 @@ class People:
         """Give `revision` if the changes were chosen while looking at the person's details."""
         with self._vault.transaction():
             old = self.one(who)
-            if revision not in (None, old.revision):
-                raise StaleError(
-                    f"{old.name} was changed elsewhere meanwhile, so nothing was saved. Look at "
-                    "their details again."
-                )
+            old.require_revision(revision, old.name)
             if not changes:
                 return old
             new = edited(old, self._fields_for(old, changes))
@@ -209,6 +211,11 @@ class People:
             self._log.note("enrolled", counted(len(crops), "photo"), person=person.id)
             person = edited(person, {"templates": {tag: template_of(embeddings)}})
             return self.store(replace(person, photos=len(crops)))
+
+    def erase_face(self, who: str) -> Person:
+        with self._vault.transaction():
+            self._log.note("changed", "their face was erased", person=(person := self.one(who)).id)
+            return self.store(edited(replace(person, photos=0), {"templates": {}}))
 
     def remove(self, who: str) -> Person:
         with self._vault.transaction():
@@ -284,7 +291,7 @@ class People:
             return
         if person.guest and changes.get("pin"):
             raise FacelatchError(
-                "A guest's code cannot be chosen. Make another with `facelatch guest`."
+                "A guest's code cannot be chosen. Make another (`facelatch guest`)."
             )
         if person.duress_pin and person.pin in (None, person.duress_pin):
             raise FacelatchError(
@@ -305,8 +312,8 @@ class People:
     def _read(self) -> "People":
         if self._read_at != self._vault.revision:
             with self._vault.snapshot():
-                self._present = _Directory(self._vault.every("person", Person))
-                self._former = _Directory(self._vault.every("former", FormerPerson))
+                self._present.update(self._vault.by_id("person", Person))
+                self._former.update(self._vault.by_id("former", FormerPerson))
                 self._read_at = self._vault.revision
         return self
 

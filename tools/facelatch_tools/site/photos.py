@@ -33,8 +33,12 @@ class NotAPictureError(PhotoError):
 def visible_entries(folder: Path) -> Iterator[Path]:
     """A folder's entries, less what operating systems leave there."""
     for entry in sorted(folder.iterdir()):
-        if not entry.name.startswith(".") and entry.name.lower() not in _CLUTTER:
+        if not is_clutter(entry.name):
             yield entry
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _CLUTTER
 
 
 def read_photo(path: Path) -> Picture:

@@ -7,6 +7,7 @@ What `flatten` returns is what is signed, what is hashed for "up to date", and w
 import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -23,20 +24,28 @@ from facelatch.store.rules import encode_rules
 from facelatch.store.unit import Setup
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Consent, DoorRecord, Hours, Layout, Person, Settings
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.site import MembersMade, Site
 
 _GUESTS_NEED = parse_needs("code")
 _TWINS_NEED = parse_needs("card, pin")
 
 
-def flatten(door: DoorRecord, people: Iterable[Person], layout: Layout) -> Plan:
+def flatten(
+    door: DoorRecord, people: Iterable[Person], layout: Layout, made: MembersMade | None = None
+) -> Plan:
+    """`made` only saves time: most doors ask the same of a person, and most people never change."""
     takes_faces = any(Factor.FACE in each for each in _needs(door.needs))
-    members = (
-        Member(person.id, person.name, encode_rules(rules), person.templates if takes_faces else {})
-        for person in sorted(people, key=lambda person: person.id)
-        if (person.templates or person.cards or person.pin)
-        and (rules := rules_at(door, person, layout))
-    )
+    made, members, kinds = {} if made is None else made, [], dict[object, str]()
+    for person in sorted(people, key=attrgetter("id")):
+        if (kind := kinds.get(given := (person.groups, person.doors, person.hours))) is None:
+            hours = [*hours_given(door, person, layout).values(), person.hours]
+            kind = kinds[given] = repr([door.needs, *map(layout.hours, hours)])
+        if (theirs := made.get(person.id)) is None or theirs[0] is not person:
+            theirs = made[person.id] = person, {}
+        if kind not in theirs[1]:
+            theirs[1][kind] = _member(door, person, layout, takes_faces)
+        if member := theirs[1][kind]:
+            members.append(member)
     settings = layout.settings
     return Plan(
         door.name,
@@ -50,6 +59,14 @@ def flatten(door: DoorRecord, people: Iterable[Person], layout: Layout) -> Plan:
         pin_salt=settings.pin_salt,
         takes_faces=takes_faces,
     )
+
+
+def _member(door: DoorRecord, person: Person, layout: Layout, takes_faces: bool) -> Member | None:
+    has_a_proof = person.templates or person.cards or person.pin
+    if not (has_a_proof and (rules := rules_at(door, person, layout))):
+        return None
+    templates = person.templates if takes_faces else {}
+    return Member(person.id, person.name, encode_rules(rules), templates)
 
 
 def rules_at(door: DoorRecord, person: Person, layout: Layout) -> Rules | None:
@@ -116,7 +133,7 @@ def gives_more(new: Person, old: Person, doors: Iterable[DoorRecord], layout: La
 
 
 def plan_for(site: Site, door: DoorRecord) -> Plan:
-    return flatten(door, site.people.all(), site.layout())
+    return flatten(door, site.people.all(), site.layout(), site.members_made)
 
 
 def digest_of(plan: Plan, settings: Settings) -> str:

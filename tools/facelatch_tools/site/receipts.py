@@ -36,7 +36,7 @@ def take_receipt(site: Site, unit_id: str, sealed: bytes) -> list[str]:
         unit_keys, receipt = open_receipt(sealed, keys, unit.pairing_keys)
         if unit.unit_keys not in (None, unit_keys):
             raise FacelatchError(
-                "A second unit has used its pairing code. Make another with `doors add --again`."
+                "A second unit has used its pairing code. Make another (`doors add --again`)."
             )
         site.doors.store_unit(_with_log(site, replace(unit, unit_keys=unit_keys), receipt.log))
         status, last = receipt.status, unit.report
@@ -174,6 +174,11 @@ def _with_log(site: Site, unit: UnitRecord, page: LogPage) -> UnitRecord:
             if guest.once and not guest.suspended:  # so that the other doors refuse the code too
                 site.people.change(guest.id, {"suspended": True})
         labels, now = Labels(site.people), time.time()
+        raised = (e for e in new if e.event == "alarm" and "active=True" in e.detail)
+        alarms = {e.detail: replace(e, person=None) for e in (*unit.alarms, *raised)}
+        unit = replace(
+            unit, alarms=(*alarms.values(),), clock_is_unset=not new[-1].time_trusted, heard_s=now
+        )
         site.log.add(
             [
                 SiteEntry(

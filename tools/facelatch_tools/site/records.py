@@ -23,6 +23,10 @@ Hours = str | None
 """As `format_hours` writes them, or a schedule's `reference`. None is all hours; empty, never."""
 
 
+class StaleError(FacelatchError):
+    """An edit was made from details that someone has changed since."""
+
+
 class Edited(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A record that knows which edits each of its fields has had.
 
@@ -31,6 +35,19 @@ class Edited(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """
 
     edits: dict[str, frozenset[str]] = {}
+
+    @property
+    def revision(self) -> str:
+        """Changes with every edit, so that one made from a stale page can be refused."""
+        edits = {edit for field in self.edits.values() for edit in field}
+        return f"{sum(int(edit, 16) for edit in edits):x}"
+
+    def require_revision(self, revision: str | None, name: str) -> None:
+        if revision not in (None, self.revision):
+            raise StaleError(
+                f"{name} was changed elsewhere meanwhile, so nothing was saved. Look at the "
+                "details again."
+            )
 
 
 E = TypeVar("E", bound=Edited)
@@ -54,6 +71,7 @@ class Settings(Edited, frozen=True):
     """Set by `calibrate`, as a share of the way to a perfect score, so that it suits any pack."""
     keep_log_days: int | None = None
     new_people_get_all_doors: bool = True
+    backed_up_s: float | None = None
 
     @property
     def site_id(self) -> str:
@@ -123,12 +141,6 @@ class Person(Edited, frozen=True):
     consent_note: str = ""
     from_sheets: frozenset[str] = frozenset()
     """Every value that a sheet has given them, so that an old sheet is known if it comes again."""
-
-    @property
-    def revision(self) -> str:
-        """Changes with every edit, so that one made from a stale page can be refused."""
-        edits = {edit for field in self.edits.values() for edit in field}
-        return f"{sum(int(edit, 16) for edit in edits):x}"
 
 
 class FormerPerson(Struct, frozen=True):
@@ -243,6 +255,10 @@ class UnitRecord(Struct, frozen=True):
     """Updates that it has had, which the site neither wrote nor can recover."""
     log_head: Mark = Mark()
     log_trouble: str | None = None
+    alarms: tuple[Entry, ...] = ()
+    """The latest of each kind, until an administrator marks them as seen."""
+    clock_is_unset: bool = False
+    heard_s: float | None = None
 
     @property
     def id(self) -> str:

@@ -142,7 +142,7 @@ def _merge_settings(site: Site, copy: SiteCopy) -> Iterator[Change]:
     pack = copy.settings.pack
     if pack and old.pack and pack != old.pack and new.edits.get("pack") != old.edits.get("pack"):
         yield (
-            f"had moved to the pack {pack.id}, which `facelatch models use` needs again",
+            f"had moved to the pack {pack.id}, which must be chosen again (`models use`)",
             None,
             None,
         )

@@ -1,12 +1,14 @@
 """An open site: its people, doors, log and settings. `opening` makes and unlocks one."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
+from typing import Any, TypeVar, cast
 
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
+from facelatch.store.messages import Member
 from facelatch.store.pack import Manifest, Pack
 from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
@@ -19,6 +21,11 @@ from facelatch_tools.site.records import Layout, Person, Settings, edited
 from facelatch_tools.site.vault import Vault
 from facelatch_tools.site.wording import counted
 
+T = TypeVar("T")
+
+MembersMade = dict[str, tuple[Person, dict[str, Member | None]]]
+"""By person id, what `flatten` made of them, for each kind of door that they have."""
+
 
 class Site:
     def __init__(self, vault: Vault) -> None:
@@ -26,6 +33,14 @@ class Site:
         self.doors = Doors(vault, self.log)
         self.groups = Groups(vault, self.log)
         self.people = People(vault, self.log, self.names)
+        self.members_made: MembersMade = {}
+        self._remembered: dict[object, tuple[object, Any]] = {}
+
+    def remembered(self, key: object, depends_on: object, work: Callable[[], T]) -> T:
+        """The result of some work, which is done again only when `depends_on` differs."""
+        if key not in self._remembered or self._remembered[key][0] != depends_on:
+            self._remembered[key] = depends_on, work()
+        return cast(T, self._remembered[key][1])
 
     def __enter__(self) -> "Site":
         return self

@@ -1,19 +1,29 @@
 """Whether each door does what the site wants, and if not, who could still get in there."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
+from functools import cache
 
 from facelatch.core.needs import Factor, parse_needs
 from facelatch.sentences import entry_sentence
 from facelatch.store import messages_v1
+from facelatch.store.audit import Entry
 from facelatch.store.messages import Plan
 from facelatch.store.unit import Setup, zone_named
+from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.site.plans import digest_of, flatten, plan_for
 from facelatch_tools.site.records import DoorRecord, FormerPerson, Person, UnitRecord
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.terms import admitted_beyond, possible_terms, stands_open_beyond
+from facelatch_tools.site.terms import (
+    admitted_beyond,
+    possible_terms,
+    stands_open_beyond,
+)
 from facelatch_tools.site.wording import hours_in_words, listed
+
+_SILENT_AFTER_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,11 @@ class DoorStatus:
     pack: str | None
     problems: list[str]
     removed: bool
+    alarms: list[str]
+    """Those that its log has brought, and that no administrator has marked as seen."""
+    clock_is_unset: bool
+    heard_s: float | None
+    """When the site last collected anything new from it."""
 
     @property
     def state(self) -> str:
@@ -48,7 +63,16 @@ class DoorStatus:
         others = [name for name in self.could_still_get_in if name not in removed]
         risks = ("Removed, but could", self.removed_but_admitted), ("Could", others)
         named = [f"{start} still get in: {listed(names)}." for start, names in risks if names]
-        return [*named, *self.problems]
+        clock = "Its clock is not set, so it refuses everyone who has hours or dates."
+        days = int((time.time() - self.heard_s) / DAY_S) if self.heard_s else 0
+        silence = [f"It has not been heard from for {days} days."] * (days > _SILENT_AFTER_DAYS)
+        return [*named, *self.alarms, *[clock] * self.clock_is_unset, *silence, *self.problems]
+
+    @property
+    def needs_attention(self) -> int:
+        """0 if it does not, and more the more urgent it is."""
+        urgent = bool(self.alarms) + bool(self.could_still_get_in)
+        return urgent + bool(self.warnings or not self.up_to_date)
 
     def __str__(self) -> str:
         return " ".join([f"{self.door}: {self.state}.", *self.warnings])
@@ -57,13 +81,19 @@ class DoorStatus:
 def door_statuses(site: Site) -> list[DoorStatus]:
     """A removed door is listed for as long as its unit may open it."""
     with site.vault.snapshot():
-        units = [unit for unit in site.doors.units() if unit.state != "gone"]
-        recovering = any(unit.holds_up_recovery for unit in units)
-        return [
-            _status(site, door, own, recovering)
-            for door in site.doors.all_ever()
-            if (own := [unit for unit in units if unit.door_id == door.id])
-        ]
+        return site.remembered(
+            "statuses", (site.vault.version, date.today()), lambda: _door_statuses(site)
+        )
+
+
+def _door_statuses(site: Site) -> list[DoorStatus]:
+    units = [unit for unit in site.doors.units() if unit.state != "gone"]
+    recovering, label = any(unit.holds_up_recovery for unit in units), cache(site.people.label)
+    return [
+        _status(site, door, own, recovering, label)
+        for door in site.doors.all_ever()
+        if (own := [unit for unit in units if unit.door_id == door.id])
+    ]
 
 
 def still_admitted_at(site: Site, people: Iterable[Person | FormerPerson]) -> dict[str, list[str]]:
@@ -95,9 +125,16 @@ def needs_warnings(site: Site, door: DoorRecord) -> list[str]:
     return warnings
 
 
-def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: bool) -> DoorStatus:
+def _status(
+    site: Site,
+    door: DoorRecord,
+    units: list[UnitRecord],
+    recovering: bool,
+    label: Callable[[str], str],
+) -> DoorStatus:
     plan = plan_for(site, door)
-    wanted, held = plan.terms, [terms for unit in units for terms in possible_terms(site, unit)]
+    wanted = site.remembered(("terms", door.id), plan, lambda: plan.terms)
+    held = [terms for unit in units for terms in possible_terms(site, unit)]
     beyond = {id_ for terms in held for id_ in admitted_beyond(terms, wanted)}
     unit = next((unit for unit in units if unit.state == "in use"), None)
     shortfalls = [line for each in units for line in _recovery_problems(each)]
@@ -116,7 +153,7 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
     if any(each.state == "retired" for each in units):
         notes.append(
             "Its old unit lets people in until it has had a stick. If that unit is gone for good, "
-            f'run `facelatch doors forget "{door.name}"`.'
+            f'give it up (`facelatch doors forget "{door.name}"`).'
         )
     return DoorStatus(
         door.name,
@@ -125,27 +162,39 @@ def _status(site: Site, door: DoorRecord, units: list[UnitRecord], recovering: b
         door.needs,
         None if door.open_periods is None else hours_in_words(door.open_periods, site.names()),
         bool(unit and unit.unit_keys),
-        bool(unit and _has_confirmed(site, unit, plan) and not beyond and not shortfalls),
-        sorted(map(site.people.label, beyond)),
-        sorted(site.people.label(id_) for id_ in beyond if not site.people.get(id_)),
+        bool(unit and not beyond and not shortfalls and _has_confirmed(site, unit, plan)),
+        sorted(map(label, beyond)),
+        sorted(map(label, beyond.difference(site.people.ids()))) if beyond else [],
         unit.report.pack_id if unit and unit.report else None,
         shortfalls + notes,
         door.removed,
+        [_alarm_sentence(alarm, door.timezone) for each in units for alarm in each.alarms],
+        bool(unit and unit.clock_is_unset),
+        unit.heard_s if unit else None,
     )
+
+
+def _alarm_sentence(alarm: Entry, timezone: str) -> str:
+    when = datetime.fromtimestamp(alarm.unix_s, zone_named(timezone))
+    said = entry_sentence(alarm.event, None, alarm.detail).removesuffix(".")
+    return f"{said}, on {when:%Y-%m-%d at %H:%M}."
 
 
 def _has_confirmed(site: Site, unit: UnitRecord, plan: Plan) -> bool:
     settings, report = site.settings, unit.report
     if not (report and settings.pack and settings.pack.id in (report.pack_id, report.flashed_over)):
         return False
-    return {report.digest, *(sent.digest for sent in unit.sent)} == {digest_of(plan, settings)}
+    digest = site.remembered(
+        ("digest", unit.id), (plan, settings.pack), lambda: digest_of(plan, settings)
+    )
+    return {report.digest, *(sent.digest for sent in unit.sent)} == {digest}
 
 
 def _recovery_problems(unit: UnitRecord) -> list[str]:
     if unit.unreadable:
         return [
             "It has had changes that this site did not make and cannot read. Make any withdrawals "
-            "again, and then run `facelatch recover --accept`."
+            "again, and then end the recovery (`facelatch recover --accept`)."
         ]
     if unit.asked is not None:
         return [
@@ -164,9 +213,7 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
     if report and report.last_log_number > unit.log_head.number:
         problems.append("Part of its log is still waiting. Write the stick, and sync it again.")
         if alarm := report.waiting_alarm:
-            when = datetime.fromtimestamp(alarm.unix_s, zone_named(plan.timezone))
-            said = entry_sentence(alarm.event, None, alarm.detail)
-            problems.append(f"That part has this, from {when:%Y-%m-%d %H:%M}. {said}")
+            problems.append(f"That part has this. {_alarm_sentence(alarm, plan.timezone)}")
     if unit.understands == 1:
         if left_out := [m.id for m in plan.members if not messages_v1.Rules.of(m.rules)]:
             names = listed(sorted(map(site.people.label, left_out)))

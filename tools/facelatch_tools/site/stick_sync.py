@@ -9,6 +9,7 @@ from facelatch_tools.site.receipts import settle, take_receipt
 from facelatch_tools.site.recovery import awaited_doors, merge_copy, open_copy
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.updates import embed_everyone, next_parcels
+from facelatch_tools.site.wording import disk_trouble
 
 _SITE = "site"
 
@@ -52,6 +53,12 @@ class StickSync:
 
     def write(self) -> Outcome:
         """The rosters go first, so that a stick too full for the models still carries them."""
+        try:
+            return self._write()
+        except OSError as error:
+            raise FacelatchError(f"The stick was not written. {disk_trouble(error)}") from error
+
+    def _write(self) -> Outcome:
         site, stick = self._site, self._stick
         outcome = self.read() if stick.is_written else Outcome()
         outcome.warnings += embed_everyone(site)
@@ -70,13 +77,14 @@ class StickSync:
             stick.drop_other_packs((pack := site.pack()).manifest)
             stick.add_pack(pack)
         except (FacelatchError, OSError) as error:
+            why = disk_trouble(error) if isinstance(error, OSError) else error
             outcome.failure = FacelatchError(
-                f"The stick has the rosters, which doors will obey, but not the models ({error})."
+                f"The stick has the rosters, which doors will obey, but not the models. {why}"
             )
         if doors := awaited_doors(site):
             outcome.warnings.append(
                 f"This stick carries only withdrawals, until it has been to {', '.join(doors)} and "
-                "been read here. See `facelatch recover`."
+                "been read here (`facelatch recover`)."
             )
         return outcome
 

@@ -24,7 +24,7 @@ def keep_terms(site: Site, terms: Terms) -> str:
 
 
 def load_terms(site: Site, id_: str) -> Terms:
-    return site.vault.load("terms", id_, Terms)
+    return site.vault.by_id("terms", Terms).get(id_) or site.vault.load("terms", id_, Terms)
 
 
 def possible_terms(site: Site, unit: UnitRecord) -> list[Terms]:
@@ -46,6 +46,8 @@ def admitted_beyond(held: Terms, wanted: Terms, among: set[str] | None = None) -
     # Rules that ran out before this day admit nobody now, in any time zone.
     long_ago = date.today() - timedelta(3)
     same_days = not (lacks_a_holiday or other_zone)
+    if same_days and among is None and held.rules == wanted.rules:
+        return set()
     return {
         id_
         for id_ in (held.rules.keys() if among is None else held.rules.keys() & among)
@@ -68,7 +70,7 @@ def admits_anyone(terms: Terms) -> bool:
     return bool(terms.rules or terms.open_periods)
 
 
-@lru_cache(1024)
+@lru_cache(2**16)
 def _admits_more(
     held: bytes, wanted: bytes | None, lacks_a_holiday: bool, other_zone: bool, long_ago: date
 ) -> bool:

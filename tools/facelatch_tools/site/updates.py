@@ -20,6 +20,8 @@ from facelatch_tools.site.recovery import seal_copy
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.terms import keep_terms
 
+_BATCH = 20
+
 
 @dataclass(frozen=True)
 class Parcel:
@@ -41,25 +43,25 @@ def embed_everyone(site: Site) -> list[str]:
 
     Return a warning for whatever fails, as that must not hold up a withdrawal.
     """
-    warnings = []
-    with site.vault.transaction():
-        if site.settings.pack is None:
-            site.use_pack(site.pack())
-        settings = site.settings
-        packs = {m.embedder_tag: m for m in (settings.previous_pack, settings.pack) if m}
-        stale = [p for p in site.people.all() if p.photos and p.templates.keys() != packs.keys()]
-        try:
-            makers = {tag: Portraits(site.stored_pack(m)) for tag, m in packs.items() if stale}
-        except FacelatchError as error:
-            return [f"Nobody could be embedded for the site's pack. {error}"]
-        for person in progress(stale, "Embedding"):
-            try:
-                templates = {
-                    t: made for t, by in makers.items() if (made := site.template(person, by))
-                }
-                site.people.store(replace(person, templates=templates))
-            except FacelatchError as error:
-                warnings.append(f"{person.name} could not be embedded. {error}")
+    if site.settings.pack is None:
+        site.use_pack(site.pack())
+    settings, warnings = site.settings, []
+    packs = {m.embedder_tag: m for m in (settings.previous_pack, settings.pack) if m}
+    stale = [p for p in site.people.all() if p.photos and p.templates.keys() != packs.keys()]
+    try:
+        makers = {tag: Portraits(site.stored_pack(m)) for tag, m in packs.items() if stale}
+    except FacelatchError as error:
+        return [f"Nobody could be embedded for the site's pack. {error}"]
+    # A few at a time, so that other changes need not wait for them all.
+    for start in progress(range(0, len(stale), _BATCH), "Embedding"):
+        with site.vault.transaction():
+            for person in filter(None, (site.people.get(p.id) for p in stale[start:][:_BATCH])):
+                try:
+                    made = {tag: site.template(person, maker) for tag, maker in makers.items()}
+                    templates = {tag: template for tag, template in made.items() if template}
+                    site.people.store(replace(person, templates=templates))
+                except FacelatchError as error:
+                    warnings.append(f"{person.name} could not be embedded. {error}")
     return warnings
 
 
@@ -69,7 +71,7 @@ def next_parcels(site: Site) -> Iterator[Parcel]:
         doors, every_unit = {d.id: d for d in site.doors.all_ever()}, site.doors.units()
         units = [unit for unit in every_unit if unit.state != "gone"]
         if not units:
-            raise FacelatchError("The site has no doors. Add one with `facelatch doors add`.")
+            raise FacelatchError("The site has no doors. Add one (`facelatch doors add`).")
         units.sort(key=lambda unit: (doors[unit.door_id].name, unit.state))
         copy = seal_copy(site)
         updates = [_next_update(site, u, doors[u.door_id], every_unit, copy) for u in units]

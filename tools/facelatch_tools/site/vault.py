@@ -6,10 +6,12 @@ records. A record's kind and id are authenticated with it, so records cannot be 
 
 import sqlite3
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from copy import copy
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from nacl import pwhash, utils
@@ -39,6 +41,17 @@ class DamagedRecordError(FacelatchError):
     """A record is missing, or is not what was sealed."""
 
 
+class PassphraseChangedError(FacelatchError):
+    """The key with which the file was opened no longer opens it."""
+
+
+class _Decoded(NamedTuple):
+    read_at: object
+    by_id: dict[str, Any]
+    nonces: dict[str, bytes]
+    """A record is given a new one whenever it is written."""
+
+
 class Vault:
     @staticmethod
     def exists(path: Path) -> bool:
@@ -58,17 +71,28 @@ class Vault:
                 _put(db, Aead(secret), name, name, msgspec.msgpack.encode(record))
 
     def __init__(self, path: Path, passphrase: str) -> None:
-        self._path, self._undone = path, 0
-        self._last_steps: list[Callable[[], None]] = []
-        with _explained(path):
-            self._db = sqlite3.connect(
-                path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
-            )
+        self._connect(path)
         try:
             self._key = self._open_key(passphrase)
         except BaseException:
             self.close()
             raise
+
+    def for_another_thread(self) -> "Vault":
+        """The same key, with a connection of its own."""
+        other = copy(self)
+        other._connect(self._path)
+        return other
+
+    def _connect(self, path: Path) -> None:
+        self._path, self._undone, self._writes = path, 0, Counter[str]()
+        self._last_steps: list[Callable[[], None]] = []
+        self._decoded: dict[tuple[str, object], _Decoded] = {}
+        with _explained(path):
+            self._db = sqlite3.connect(
+                path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
+            )
+            self._db.execute("PRAGMA secure_delete = ON")
 
     def close(self) -> None:
         self._db.close()
@@ -124,12 +148,12 @@ class Vault:
     def copy_to(self, path: Path) -> int:
         """Write a checked copy, with the same passphrase. Return how many log parts are damaged."""
         damaged = 0
-        with self.snapshot(), _new_file(path, self.format) as copy:
-            copy.execute("INSERT INTO keyslot VALUES (?, ?, ?, ?)", self._slot)
+        with self.snapshot(), _new_file(path, self.format) as other:
+            other.execute("INSERT INTO keyslot VALUES (?, ?, ?, ?)", self._slot)
             for kind, id_, sealed in self._db.execute("SELECT * FROM records"):
                 damaged += self._unless_damaged_log(kind, id_, sealed) is None
-                copy.execute("INSERT INTO records VALUES (?, ?, ?)", (kind, id_, sealed))
-            _put(copy, self._key, COPY, COPY, b"")
+                other.execute("INSERT INTO records VALUES (?, ?, ?)", (kind, id_, sealed))
+            _put(other, self._key, COPY, COPY, b"")
         return damaged
 
     @property
@@ -137,9 +161,15 @@ class Vault:
         """Changes when another process writes, or a change of our own is undone."""
         return self._db.execute("PRAGMA data_version").fetchone()[0], self._undone
 
+    @property
+    def version(self) -> object:
+        """Changes whenever anything does."""
+        return self.revision, self._writes.total()
+
     def put(self, kind: str, id_: str, data: bytes) -> None:
         with self.transaction():
             _put(self._db, self._key, kind, id_, data)
+            self._writes[kind] += 1
 
     def get(self, kind: str, id_: str) -> bytes:
         with self.snapshot():
@@ -154,10 +184,25 @@ class Vault:
         return msgspec.msgpack.decode(self.get(kind, id_), type=type_)
 
     def every(self, kind: str, type_: type[T]) -> list[T]:
+        return list(self.by_id(kind, type_).values())
+
+    def by_id(self, kind: str, type_: type[T]) -> Mapping[str, T]:
+        """Only what has changed since the last call is decoded. The rest are the same objects."""
+        old = self._decoded.get((kind, type_), _Decoded(None, {}, {}))
         with self.snapshot():
+            new = _Decoded((self.revision, self._writes[kind]), {}, {})
+            if new.read_at == old.read_at:
+                return old.by_id
             query = "SELECT id, sealed FROM records WHERE kind = ? ORDER BY id"
-            decoder, rows = msgspec.msgpack.Decoder(type_), self._db.execute(query, [kind])
-            return [decoder.decode(self._opened(kind, id_, sealed)) for id_, sealed in rows]
+            decoder = msgspec.msgpack.Decoder(type_)
+            for id_, sealed in self._db.execute(query, [kind]):
+                new.nonces[id_] = nonce = (sealed or b"")[: Aead.NONCE_SIZE]
+                is_known = nonce == old.nonces.get(id_)
+                new.by_id[id_] = (
+                    old.by_id[id_] if is_known else decoder.decode(self._opened(kind, id_, sealed))
+                )
+        self._decoded[kind, type_] = new
+        return new.by_id
 
     def ids(self, kind: str) -> list[str]:
         with self.snapshot():
@@ -168,6 +213,7 @@ class Vault:
         """What it held is overwritten."""
         with self.transaction():
             self._db.execute("DELETE FROM records WHERE kind = ? AND id = ?", (kind, id_))
+            self._writes[kind] += 1
 
     def _opened(self, kind: str, id_: str, sealed: bytes) -> bytes:
         try:
@@ -198,7 +244,6 @@ class Vault:
 
     def _open_key(self, passphrase: str) -> Aead:
         with _explained(self._path):
-            self._db.execute("PRAGMA secure_delete = ON")
             if self.format > FORMAT:
                 raise FacelatchError(f"{self._path} is from a later Facelatch. Upgrade this one.")
             if not self.format:
@@ -217,7 +262,9 @@ class Vault:
 
     def _require_same_key(self) -> None:
         if self._keyslot() != self._slot:
-            raise FacelatchError("The passphrase has just been changed. Open the site again.")
+            raise PassphraseChangedError(
+                "The passphrase has just been changed. Open the site again."
+            )
 
 
 @contextmanager

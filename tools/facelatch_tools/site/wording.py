@@ -1,5 +1,6 @@
 """A person's details in words, for the commands, the studio and the log. No PIN is ever in them."""
 
+import errno
 from collections.abc import Iterable, Mapping
 
 from facelatch.core.cards import format_card
@@ -40,7 +41,7 @@ def person_row(person: Person, names: Names) -> dict[str, object]:
 
 
 def person_line(person: Person, names: Names) -> str:
-    words = _fields(person, names)
+    words = details_in_words(person, names)
     parts = [
         person.number and f"number {person.number}",
         ("guest, for one use" if person.once else "guest") if person.guest else words["face"],
@@ -66,7 +67,7 @@ def person_line(person: Person, names: Names) -> str:
 
 def differences(old: Person, new: Person, names: Names) -> str:
     """As in "suspended from no to yes; end from none to 2027-03-31"."""
-    before, after = _fields(old, names), _fields(new, names)
+    before, after = details_in_words(old, names), details_in_words(new, names)
     changed = [f"{f} from {before[f]} to {after[f]}" for f in after if after[f] != before[f]]
     for what, was, now in ("PIN", old.pin, new.pin), ("duress PIN", old.duress_pin, new.duress_pin):
         if was != now:
@@ -80,6 +81,15 @@ def hours_in_words(hours: Hours, names: Names) -> str:
     return "all" if hours is None else hours or "never"
 
 
+def disk_trouble(error: OSError) -> str:
+    """The cause and the cure, for a stick or any other disk."""
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return "It is full. Make room on it, or use another."
+    if error.errno in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return "It is read-only. Slide its lock switch, check its permissions, or use another."
+    return "It was pulled out, or is damaged. Put it in again, or use another."
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
@@ -89,7 +99,7 @@ def listed(names: list[str], most: int = 20) -> str:
     return ", ".join(names[:most]) + more
 
 
-def _fields(person: Person, names: Names) -> dict[str, str]:
+def details_in_words(person: Person, names: Names) -> dict[str, str]:
     only_a_template = person.templates and not person.photos
     switches = {
         "suspended": person.suspended,

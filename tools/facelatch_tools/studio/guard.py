@@ -1,34 +1,42 @@
-"""Keeps the studio to the one browser tab that was launched with it.
+"""Keeps the studio to whoever was given its link.
 
-Any web page, and any other user of the machine, can reach a loopback port. So every call needs
-the launch token. It travels in a header, because a cookie would be sent to other local ports too.
+Any web page, and any other user of the machine, can reach a loopback port. So every address starts
+with a token that is made at launch. A cookie would not do, as it is sent to other local ports too.
 """
 
 import secrets
+from collections.abc import Iterable
+from typing import Any
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response
+from werkzeug.exceptions import Forbidden
 
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'none'",
+    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; form-action 'self'",
     "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
 
 def guard(app: Flask, token: str) -> None:
-    @app.before_request
-    def admit() -> None:
-        port = request.environ["SERVER_PORT"]
-        host = request.headers.get("Host")
-        if host not in (f"127.0.0.1:{port}", f"localhost:{port}"):  # DNS rebinding
-            abort(403, "Use the address that `facelatch studio` printed.")
-        if request.headers.get("Origin", f"http://{host}") != f"http://{host}":
-            abort(403, "Another site may not use the studio.")
-        given = request.headers.get("Authorization", "").encode()
-        is_page = request.endpoint in ("page", "static")
-        if not is_page and not secrets.compare_digest(given, f"Bearer {token}".encode()):
-            abort(403, "This link is not from the running studio. Start the studio again.")
+    inner = app.wsgi_app
+
+    def admit(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        given, _, rest = environ["PATH_INFO"].removeprefix("/").partition("/")
+        host = environ.get("HTTP_HOST", "")
+        if (
+            host.partition(":")[0] not in ("127.0.0.1", "localhost")  # DNS rebinding
+            or environ.get("HTTP_ORIGIN", f"http://{host}") != f"http://{host}"
+            or not secrets.compare_digest(given.encode(), token.encode())
+        ):
+            refusal = Forbidden("This link is not from the running studio. Start the studio again.")
+            return refusal(environ, start_response)
+        return inner(
+            environ | {"SCRIPT_NAME": f"/{token}", "PATH_INFO": f"/{rest}"}, start_response
+        )
+
+    app.wsgi_app = admit  # type: ignore[method-assign]
 
     @app.after_request
     def harden(response: Response) -> Response:

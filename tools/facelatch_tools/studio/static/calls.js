@@ -1,53 +1,29 @@
-// Talks to the studio's server, and shows how that went. Text only ever goes in as text.
+// Calls to the studio's server.
 
-if (location.hash) {
-  sessionStorage.token = location.hash.slice(1);
-  history.replaceState(null, "", "/");
-}
+export const root = document.body.dataset.root;
+export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-export const $ = (selector) => document.querySelector(selector);
-
-export function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
+export async function post(address, body) {
+  const response = await fetch(address, { method: "POST", body }).catch(() => {
+    throw new Error("The studio is not running. Start it again.");
+  });
+  const reply = await response.json().catch(() => {
+    throw new Error("This page is from an earlier start of the studio. Use its newest link.");
+  });
+  if (reply.reload) location.reload();
+  return { ...reply, ok: response.ok };
 }
 
 export function fields(values) {
-  const body = new FormData();
-  for (const [name, value] of Object.entries(values)) body.append(name, value);
-  return body;
+  const data = new FormData();
+  for (const [name, value] of Object.entries(values)) data.append(name, value);
+  return data;
 }
 
-export async function call(path, body) {
-  const headers = { Authorization: `Bearer ${sessionStorage.token}` };
-  const response = await fetch(`/api/${path}`, { method: body ? "POST" : "GET", headers, body }).catch(() => {
-    throw new Error("The studio is not running. Start it again.");
+// A file that has changed or moved since it was chosen would otherwise look like a dead server.
+export async function readable(file) {
+  await file.slice(0, 1).arrayBuffer().catch(() => {
+    throw new Error(`${file.name} has been changed or moved. Choose it again.`);
   });
-  const reply = await response.json();
-  if (!response.ok) throw new Error([reply.error, ...(reply.refused ?? [])].join("\n"));
-  return reply;
-}
-
-// Shows in `message` what `work` returns, or why it failed.
-export async function attempt(message, work) {
-  try {
-    message.textContent = (await work()) ?? "";
-    message.classList.remove("bad");
-  } catch (error) {
-    message.textContent = error.message;
-    message.classList.add("bad");
-  }
-}
-
-export function onSubmit(form, work) {
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    const message = form.querySelector(".message");
-    form.ariaBusy = "true";
-    message.textContent = "Working…";
-    await attempt(message, () => work(new FormData(form), event.submitter));
-    form.ariaBusy = "false";
-  });
+  return file;
 }

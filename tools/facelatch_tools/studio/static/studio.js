@@ -1,167 +1,85 @@
-import { $, attempt, call, fields, make, onSubmit } from "./calls.js";
-import { stopCamera, takePhotos } from "./camera.js";
+// Sends forms without leaving the page, follows jobs, and locks with the server. No rules are here.
 
-const MOST_PEOPLE_SHOWN = 100;
-const NEXT_STEP = "Write the stick to tell the doors.";
-let site;
-let photos = [];
-let fieldsAsShown;
+import { pause, post, readable, root } from "./calls.js";
+import "./photos.js";
+import "./week.js";
 
-const row = (...cells) => make("tr", {}, ...cells.map((cell) => make("td", {}, ...[cell ?? ""].flat())));
-const doorsOf = (person) => (person.doors ? person.doors.join(", ") || "none" : "all");
-
-async function refresh() {
-  site = await call("site");
-  $("#unlock").hidden = !site.locked;
-  $("main").hidden = Boolean(site.locked);
-  if (site.locked) {
-    $("#new-site").hidden = $("#new-site").disabled = site.exists;
-    $("#unlock input").focus();
-    return;
-  }
-  showPeople();
-  $("#doors").replaceChildren(...site.doors.map(doorItem));
-  $("#sticks").replaceChildren(...site.sticks.map((value) => make("option", { value })));
-  $("#stick input").value ||= site.sticks[0] ?? "";
-  $("#add-door [name=timezone]").value ||= site.timezone;
-}
-
-function showPeople() {
-  const wanted = $("#find").value.toLowerCase();
-  const found = site.people.filter((person) => person.person.toLowerCase().includes(wanted));
-  const rows = found.slice(0, MOST_PEOPLE_SHOWN).map(personRow);
-  if (found.length > rows.length) rows.push(row(`and ${found.length - rows.length} more: type a name`));
-  $("#people").replaceChildren(...(rows.length ? rows : [row("Nobody")]));
-}
-
-function personRow(person) {
-  const button = (text, action) => make("button", { ariaLabel: `${text} ${person.person}`, onclick: () => action(person) }, text);
-  const when = [person.hours ?? "all hours", person.start && `from ${person.start}`, person.end && `until ${person.end}`];
-  const notes = [
-    person.suspended && "SUSPENDED",
-    `${person.photos} photo${person.photos === 1 ? "" : "s"}`,
-    person.long_unlock && "long unlock",
-    person.action !== "blink" && `may ${person.action.replace("_", " ")} instead of blinking`,
-    person.consent_state !== "given" && `consent ${person.consent_state}`,
-  ];
-  const listed = (parts) => parts.filter(Boolean).join(", ");
-  return row([person.person, person.number && `(${person.number})`].filter(Boolean).join(" "), doorsOf(person), listed(when), listed(notes), [button("Edit", edit), button("Remove", remove)]);
-}
-
-function doorItem(door) {
-  const lines = [`: ${door.state}`, ...door.warnings];
-  const className = door.up_to_date && !door.problems.length ? "" : "bad";
-  return make("li", { className }, make("strong", {}, door.door), lines.join("\n"));
-}
-
-function editedFields() {
-  const form = new FormData($("#edit"));
-  for (const name of ["start", "end"]) form.set(name, form.get(name) || "none");
-  for (const name of ["suspended", "long_unlock"]) form.set(name, form.has(name) ? "yes" : "no");
-  form.set("consent", `${form.get("consent_state")}: ${form.get("consent_note")}`);
-  return form;
-}
-
-function edit(person) {
-  const form = $("#edit").elements;
-  $("#edit-title").textContent = form.name.value = person.person;
-  form.doors.value = doorsOf(person);
-  form.hours.value = person.hours ?? "all";
-  for (const name of ["id", "revision", "number", "start", "end", "action", "consent_state", "consent_note"]) form[name].value = person[name] ?? "";
-  for (const name of ["suspended", "long_unlock"]) form[name].checked = person[name];
-  fieldsAsShown = editedFields();
-  $("#edit .message").textContent = "";
-  $("dialog").showModal();
-}
-
-const stillIn = (doors) => (doors.length ? ` They can still get in at ${doors.join(", ")}.` : "");
-
-async function remove({ person, id }) {
-  if (!confirm(`Remove ${person}? This erases their photos and cannot be undone.`)) return;
-  await attempt($("#people-message"), async () => {
-    const { waiting } = await call("remove", fields({ id }));
-    await refresh();
-    return `Removed ${person}.${stillIn(waiting)} ${NEXT_STEP}`;
-  });
-  $("#people-message").focus();
-}
-
-function keep(...files) {
-  photos.push(...files);
-  $("#chosen").textContent = photos.length ? `Photos: ${photos.map((photo) => photo.name).join(", ")}` : "";
-}
-
-async function searchLog() {
-  const { rows, more } = await call("log", new FormData($("#search")));
-  const time = (entry) => entry.time.slice(0, 19).replace("T", " ") + (entry.time_trusted ? "" : " (clock not set)");
-  $("#log").replaceChildren(...rows.map((e) => row(time(e), e.door, e.text)));
-  return more ? `These are the newest ${rows.length}.` : rows.length ? "" : "Nothing was found.";
-}
-
-onSubmit($("#unlock"), async (form) => {
-  await call("unlock", form);
-  $("#unlock").reset();
-  await refresh();
-  $("#find").focus();
-});
-
-onSubmit($("#enrol"), async (form) => {
-  for (const photo of photos) form.append("photos", photo);
-  let reply = await call("enrol", form);
-  while (reply.question) {
-    if (!confirm(reply.question)) throw new Error("Nothing was saved.");
-    form.set(reply.yes, "yes");
-    reply = await call("enrol", form);
-  }
-  $("#enrol").reset();
-  await refresh();
-  return [`Saved ${reply.person}. ${NEXT_STEP}`, reply.advice, ...reply.refused.map((why) => `Not used: ${why}`)].filter(Boolean).join("\n");
-});
-
-onSubmit($("#edit"), async () => {
-  const form = editedFields();
-  for (const [name, value] of fieldsAsShown) if (form.get(name) === value && !["id", "revision"].includes(name)) form.delete(name);
-  const { person, waiting } = await call("edit", form).finally(refresh);
-  $("dialog").close();
-  await attempt($("#people-message"), () => `Saved ${person}.${stillIn(waiting)} ${NEXT_STEP}`);
-  $("#people-message").focus();
-});
-
-onSubmit($("#add-door"), async (form) => {
-  const { code } = await call("doors", form);
-  await refresh();
-  return `The pairing code is\n${code}\nIt is shown only once. Carry it apart from the stick.`;
-});
-
-onSubmit($("#stick"), async (form, button) => {
-  const { warnings } = await call(`stick/${button.value}`, form);
-  await refresh();
-  await attempt($("#search .message"), searchLog);
-  const done = button.value === "write" ? "Written. Eject the stick and take it to each door." : "Read.";
-  if (warnings.length) throw new Error([done, ...warnings].join("\n"));
-  return done;
-});
-
-onSubmit($("#search"), searchLog);
-
-$("#find").oninput = showPeople;
-$("#cancel").onclick = () => $("dialog").close();
-$("#files").onchange = ({ target }) => {
-  keep(...target.files);
-  target.value = "";
-};
-// Anywhere on the page, or a near miss would replace the studio with the photo.
-document.ondragover = (event) => event.preventDefault();
-document.ondrop = (event) => {
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
-  keep(...event.dataTransfer.files);
-};
-$("#enrol").onreset = () => {
-  stopCamera();
-  photos = [];
-  keep();
-};
-$("#use-camera").onclick = () => attempt($("#guidance"), () => takePhotos(keep));
-$("#camera select").onchange = ({ target }) => attempt($("#guidance"), () => takePhotos(keep, target.value));
+  const question = form.dataset.confirm ?? form.querySelector("option:checked[data-confirm]")?.dataset.confirm;
+  if (form.ariaBusy || (question && !confirm(question))) return;
+  form.ariaBusy = "true";
+  const data = new FormData(form, event.submitter);
+  const answer = emptyAnswer(form);
+  try {
+    await Promise.all([...form.querySelectorAll(".chooser")].map((chooser) => chooser.working));
+    data.delete("photos");
+    for (const photo of new FormData(form).getAll("photos")) data.append("photos", photo);
+    await upload(form, data, answer);
+    const reply = await post(form.getAttribute("action") ?? location.pathname, data);
+    if (reply.go) location.assign(reply.go);
+    if (reply.go || reply.reload) return;
+    answer.innerHTML = reply.html;
+  } catch (error) {
+    answer.replaceChildren(Object.assign(document.createElement("p"), { className: "message bad", textContent: error.message }));
+  }
+  form.ariaBusy = null;
+  answer.scrollIntoView({ block: "center" });
+});
 
-attempt($("#trouble"), refresh);
+function emptyAnswer(form) {
+  for (const old of document.querySelectorAll(".answer, main > .message[role]")) old.remove();
+  return form.appendChild(Object.assign(document.createElement("div"), { className: "answer", role: "alert" }));
+}
+
+async function upload(form, data, answer) {
+  for (const input of form.querySelectorAll("[data-upload]")) {
+    const batch = crypto.randomUUID();
+    for (const [done, file] of [...input.files].entries()) {
+      answer.textContent = `Reading file ${done + 1} of ${input.files.length}`;
+      const query = new URLSearchParams({ batch, name: file.webkitRelativePath || file.name });
+      const reply = await post(`${root}/upload?${query}`, await readable(file));
+      if (!reply.ok) throw new Error(`${file.name} could not be taken in. Check that the disk has room.`);
+    }
+    data.set(input.dataset.upload, batch);
+  }
+}
+
+document.addEventListener("change", ({ target }) => {
+  const boxes = (name) => target.form.querySelectorAll(`[type=checkbox][name=${name}]`);
+  if (target.dataset.tickAll) for (const box of boxes(target.dataset.tickAll)) box.checked = target.checked;
+  // "Every door" and a choice of doors exclude each other.
+  if (target.name === "doors" && target.checked) {
+    for (const box of boxes("doors")) box.checked &&= (box.value === "all") === (target.value === "all");
+  }
+});
+
+document.querySelector("[data-print]")?.addEventListener("click", () => print());
+addEventListener("pageshow", (event) => event.persisted && location.reload());
+
+async function follow(job) {
+  for (;;) {
+    const { ended, text, done, of } = await (await fetch(job.dataset.job)).json();
+    if (ended) return location.replace(location.href);
+    job.querySelector("[role=status]").textContent = text;
+    if (of) Object.assign(job.querySelector("progress"), { max: of, value: done });
+    await pause(250);
+  }
+}
+
+async function lockWithTheServer() {
+  let used = false;
+  for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (used = true));
+  for (;;) {
+    await pause(2000);
+    const state = await fetch(`${root}/pulse${used ? "?used" : ""}`).then((r) => r.json()).catch(() => null);
+    used = false;
+    if (state?.locked) return location.reload();
+    if (!state) return document.body.replaceChildren(Object.assign(document.createElement("main"), { textContent: "The studio has stopped." }));
+  }
+}
+
+for (const job of document.querySelectorAll("[data-job]")) follow(job);
+if (document.body.classList.contains("open")) lockWithTheServer();

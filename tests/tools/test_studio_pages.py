@@ -1,0 +1,282 @@
+"""The studio in a real browser."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import cv2
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from facelatch.maintenance.pairing import pair
+from facelatch.maintenance.stick_sync import sync_stick
+from facelatch.store.audit import Entry
+from facelatch.store.unit import Storage
+from facelatch.store.unit_logs import record
+from facelatch_tools.lab import samples
+
+NAME = "<i>Grace Hopper</i>"
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+
+    def go(self, path):
+        self.page.goto(self.url + path)
+
+    def fill(self, label, text):
+        self.page.get_by_label(re.compile(rf"^\s*{label}")).first.fill(text)
+
+    def press(self, name, role="button"):
+        self.page.get_by_role(role, name=name, exact=True).first.press("Enter")
+
+    def shows(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def is_sound(self):
+        """By axe, and at a phone's width."""
+        found = Axe().run(self.page).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == [], self.page.url
+        assert not re.search(r"`|\s--\w|Errno|reason=", self.page.inner_text("body"))
+        self.page.set_viewport_size({"width": 360, "height": 700})
+        assert self.page.evaluate("document.documentElement.scrollWidth") <= 360, self.page.url
+        self.page.set_viewport_size({"width": 1366, "height": 625})
+
+
+@pytest.fixture
+def launch(facelatch, tmp_path):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("it needs chromium")
+    # The camera looks at a wall for a second, and then at Hopper.
+    face = cv2.copyMakeBorder(samples.hopper()[:480], 0, 0, 64, 64, cv2.BORDER_REPLICATE)
+    pictures = [face * 0 + 128] * 45 + [face + (face < 250) * (n % 5) for n in range(240)]
+    video = b"".join(cv2.imencode(".jpg", p.astype("uint8"))[1].tobytes() for p in pictures)
+    (tmp_path / "camera.mjpeg").write_bytes(video)
+    flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
+    flags += [f"--use-file-for-fake-video-capture={tmp_path / 'camera.mjpeg'}"]
+    strays = []
+
+    def launch(site="site", *options):
+        command = [sys.executable, "-m", "facelatch", "studio", "--no-browser", "--json", *options]
+        studio = subprocess.Popen([*command, "--site", site], stdout=subprocess.PIPE)
+        stack.enter_context(studio)
+        stack.callback(studio.terminate)
+        url = json.loads(studio.stdout.readline())["url"]
+        playwright = stack.enter_context(sync_playwright())
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        page = browser.new_page(viewport={"width": 1366, "height": 625})
+        page.on("pageerror", lambda error: strays.append(error))
+        page.on("request", lambda r: r.url.startswith(url) or strays.append(r.url))
+        page.on("dialog", lambda dialog: dialog.accept())
+        expect.set_options(timeout=30_000)
+        page.goto(url)
+        return Tab(page, url)
+
+    with ExitStack() as stack:
+        yield launch
+    assert strays == []
+
+
+def test_a_new_site_is_led_to_its_first_synced_door(launch, photos, tmp_path):
+    tab = launch()
+    page = tab.page
+    tab.is_sound()
+    expect(page.get_by_label("New passphrase")).to_be_focused()
+    page.keyboard.type("correct horse")
+    page.keyboard.press("Tab")
+    page.keyboard.type("correct horse\n")
+    tab.shows("Set up your first door")
+    tab.is_sound()
+
+    tab.press("Add people", "link")
+    tab.press("Add a person", "link")
+    tab.fill("Name", "Eileen Collins")
+    (folder := shutil.copytree(photos, tmp_path / "dropped")).joinpath("notes.txt").write_text("hi")
+    box = page.locator(".drop")
+    box.scroll_into_view_if_needed()
+    at = {key: box.bounding_box()[key] + 9 for key in "xy"}
+    chrome = page.context.new_cdp_session(page)
+    dragged = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+    for step in "dragEnter", "dragOver", "drop":
+        chrome.send("Input.dispatchDragEvent", {"type": step, "data": dragged, **at})
+    tab.shows("notes.txt: it is not a picture")
+    expect(page.locator(".photos img")).to_have_count(2)
+    expect(page.locator(".guidance")).to_be_empty()
+    shutil.rmtree(folder)
+    tab.press("Add")
+    tab.shows("two different people")
+    tab.is_sound()
+    tab.press("Take out hopper.jpg")
+    tab.press("Add")
+    tab.shows("Eileen Collins has only one photo")
+
+    tab.go("people/new")
+    tab.fill("Name", NAME)
+    tab.press("Use a camera")
+    tab.shows("No face was found")
+    tab.shows("camera 3")
+    tab.press("Add")
+    tab.shows(f"{NAME} has been enrolled.")
+
+    tab.press("Doors", "link")
+    tab.fill("New door", "Front")
+    page.keyboard.type("\n\n")
+    code = page.locator(".code").inner_text()
+    tab.is_sound()
+    tab.press("Next: write the stick", "link")
+    tab.fill("USB stick", str(stick := tmp_path / "stick"))
+    tab.press("Write the stick")
+    tab.shows("The stick has been written.")
+    pair(unit := Storage(tmp_path / "door"), stick, code)
+    sync_stick(unit, stick)
+    assert sorted(unit.setup().policy.names.values()) == [NAME, "Eileen Collins"]
+    tab.press("Read the stick")
+    tab.shows("The stick has been read.")
+    tab.press("Home", "link")
+    tab.shows("1 of 1")
+
+    tab.press("People", "link")
+    tab.press(NAME, "link")
+    tab.press("Remove")
+    tab.shows(f"{NAME} can still get in at Front")
+    tab.press("Home", "link")
+    tab.shows(f"Removed, but could still get in: {NAME}")
+    assert page.locator("i").count() == 0
+
+
+def test_a_person_is_edited_and_a_week_is_drawn(launch, office, facelatch):
+    tab = launch("office")
+    page = tab.page
+    tab.go("schedules/new")
+    tab.fill("Name", "Days")
+    monday, friday = (page.locator(f"[data-day='{day}']").bounding_box() for day in (0, 4))
+    page.mouse.move(monday["x"] + monday["width"] * 8.2 / 24, monday["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(friday["x"] + friday["width"] * 17.8 / 24, friday["y"] + 5)
+    page.mouse.up()
+    page.locator("[data-day='4'] rect[data-span]").click()
+    expect(page.get_by_label("Hours")).to_have_value("Mon-Thu 08:00-18:00")
+    tab.press("Save")
+    tab.fill("New group", "Staff")
+    tab.press("Add the group")
+    page.get_by_label("Front", exact=True).check()
+    tab.fill("Hours at Front", "Days")
+    tab.press("Save")
+    tab.shows("Saved.")
+    tab.is_sound()
+
+    tab.go("people")
+    page.get_by_label("Tick all").check()
+    page.get_by_label("With those ticked").select_option(label="Add to Staff")
+    tab.press("Apply")
+    tab.shows("1 record changed")
+    tab.press("Collins", "link")
+    tab.shows("Mon-Thu 08:00-18:00 · Staff")
+    tab.fill("Hours", "Mon-Fri 9-5")
+    tab.press("Save")
+    expect(page.get_by_text("use the 24-hour clock")).to_be_in_viewport()
+    tab.is_sound()
+    tab.fill("Hours", "all")
+    facelatch("edit", "Collins", "--suspended", "yes", "--site", "office")
+    tab.press("Save")
+    tab.shows("was changed elsewhere")
+    tab.press("Show it as it is now", "link")
+    expect(page.get_by_label("Suspended")).to_be_checked()
+    tab.fill("New card", "144,50437")
+    tab.press("Save these")
+    tab.shows("Card 0009487621")
+    tab.press("Remove photo 1")
+    tab.shows("The photo has been removed.")
+    assert office.site.people.one("Collins").templates == {}
+
+
+def test_an_export_is_previewed_matched_and_imported(launch, office, photos, tmp_path):
+    (tmp_path / "export").mkdir()
+    shutil.copy(photos / "hopper.jpg", tmp_path / "export" / "0007.jpg")
+    (sheet := tmp_path / "staff.csv").write_text("ID,Name,Sortie\n0007,Grace Hopper,4/1/2099")
+    tab = launch("office")
+    tab.go("import")
+    tab.page.get_by_label("Sheet").set_input_files(sheet)
+    tab.page.get_by_label("Or a folder").set_input_files(tmp_path / "export")
+    sheet.rename(moved := tmp_path / "moved.csv")
+    tab.press("Preview")
+    tab.shows("staff.csv has been changed or moved")
+    tab.page.get_by_label("Sheet").set_input_files(moved)
+    tab.press("Preview")
+    tab.shows('"Sortie" might restrict access')
+    tab.is_sound()
+    tab.page.get_by_label("Sortie").select_option("end")
+    tab.page.get_by_label("01/02/2027 means").select_option("month-first")
+    tab.press("Preview again")
+    tab.press("Import")
+    tab.shows("Imported: 1 new, 1 missing")
+    grace = office.site.people.one("0007")
+    assert (grace.photos, str(grace.end)) == (1, "2099-04-01")
+
+
+def test_home_and_the_log_show_what_happened(launch, office, quick_self_test):
+    office.deliver()
+    collins, now_s = office.site.people.one("Collins").id, time.time()
+    entries = [Entry(now_s, True, "alarm", None, "alarm=forced_open, active=True")]
+    for _ in range(60):
+        entries += [Entry(now_s, True, "granted", collins, "score=0.8")]
+        entries += [Entry(now_s, True, "relay", None, f"unlocked={on}") for on in (True, False)]
+    entries += [Entry(now_s, False, "denied", None, "reason=unknown, score=0.2")]
+    record(office.storage.folder, entries)
+    office.write()
+    office.sync()
+    office.read()
+    tab = launch("office")
+    for text in "the door was forced open", "Its clock is not set", "No backup has been made":
+        tab.shows(text)
+    tab.go("log")
+    expect(tab.page.locator(".entries li")).to_have_count(50)
+    today = re.search(r"\d{4}-\d\d-\d\d", tab.page.inner_text(".entries .granted"))[0]
+    for words, rows in ("refused", 1), (f"{today} front forced", 1), ("Collins Front", 50):
+        tab.fill("Words", words)
+        with tab.page.expect_navigation():
+            tab.press("Search")
+        expect(tab.page.locator(".entries li:not(.empty)")).to_have_count(rows)
+    tab.press("Older", "link")
+    expect(tab.page.locator(".entries li")).to_have_count(10)
+    tab.go("settings")
+    tab.press("Make a backup")
+    with tab.page.expect_download() as download:
+        tab.press("Download", "link")
+    assert download.value.path().read_bytes().startswith(b"SQLite")
+    door = f"doors/{office.status.id}"
+    for path in "", "people", "people/guest", "groups", "doors", door, "log", "settings", "gone":
+        tab.go(path)
+        tab.is_sound()
+    tab.go("log/refusals")
+    tab.shows("the face is not enrolled")
+    tab.is_sound()
+
+
+def test_an_idle_page_locks(launch, office):
+    tab = launch("office", "--idle-minutes", "0.05")
+    tab.shows("Unlock the site")
+    assert "Collins" not in tab.page.content()
+
+
+def test_the_page_asks_about_a_look_alike(launch, office, data):
+    tab = launch("office")
+    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
+    for name, files, said in ("One", first, "enrolled."), ("Other", last, "close to that of One"):
+        tab.go("people/new")
+        tab.fill("Name", name)
+        tab.page.get_by_label("Choose photos").set_input_files(files)
+        tab.press("Add")
+        tab.shows(said)
+    assert office.site.people.find("Other") == []
+    tab.press("This is someone else, who looks alike")
+    tab.shows("Other has been enrolled.")

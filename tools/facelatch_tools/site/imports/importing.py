@@ -1,0 +1,374 @@
+"""Applies a sheet, and enrols the photos that go with it. A preview does the same, and undoes it.
+
+The details go in together or not at all. Photos follow a person at a time, and one that cannot be
+used is reported and skipped.
+"""
+
+import hashlib
+import io
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
+
+import msgspec
+from msgspec.structs import replace
+
+from facelatch.errors import FacelatchError
+from facelatch.terminal import progress
+from facelatch_tools.site.details import FIELDS, read_changes
+from facelatch_tools.site.enrolment import Answers, Enrolment, Photo, require_few_enough
+from facelatch_tools.site.imports.columns import OWN_ID
+from facelatch_tools.site.imports.matching import Matcher, Someone
+from facelatch_tools.site.imports.photo_files import Owners, PhotoFile, unwrapped
+from facelatch_tools.site.imports.rows import Row, Sheet
+from facelatch_tools.site.names import in_any_order, without_zeros, words_of
+from facelatch_tools.site.people import Changes
+from facelatch_tools.site.photos import decode_photo
+from facelatch_tools.site.plans import gives_more
+from facelatch_tools.site.records import Consent, FormerPerson, Person, clean_name, name_key
+from facelatch_tools.site.recovery import awaited_doors
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import counted, differences, listed
+
+Status = Literal["new", "changed", "unchanged", "missing", "removed before"]
+
+_ACTIVE = "active|current|employed|enabled|yes|y|true|1"
+_NOT_ACTIVE = (
+    "inactive|terminated|left|leaver|former|resigned|retired|dismissed|suspended|disabled|on leave|"
+    "no|n|false|0"
+)
+
+
+@dataclass
+class Line:
+    """What becomes of one person."""
+
+    status: Status
+    name: str
+    number: str | None
+    person_id: str | None = None
+    changes: str = ""
+    new_photos: int = 0
+
+    def __str__(self) -> str:
+        photos = counted(self.new_photos, "new photo") if self.new_photos else ""
+        what = "; ".join(filter(None, (self.changes, photos)))
+        return f"{self.name}{f' ({self.number})' if self.number else ''}{f': {what}' * bool(what)}"
+
+
+@dataclass
+class Imported:
+    lines: list[Line] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """While there is one, nothing is changed."""
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(line.status for line in self.lines)
+        return ", ".join(f"{count:,} {status}" for status, count in counts.items())
+
+
+@dataclass
+class _Entry:
+    """All that the sheet says of one person, on any of its tabs."""
+
+    rows: list[Row]
+    cells: dict[str, str]
+    known: Someone | None
+    changes: dict[str, Any] = field(default_factory=dict)
+    line: Line | None = None
+
+
+class _UndoError(Exception):
+    """Leaves a transaction without keeping it."""
+
+
+class Import:
+    def __init__(
+        self,
+        site: Site,
+        sheet: Sheet,
+        *,
+        adds_people: bool = True,
+        give_back: bool = False,
+        answers: Answers | None = None,
+        crops: dict[str, bytes] | None = None,
+    ) -> None:
+        """A value that a sheet has given someone before undoes no later withdrawal, unless
+        `give_back` says so. `crops` keeps the work done on photos, from a preview to the import.
+        """
+        self._site, self._sheet, self._answers = site, sheet, answers
+        self._adds_people, self._give_back = adds_people, give_back
+        self._crops = {} if crops is None else crops
+        self._done = Imported([], list(sheet.problems), list(sheet.warnings))
+
+    def run(self, files: list[PhotoFile], *, dry_run: bool) -> Imported:
+        site, done = self._site, self._done
+        entries = self._entries()
+        for entry in progress(entries, "Reading the rows"):
+            self._read(entry)
+        people: dict[str, Person] = {}
+        try:
+            with site.vault.transaction():
+                people = self._apply(entries)
+                if dry_run or done.problems:
+                    raise _UndoError
+        except _UndoError:
+            dry_run = True
+        self._take_photos(entries, people, files, dry_run)
+        return done
+
+    def _entries(self) -> list[_Entry]:
+        rows, entries = self._sheet.rows, dict[object, _Entry]()
+        matcher = Matcher(self._site.people, (row.cells for row in rows))
+        for row in rows:
+            try:
+                known, cells = matcher.match(row.cells), row.cells
+                if not (known or cells["name"]):
+                    raise FacelatchError("It has no name. Fill it in, or delete the row.")
+                key = known.id if known else cells.get(OWN_ID) or cells.get("number")
+                key = key or name_key(cells["name"])
+                entry = entries.get(key) or self._on_another_tab(row, known, entries)
+                if entry is None:
+                    entries[key] = _Entry([row], dict(cells), known)
+                else:
+                    _join(entry, row)
+            except FacelatchError as error:
+                self._done.problems.append(f"{row.where}: {error}")
+        return list(entries.values())
+
+    def _on_another_tab(
+        self, row: Row, known: Someone | None, entries: Mapping[object, _Entry]
+    ) -> _Entry | None:
+        """Someone new, whose number is on one tab and not on another."""
+        if known or row.tab == self._sheet.rows[0].tab:
+            return None
+        name, number = in_any_order(row.cells["name"]), row.cells.get("number")
+        found = [
+            entry
+            for entry in entries.values()
+            if entry.rows[0].tab != row.tab
+            and not (number and entry.cells.get("number"))
+            and in_any_order(entry.cells["name"]) == name
+        ]
+        if len(found) > 1:
+            raise FacelatchError(f"{row.cells['name']} could be several people. Give a number.")
+        return found[0] if found else None
+
+    def _read(self, entry: _Entry) -> None:
+        """Each cell by itself, so that every problem is listed. A PIN's hash takes a while."""
+        if isinstance(entry.known, FormerPerson):
+            return
+        for meaning, text in entry.cells.items():
+            try:
+                if meaning == "status":
+                    entry.changes["status"] = _is_suspended(entry.rows[0].where, text)
+                elif text and meaning in FIELDS and meaning != "groups":
+                    where = next(row.where for row in entry.rows if meaning in row.cells)
+                    entry.changes |= read_changes(self._site, where, {meaning: text})
+            except FacelatchError as error:
+                self._done.problems.append(str(error))
+
+    def _apply(self, entries: list[_Entry]) -> dict[str, Person]:
+        site, done, people = self._site, self._done, {}
+        before, is_recovering = site.people.all(), bool(awaited_doors(site))
+        for entry in entries:
+            try:
+                if person := self._apply_one(entry, is_recovering):
+                    people[person.id] = person
+            except FacelatchError as error:
+                done.problems.append(f"{entry.rows[0].where}: {error}")
+        done.lines += [entry.line for entry in entries if entry.line]
+        in_sheet = {entry.known.id for entry in entries if entry.known}
+        done.lines += [
+            Line("missing", person.name, person.number, person.id)
+            for person in before
+            if self._adds_people and person.id not in in_sheet and not person.guest
+        ]
+        used = {group for person in people.values() for group in person.groups}
+        if empty := [g.name for g in site.groups.all() if g.id in used and not g.doors]:
+            done.warnings.append(
+                f"These groups have no doors yet, so they let nobody in: {listed(empty)}."
+            )
+        return people
+
+    def _apply_one(self, entry: _Entry, is_recovering: bool) -> Person | None:
+        people, name, number = self._site.people, entry.cells["name"], entry.cells.get("number")
+        old = entry.known and people.get(entry.known.id)
+        if entry.known and not old:
+            entry.line = Line("removed before", name or entry.known.name or "", number)
+            return None
+        if not old and not self._adds_people:
+            raise FacelatchError(f"Nobody is enrolled as {name}. Check the name.")
+        if not old and is_recovering:
+            raise FacelatchError(
+                f"{name} may have been removed since the backup. First finish the recovery."
+            )
+        person = old or people.add(clean_name(name), {})
+        changes, values = self._changes_for(person, entry)
+        new = people.change(person.id, changes)
+        if values != new.from_sheets:
+            new = people.store(replace(new, from_sheets=values))
+        what = differences(person, new, self._site.names()) if changes and old else ""
+        status: Status = "new" if not old else "changed" if what else "unchanged"
+        entry.line = Line(status, new.name, new.number, new.id, what)
+        return new
+
+    def _changes_for(self, person: Person, entry: _Entry) -> tuple[Changes, frozenset[str]]:
+        """Those that are news, and every value that a sheet has now given them."""
+        site, changes, seen = self._site, dict(entry.changes), set(person.from_sheets)
+        held_back = []
+        if "status" in changes:
+            changes["suspended"] = changes.pop("status") or changes.get("suspended", False)
+            seen.add(_key("suspended", False))  # still being employed lifts no suspension
+        names = map(in_any_order, (person.name, *person.past_names))
+        if OWN_ID not in entry.cells and in_any_order(changes.get("name", "")) in names:
+            changes.pop("name", None)
+        if without_zeros(changes.get("number") or "none") == without_zeros(person.number or ""):
+            del changes["number"]
+        if (cards := changes.pop("add_cards", frozenset())) & person.lost_cards:
+            held_back += ["card"] * (not self._give_back)
+            cards -= frozenset() if self._give_back else person.lost_cards
+        if cards - person.cards:
+            changes["add_cards"] = cards
+        keys = {name: _key(name, value) for name, value in changes.items() if hasattr(person, name)}
+        if groups := self._groups_for(person, entry.cells):
+            changes["groups"], keys["groups"] = groups
+        for name, key in keys.items():
+            if changes[name] == getattr(person, name):
+                # Beside a new group, "all" is no mere default, and so must be said.
+                if name != "doors" or changes.get("groups", person.groups) == person.groups:
+                    del changes[name]
+            elif key in seen and not self._give_back:
+                again = replace(person, **{name: changes[name]})
+                if gives_more(again, person, site.doors.all(), site.layout()):
+                    held_back.append(name)
+                    del changes[name]
+        self._done.warnings += [
+            f"{person.name}, {name}: left as it is. That value is from before a withdrawal, so "
+            "you must say if it is to be given back (`--give-back`)."
+            for name in held_back
+        ]
+        return cast(Changes, changes), person.from_sheets.union(keys.values())
+
+    def _groups_for(
+        self, person: Person, cells: Mapping[str, str]
+    ) -> tuple[frozenset[str], str] | None:
+        """A new department replaces the last, and leaves any groups that were given by hand."""
+        groups, ids, key = self._site.groups, person.groups, ""
+        if text := cells.get("groups"):
+            find = groups.get_or_add if self._adds_people else groups.one
+            names = filter(str.strip, re.split("[,;\n]", text)) if text.casefold() != "none" else ()
+            key = _key("groups", ids := frozenset(find(name).id for name in names))
+        if text := cells.get("department"):
+            id_ = groups.get_or_add(re.sub("[,;]", " ", text)).id
+            if id_ not in ids and not key:
+                ids = frozenset(g for g in ids if _key("department", g) not in person.from_sheets)
+            ids, key = ids | {id_}, key or _key("department", id_)
+        return (ids, key) if key else None
+
+    def _take_photos(
+        self,
+        entries: list[_Entry],
+        people: dict[str, Person],
+        files: list[PhotoFile],
+        dry_run: bool,
+    ) -> None:
+        owners, theirs = Owners(), dict[int, list[PhotoFile]]()
+        for place, entry in enumerate(entries):
+            cells, known = entry.cells, entry.known or FormerPerson("", None)
+            name, number = cells["name"] or known.name, cells.get("number") or known.number
+            owners.add(place, name or "", number, cells.get("photo"))
+        for file in unwrapped(files, lambda label: bool(owners.called(label))):
+            if len(found := owners.of(file)) == 1:
+                theirs.setdefault(min(found), []).append(file)
+            else:
+                self._skip(
+                    file,
+                    "it could be several people's; name it by a staff number"
+                    if found
+                    else "no row has that name or number",
+                )
+        enrolment = Enrolment(self._site, self._site.pack()) if theirs else None
+        for place in progress(sorted(theirs), "Looking at the photos"):
+            line = entries[place].line
+            if enrolment and line and (person := people.get(line.person_id or "")):
+                try:
+                    line.new_photos = self._enrol(enrolment, person, theirs[place], dry_run)
+                except FacelatchError as error:
+                    self._done.warnings.append(f"The photos of {line.name} were not used. {error}")
+                if line.new_photos and line.status == "unchanged":
+                    line.status = "changed"
+
+    def _enrol(
+        self, enrolment: Enrolment, person: Person, files: list[PhotoFile], dry_run: bool
+    ) -> int:
+        """A photo is enrolled once, so one that has been taken out since does not come back."""
+        if person.consent is Consent.REFUSED:
+            raise FacelatchError("They have refused consent.")
+        require_few_enough(len(files))
+        photos = {}
+        for file in files:
+            try:
+                key = _key("photo", hashlib.sha256(data := file.read()).hexdigest()[:24])
+                if key not in person.from_sheets or (self._give_back and not person.photos):
+                    if key not in self._crops:
+                        picture = decode_photo(io.BytesIO(data))
+                        self._crops[key] = enrolment.portraits.crop_to_enrol(picture)
+                    photos[key] = Photo(str(file.path), self._crops[key])
+            except FacelatchError as error:
+                self._skip(file, str(error))
+        if not photos or dry_run:
+            had = self._site.people.get(person.id) and self._site.people.crops(person)
+            return len({photo.crop for photo in photos.values()}.difference(had or ()))
+        with self._site.vault.transaction():
+            before = self._site.people.one(person.id).photos
+            new = enrolment.enrol(person.id, list(photos.values()), self._answers)
+            self._site.people.store(replace(new, from_sheets=new.from_sheets.union(photos)))
+        return new.photos - before
+
+    def _skip(self, file: PhotoFile, why: str) -> None:
+        self._done.warnings.append(f"Skipped {file.path}: {why}.")
+
+
+def sheet_of_names(files: list[PhotoFile]) -> Sheet:
+    """For photos that come with no sheet: a row for each folder, and for each file outside one."""
+    inner = unwrapped(files, lambda _: False)
+    labels = (file.path.parts[0] if file.path.parts[1:] else file.labels[-1] for file in inner)
+    names = {" ".join(words_of(label)): label.replace("_", " ") for label in labels}
+    sheet = Sheet([Row(name, "", {"name": name}) for name in names.values()])
+    if numbered := [name for name in names.values() if re.search(r"\d{3}|^\d+$", name)]:
+        sheet.problems.append(
+            f"These photos are not named for a person: {listed(numbered, 5)}. Rename them, or give "
+            "a sheet that has their numbers."
+        )
+    return sheet
+
+
+def _join(entry: _Entry, row: Row) -> None:
+    first, cells = (
+        entry.rows[0],
+        {k: v for k, v in row.cells.items() if k not in ("name", "number")},
+    )
+    if any(row.tab == other.tab for other in entry.rows):
+        raise FacelatchError(
+            f"{row.cells['name']} is in the sheet twice, as {first.where.lower()} has them too. "
+            "Keep one row, or give each a number."
+        )
+    if clashes := [key for key, text in cells.items() if entry.cells.get(key, text) != text]:
+        raise FacelatchError(f"{first.where} gives them another {clashes[0]}. Make the two agree.")
+    entry.rows.append(row)
+    entry.cells = row.cells | entry.cells
+
+
+def _is_suspended(where: str, text: str) -> bool:
+    if not re.fullmatch(f"{_ACTIVE}|{_NOT_ACTIVE}", text, re.IGNORECASE):
+        raise FacelatchError(f'{where}, status: "{text}" is unclear; write active or inactive.')
+    return not re.fullmatch(_ACTIVE, text, re.IGNORECASE)
+
+
+def _key(name: str, value: object) -> str:
+    return msgspec.json.encode((name, value), order="deterministic").decode()

@@ -1,0 +1,28 @@
+"""What needs attention, and the first steps for a new site."""
+
+from flask import Blueprint, render_template
+
+from facelatch_tools.site import attention
+from facelatch_tools.site.log_search import Search, site_rows
+from facelatch_tools.site.recovery import awaited_doors
+from facelatch_tools.site.status import door_statuses
+from facelatch_tools.studio.replies import open_site
+
+pages = Blueprint("home", __name__)
+
+
+@pages.get("/")
+def home() -> str:
+    site = open_site()
+    statuses = door_statuses(site)
+    return render_template(
+        "home.html",
+        statuses=statuses,
+        people=len(site.people.ids()),
+        written=any(unit.counter for unit in site.doors.units()),
+        paired=any(status.paired for status in statuses),
+        awaited=awaited_doors(site),
+        ending=attention.ending_soon(site),
+        backup=attention.backup_warning(site),
+        latest=list(site_rows(site, Search(last=8, visits=True)))[::-1],
+    )

@@ -1,0 +1,90 @@
+"""The log: searching it, exporting it, and counting its refusals."""
+
+from dataclasses import replace
+
+from flask import Blueprint, render_template, request, url_for
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.csv_files import new_private_file
+from facelatch_tools.site.details import parse_moment
+from facelatch_tools.site.log_search import Row, Search, site_rows, write_csv
+from facelatch_tools.site.refusals import refusals_by_week
+from facelatch_tools.site.site import Site
+from facelatch_tools.studio.jobs import Message
+from facelatch_tools.studio.replies import (
+    PAGE,
+    Reply,
+    open_site,
+    page_number,
+    start,
+    typed,
+    workspace,
+)
+
+pages = Blueprint("log", __name__)
+
+_EVENTS = {
+    "": "Everything",
+    "granted": "Let in",
+    "denied": "Refused",
+    "unfinished": "Left undecided",
+    "alarm": "Alarms",
+    "lockdown": "Lockdowns",
+    "health": "Troubles",
+    "changed": "Changes to people",
+    "recovered": "Recovered changes",
+    "relay": "Unlocking and locking",
+    "input": "Buttons and contacts",
+}
+
+
+@pages.get("/log")
+def log() -> str:
+    site, rows, problem, last = open_site(), list[Row](), None, page_number() * PAGE
+    try:
+        rows = list(site_rows(site, replace(_search(), last=last + 1)))[::-1]
+    except FacelatchError as error:
+        problem = str(error)
+    return render_template(
+        "log.html",
+        rows=rows[last - PAGE : last],
+        more=len(rows) > last,
+        page=page_number(),
+        problem=problem,
+        doors=site.doors.all_ever(),
+        events=_EVENTS,
+        who=site.people.label(typed("person")) if typed("person") else None,
+    )
+
+
+@pages.post("/log/export")
+def export() -> Reply:
+    held, search = workspace.held, replace(_search(), visits=False)
+
+    def work(site: Site) -> list[Message]:
+        with new_private_file(path := held.new_file()) as file:
+            write_csv(site_rows(site, search), file)
+        held.downloads["log.csv"] = path
+        return [Message("The entries are ready, as a spreadsheet.", download="log.csv")]
+
+    return start("Exporting the log", request.referrer or url_for(".log"), work)
+
+
+@pages.get("/log/refusals")
+def refusals() -> str:
+    mondays, rows = refusals_by_week(open_site(), 8)
+    most = max((count for row in rows for count in row.counts), default=1)
+    return render_template("refusals.html", mondays=mondays, rows=rows, most=most)
+
+
+def _search() -> Search:
+    try:
+        since, until = (
+            parse_moment(t) if (t := typed(end)) else None for end in ("since", "until")
+        )
+    except ValueError as error:
+        raise FacelatchError(f"{error}.") from error
+    if since and until and until.as_end < since.as_start:
+        raise FacelatchError("The search ends before it starts. Check the two dates.")
+    event = typed("event")
+    return Search(typed("q"), typed("person"), typed("door"), event, since, until, visits=not event)

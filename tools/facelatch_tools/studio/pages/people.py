@@ -1,0 +1,144 @@
+"""The list of people: finding them, adding one, and changing many at once."""
+
+import io
+
+from flask import Blueprint, Response, render_template, request, send_file, url_for
+
+from facelatch.core.cards import format_card
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.attention import ends_soon
+from facelatch_tools.site.csv_files import ENCODING
+from facelatch_tools.site.details import read_changes
+from facelatch_tools.site.guests import add_guest
+from facelatch_tools.site.imports.exporting import write_people
+from facelatch_tools.site.names import folded, words_of
+from facelatch_tools.site.people import Changes
+from facelatch_tools.site.records import Person, StaleError, clean_name
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import counted, details_in_words
+from facelatch_tools.studio.pages.photos import chosen_photos, enrol
+from facelatch_tools.studio.replies import (
+    PAGE,
+    Reply,
+    go,
+    open_site,
+    page_number,
+    still_admitted,
+    typed,
+)
+
+pages = Blueprint("people", __name__)
+
+_STATES = {
+    "Suspended": lambda person: person.suspended,
+    "Ending soon": ends_soon,
+    "No face": lambda person: not (person.templates or person.guest),
+    "Guests": lambda person: person.guest,
+}
+
+
+@pages.get("/people")
+def people() -> str:
+    site, words, group = open_site(), words_of(typed("q")), typed("group")
+    found, names = sorted(site.people.all(), key=lambda person: folded(person.name)), site.names()
+    if words:
+        found = [person for person in found if _has_words(person, words)]
+    if group:
+        found = [person for person in found if group in person.groups]
+    found = list(filter(_STATES.get(typed("state")), found))
+    named = (person for person in site.people.all_former() if person.name)
+    first = (page_number() - 1) * PAGE
+    return render_template(
+        "people.html",
+        shown=[(person, details_in_words(person, names)) for person in found[first:][:PAGE]],
+        found=len(found),
+        everyone=len(site.people.ids()),
+        more=len(found) > first + PAGE,
+        page=page_number(),
+        groups=site.groups.all(),
+        states=_STATES,
+        former=[p for p in named if words and all(w in folded(p.name or "") for w in words)][:PAGE],
+    )
+
+
+def _has_words(person: Person, words: list[str]) -> bool:
+    texts = person.name, person.number or "", *person.past_names, *map(format_card, person.cards)
+    text = folded(" ".join(texts)).replace("'", "")
+    return all(word in text for word in words)
+
+
+@pages.get("/people.csv")
+def export() -> Response:
+    site, text = open_site(), io.StringIO(newline="")
+    write_people(sorted(site.people.all(), key=lambda p: folded(p.name)), site.names(), text)
+    data = io.BytesIO(text.getvalue().encode(ENCODING))
+    return send_file(data, "text/csv", as_attachment=True, download_name="people.csv")
+
+
+@pages.get("/people/new")
+def new() -> str:
+    site = open_site()
+    return render_template("new_person.html", groups=site.groups.all(), settings=site.settings)
+
+
+@pages.post("/people/new")
+def add() -> Reply:
+    site, name = open_site(), clean_name(typed("name"))
+    fields = {field: typed(field) for field in ("number", "card", "consent") if typed(field)}
+    if groups := request.form.getlist("groups"):
+        fields["groups"] = ",".join(groups)
+    changes = read_changes(site, name, fields)
+    with site.vault.transaction():
+        if site.people.find(name) and not changes.get("number"):
+            raise FacelatchError(f"{name} is already here. Give a namesake a staff number.")
+        person = site.people.add(name, changes)
+        if photos := chosen_photos():
+            return enrol(site, person, photos)
+    return go(url_for("person.person", id_=person.id), f"{person.name} has been added.")
+
+
+@pages.get("/people/guest")
+def guest() -> str:
+    return render_template("guest.html", doors=open_site().doors.all())
+
+
+@pages.post("/people/guest")
+def invite() -> Reply:
+    site, name = open_site(), clean_name(typed("name"))
+    fields = {field: typed(field) for field in ("start", "end") if typed(field)}
+    changes = read_changes(site, name, fields | {"doors": ",".join(request.form.getlist("doors"))})
+    person, code = add_guest(site, name, changes, once="once" in request.form)
+    text = f"The code for {name} is {code}, and then #. It is shown only this once."
+    return go(url_for("person.person", id_=person.id), text)
+
+
+@pages.post("/people")
+def change_many() -> Reply:
+    site, action = open_site(), typed("action")
+    if not (chosen := dict(each.partition(":")[::2] for each in request.form.getlist("chosen"))):
+        raise FacelatchError("Tick some people first.")
+    with site.vault.transaction():
+        done = [_change(site, id_, revision, action) for id_, revision in chosen.items()]
+    text = f"{counted(len(done), 'record')} {'removed' if action == 'remove' else 'changed'}."
+    return go(request.referrer or url_for(".people"), text, *still_admitted(site, done))
+
+
+def _change(site: Site, id_: str, revision: str, action: str) -> Person:
+    if (person := site.people.get(id_)) is None:
+        raise StaleError("One of them was removed meanwhile, so nothing was saved.")
+    verb, _, group = action.partition(":")
+    changes: Changes
+    match verb:
+        case "remove":
+            return site.people.remove(id_)
+        case "suspend" | "resume":
+            changes = {"suspended": verb == "suspend"}
+        case "end":
+            changes = read_changes(site, person.name, {"end": typed("end")})
+        case "join":
+            changes = {"groups": person.groups | {site.groups.one(group).id}}
+        case "leave":
+            changes = {"groups": person.groups - {group}} if group in person.groups else {}
+        case _:
+            raise FacelatchError("Choose what to do with them.")
+    return site.people.change(id_, changes, revision)

@@ -1,0 +1,84 @@
+"""Photos. Each is cropped as it is chosen, so that it can be seen and taken out again."""
+
+import secrets
+
+from flask import Blueprint, Response, abort, render_template, request, url_for
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.enrolment import (
+    Answers,
+    Photo,
+    advice_on,
+)
+from facelatch_tools.site.photos import decode_photo
+from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.records import Person
+from facelatch_tools.site.site import Site
+from facelatch_tools.studio.replies import Reply, go, open_site, typed, warnings, workspace
+
+pages = Blueprint("photos", __name__)
+
+
+@pages.post("/photos")
+def choose() -> Reply:
+    """A frame from a camera is kept only if there is no advice to give about it."""
+    portraits, file = workspace.enrolment(open_site()).portraits, request.files["photo"]
+    name = file.filename or "A photo"
+    try:
+        picture = decode_photo(file.stream)
+        if "live" in request.form and (advice := portraits.advice(picture)):
+            return {"advice": advice}, 200
+        return _kept([Photo(name, portraits.crop_to_enrol(picture))])
+    except PhotoError as error:
+        return {"html": render_template("chosen.html", refusal=f"{name}: {error}.")}, 200
+
+
+def _kept(photos: list[Photo]) -> Reply:
+    kept = {secrets.token_hex(8): photo for photo in photos}
+    workspace.held.photos |= kept
+    return {"html": render_template("chosen.html", photos=kept)}, 200
+
+
+@pages.get("/photos/<id_>")
+def chosen(id_: str) -> Response:
+    return Response((workspace.held.photos.get(id_) or abort(404)).crop, mimetype="image/jpeg")
+
+
+@pages.get("/people/<id_>/photos/<int:place>")
+def enrolled(id_: str, place: int) -> Response:
+    people = open_site().people
+    crops = people.crops(people.get(id_) or abort(404))[place:] or abort(404)
+    return Response(crops[0], mimetype="image/jpeg")
+
+
+@pages.post("/people/<id_>/photos")
+def add(id_: str) -> Reply:
+    site = open_site()
+    if not (photos := chosen_photos()):
+        raise FacelatchError("Choose some photos first, or use a camera.")
+    return enrol(site, site.people.get(id_) or abort(404), photos)
+
+
+@pages.post("/people/<id_>/photos/remove")
+def remove(id_: str) -> Reply:
+    site = open_site()
+    person = workspace.enrolment(site).remove_photo(id_, typed("photo"))
+    return go(url_for("person.person", id_=person.id), "The photo has been removed.")
+
+
+def chosen_photos() -> list[Photo]:
+    ids = request.form.getlist("photos")
+    if not all(id_ in workspace.held.photos for id_ in ids):
+        raise FacelatchError("The studio has been locked since. Choose the photos again.")
+    return [workspace.held.photos[id_] for id_ in ids]
+
+
+def enrol(site: Site, person: Person, photos: list[Photo]) -> Reply:
+    given = request.form.getlist("answer")
+    answers = Answers("one_person" in given, "look_alike" in given, "twin" in given)
+    person = workspace.enrolment(site).enrol(person.id, photos, answers)
+    for id_ in request.form.getlist("photos"):
+        workspace.held.photos.pop(id_, None)
+    twins = "A face alone admits neither twin. Give each a card or a PIN." if person.twins else None
+    address = url_for("person.person", id_=person.id)
+    return go(address, f"{person.name} has been enrolled.", *warnings([advice_on(person), twins]))

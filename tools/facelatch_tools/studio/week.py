@@ -1,0 +1,59 @@
+"""A week as a drawing, and the changes that are made by pointing at it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from facelatch.core.access import DAY_MIN, Span
+from facelatch.core.hours import format_hours, stored_hours
+
+DAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
+_ALWAYS = "Mon-Sun 00:00-24:00"
+
+
+class Block(NamedTuple):
+    start_percent: float
+    width_percent: float
+    span: str
+    """All of the span that it is part of, in words."""
+
+
+def blocks(hours: str | None) -> list[list[Block]]:
+    """For each day. A span that runs past midnight is drawn on two."""
+    days: list[list[Block]] = [[] for _ in DAYS]
+    for span in _spans(hours):
+        end_min, words = span.start_min + span.length_min, format_hours([span])
+        for day, first, last in (
+            (0, span.start_min, min(end_min, DAY_MIN)),
+            (1, 0, end_min - DAY_MIN),
+        ):
+            if last > first:
+                block = Block(100 * first / DAY_MIN, 100 * (last - first) / DAY_MIN, words)
+                days[(span.weekday + day) % 7].append(block)
+    return days
+
+
+def without(hours: str | None, span: str) -> str:
+    return _text(each for each in _spans(hours) if format_hours([each]) != span)
+
+
+def with_drawn(hours: str | None, days: range, start_min: int, end_min: int) -> str:
+    """Spans that it touches are joined to it. On a week of all hours, it starts afresh."""
+    spans = set() if hours is None else set(_spans(hours))
+    for day in days:
+        near = {
+            each
+            for each in spans
+            if each.weekday == day and start_min - each.length_min <= each.start_min <= end_min
+        }
+        first = min([start_min, *(each.start_min for each in near)])
+        last = max([end_min, *(each.start_min + each.length_min for each in near)])
+        spans = spans - near | {Span(day, first, min(last - first, DAY_MIN))}
+    return _text(spans)
+
+
+def _spans(hours: str | None) -> tuple[Span, ...]:
+    return stored_hours(_ALWAYS if hours is None else hours)
+
+
+def _text(spans: Iterable[Span]) -> str:
+    return format_hours(sorted(spans, key=lambda span: (span.weekday, span.start_min))) or "never"
