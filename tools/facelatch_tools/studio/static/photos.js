@@ -1,6 +1,6 @@
 // Takes photos from files, a dropped folder or a camera. The server crops each as it comes.
 
-import { fields, pause, post, readable, root } from "./calls.js";
+import { fields, pause, post, root } from "./calls.js";
 
 const FROM_A_CAMERA = 3;
 const MOST_FILES = 500;
@@ -17,7 +17,7 @@ for (const chooser of document.querySelectorAll(".chooser")) {
     if (files.length > MOST_FILES) throw new Error(`That is over ${MOST_FILES} files. A few photos will do.`);
     for (const file of files) {
       say(`Looking at ${file.name}`);
-      show(await post(`${root}/photos`, fields({ photo: await readable(file) })));
+      show(await post(`${root}/photos`, fields({ photo: file }), file));
     }
     say("");
   }

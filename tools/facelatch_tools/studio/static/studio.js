@@ -1,6 +1,6 @@
 // Sends forms without leaving the page, follows jobs, and locks with the server. No rules are here.
 
-import { pause, post, readable, root } from "./calls.js";
+import { pause, post, root } from "./calls.js";
 import "./photos.js";
 import "./week.js";
 
@@ -40,7 +40,7 @@ async function upload(form, data, answer) {
     for (const [done, file] of [...input.files].entries()) {
       answer.textContent = `Reading file ${done + 1} of ${input.files.length}`;
       const query = new URLSearchParams({ batch, name: file.webkitRelativePath || file.name });
-      const reply = await post(`${root}/upload?${query}`, await readable(file));
+      const reply = await post(`${root}/upload?${query}`, file, file);
       if (!reply.ok) throw new Error(`${file.name} could not be taken in. Check that the disk has room.`);
     }
     data.set(input.dataset.upload, batch);
