@@ -3,7 +3,9 @@
 # it needs the internet; from a bundle (`facelatch bundle`) it needs none. The people and the config
 # are kept, and so is the old version, which comes back by itself if the new one does not come up.
 #
-# Usage: sudo bash board/install.sh [--dry-run] [--back | --uninstall]
+# --with-site adds the administrator's tools, for a home with one machine. Upgrades keep them.
+#
+# Usage: sudo bash board/install.sh [--dry-run] [--with-site | --back | --uninstall]
 set -euo pipefail
 
 top=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,12 +18,15 @@ declare -A system_files=(
   [board/facelatch-stick]=/usr/local/bin/facelatch-stick
   [board/99-facelatch.rules]=/etc/udev/rules.d/99-facelatch.rules
   [systemd/facelatch.service]=/etc/systemd/system/facelatch.service
+  [systemd/facelatch-link.service]=/etc/systemd/system/facelatch-link.service
   [systemd/facelatch-stick@.service]=/etc/systemd/system/facelatch-stick@.service
 )
 door_imports='import pyrealsense2, gpiod, onnxruntime, ai_edge_litert.interpreter, facelatch.cli.main'
 door_imports+=', facelatch.cli.run, facelatch.cli.unit, facelatch.running.service'
 come_up_s=${FACELATCH_COME_UP_S:-180}
 dry_run=false
+with_site=false
+[[ ! -e $home/venv/with-site ]] || with_site=true
 action=install_door
 
 run() {
@@ -74,12 +79,18 @@ build_from_the_network() {
   # pip builds in the source folder, and would leave root's files in the checkout.
   run mkdir "$source"
   run cp -r "$top"/{edge,tools,board,systemd,models,pyproject.toml,README.md,LICENSE} "$source"
-  run "$release/bin/pip" install --quiet --no-deps "$source"
+  if $with_site; then
+    run "$release/bin/pip" install --quiet --constraint "$top/board/constraints.txt" "$source"
+    run touch "$release/with-site"
+  else
+    run "$release/bin/pip" install --quiet --no-deps "$source"
+  fi
   run rm -rf "$source"
 }
 
 build_from_the_bundle() {
   local format machine version glibc python packages pip
+  ! $with_site || fail "A bundle has none of the site's tools. Install from a checkout."
   (cd "$top" && sha256sum --check --quiet SHA256SUMS) || fail "The bundle is damaged. Write it again."
   echo "The bundle's fingerprint is $(sha256sum <"$top/SHA256SUMS" | cut -c1-16)."
   read -r format machine version glibc <"$top/system"
@@ -107,7 +118,7 @@ keep_system_files() { # in a release, from the checkout or bundle, or else as th
   for file in "${!system_files[@]}"; do
     if [[ $2 == new ]]; then
       run install -D "$top/$file" "$1/$file"
-    else
+    elif [[ -e $root${system_files[$file]} ]]; then
       run install -D "$root${system_files[$file]}" "$1/$file"
     fi
   done
@@ -117,6 +128,7 @@ use_release() {
   local file mode
   for file in "${!system_files[@]}"; do
     if [[ $file == *.* ]]; then mode=644; else mode=755; fi
+    $dry_run || [[ -e $1/$file ]] || continue # an older version had fewer
     run install -D -m $mode "$1/$file" "$root${system_files[$file]}"
   done
   run sync # so that a power cut cannot leave the link on a release that is not yet written
@@ -154,6 +166,10 @@ switch_to() {
   fi
   old=$home/$(readlink "$home/venv")
   systemctl stop facelatch.service
+  if systemctl --quiet is-active facelatch-link.service; then # it must bring no roster meanwhile
+    systemctl stop facelatch-link.service
+    trap 'systemctl start --no-block facelatch-link.service; drop_old_releases' EXIT
+  fi
   # The new version may upgrade the unit's files, which the old one could then not read.
   rm -rf "$saved"
   install -d -m 700 "$saved"
@@ -230,10 +246,11 @@ go_back() {
 
 uninstall_door() {
   local file
-  if [[ -e $root/etc/systemd/system/facelatch.service ]]; then
-    ! booted || run systemctl stop facelatch.service
-    run systemctl --quiet disable facelatch.service
-  fi
+  for file in facelatch.service facelatch-link.service; do
+    [[ -e $root/etc/systemd/system/$file ]] || continue
+    ! booted || run systemctl stop $file
+    run systemctl --quiet disable $file
+  done
   for file in "${system_files[@]}" /usr/local/bin/facelatch; do run rm -f "$root$file"; done
   run rm -rf "$home"
   if [[ -f $boot/config.txt ]]; then
@@ -247,9 +264,10 @@ uninstall_door() {
 for argument in "$@"; do
   case $argument in
     --dry-run) dry_run=true ;;
+    --with-site) with_site=true ;;
     --back) action=go_back ;;
     --uninstall) action=uninstall_door ;;
-    *) fail "Use: sudo bash board/install.sh [--dry-run] [--back | --uninstall]" ;;
+    *) fail "Use: sudo bash board/install.sh [--dry-run] [--with-site | --back | --uninstall]" ;;
   esac
 done
 $dry_run || [[ -n $root || $EUID == 0 ]] || fail "Run it with sudo, or add --dry-run."

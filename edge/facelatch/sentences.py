@@ -100,6 +100,8 @@ _ENTRIES = {
     "input": "{input}",
     "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}{by}"),
     "lockdown": ("The lockdown was ended, by {source}", "LOCKDOWN, by {source}"),
+    "command": "The door was told to {action}, by {source}",
+    "command_refused": "A command was refused, as {cause}",
     "bench_test": _BENCH_TEST,
     "flashed": "A technician flashed the pack {detail}",
     "panel": "{person} {result}",
@@ -136,6 +138,10 @@ def describe(event: Event) -> str:
             return f"{event.person} {_PANEL[event.result]}"
         case events.LockdownChange():
             return f"{'LOCKDOWN' if event.active else 'lockdown over'}, by {event.source}"
+        case events.CommandObeyed():
+            return f"told to {event.action}, by {event.source}"
+        case events.CommandRefused():
+            return f"a command was refused, as {event.cause}"
         case events.Denial():
             whom = f" to {event.person}" if event.person else ""
             return f"DENIED{whom}: {REASONS[event.reason]}"

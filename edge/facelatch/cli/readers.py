@@ -1,4 +1,4 @@
-"""`facelatch osdp` and `lockdown`."""
+"""`facelatch osdp`."""
 
 import secrets
 import sys
@@ -10,12 +10,10 @@ import click
 
 from facelatch.cli.options import open_storage, state_option
 from facelatch.cli.output import json_option, result
-from facelatch.devices import status_socket
 from facelatch.devices.osdp import Helper
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.journal import journal
 from facelatch.store.config import PANEL, Config, OsdpLine
-from facelatch.store.door_notes import DoorNotes
 from facelatch.store.osdp_keys import keep_key, parse_key, read_key
 
 PAIR_WITHIN_S = 15.0
@@ -80,25 +78,6 @@ def key(name: str, given: bool, state: Path, as_json: bool) -> None:
             f"Give {name} this key: {made.hex()}",
             as_json=as_json,
         )
-
-
-@click.command(epilog="Example: sudo facelatch lockdown on")
-@click.argument("switch", type=click.Choice(["on", "off"]))
-@state_option
-@json_option
-def lockdown(switch: str, state: Path, as_json: bool) -> None:
-    """End open periods, and admit only those marked for a lockdown. Exit and fire still work."""
-    if not state.is_dir():
-        raise FacelatchError(f"{state} is not a unit's storage. Check --state.")
-    storage, active = open_storage(state), switch == "on"
-    request = status_socket.LOCKDOWN_ON if active else status_socket.LOCKDOWN_OFF
-    if (answer := status_socket.ask(state, request)) is None:
-        DoorNotes(state).keep_lockdown(active=active)
-        journal(storage, "lockdown", f"active={active}, source=command")
-        answer = status_socket.ask(state, request)  # in case the door was starting just then
-    if answer and answer["lockdown"] != active:
-        raise FacelatchError("The door did not follow. Its lockdown input may still be on.")
-    result({"lockdown": active}, f"The lockdown is {switch}.", as_json=as_json)
 
 
 def _line(config: Config, name: str) -> OsdpLine:

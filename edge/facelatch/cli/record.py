@@ -1,18 +1,14 @@
 """`facelatch record`."""
 
-from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
 import click
 
 from facelatch.cli.options import PATH, state_option
 from facelatch.cli.output import json_option, result
-from facelatch.devices.realsense import D435
 from facelatch.devices.recording import write_recording
-from facelatch.frame import Frame
+from facelatch.maintenance.own_camera import camera_for
 from facelatch.store.unit import Storage
-from facelatch.terminal import note
 
 
 @click.command(epilog="Example: facelatch record front-door --seconds 8")
@@ -28,14 +24,3 @@ def record(out: Path, seconds: float, state: Path, as_json: bool) -> None:
     wide = Storage(state).config().camera.on_its_side
     count = write_recording(out, camera_for(seconds, wide=wide))
     result({"recording": str(out), "frames": count}, f"Wrote {count} frames.", as_json=as_json)
-
-
-def camera_for(seconds: float, *, wide: bool = False) -> Iterator[Frame]:
-    with closing(D435(wide=wide).frames()) as frames:
-        first = next(frames)
-        note(f"Recording for {seconds:g} s.")
-        yield first
-        for frame in frames:
-            if frame.t - first.t > seconds:
-                return
-            yield frame

@@ -1,7 +1,7 @@
 """The door: when it is released, and when that is cause for alarm.
 
-Four things release it. A grant and a press of the exit button each give a lease, which runs out by
-itself. The fire input and an open period release it for as long as they last.
+Five things release it. A grant, an unlock command and a press of the exit button each give a lease,
+which runs out by itself. The fire input and an open period release it for as long as they last.
 """
 
 from dataclasses import dataclass

@@ -221,6 +221,19 @@ class LockdownChange(Event):
 
 
 @dataclass(frozen=True)
+class CommandObeyed(Event):
+    name = "command"
+    action: str
+    source: str
+
+
+@dataclass(frozen=True)
+class CommandRefused(Event):
+    name = "command_refused"
+    cause: str
+
+
+@dataclass(frozen=True)
 class BenchTest(Event):
     """From here until the door stops, a recording drives the real pins."""
 

@@ -13,12 +13,18 @@ from pathlib import Path
 from typing import Any
 
 STATUS, SYNCED, SYNC_FAILED = "status", "synced", "sync-failed"
-LOCKDOWN_ON, LOCKDOWN_OFF = "lockdown-on", "lockdown-off"
+LEND_CAMERA, RETURN_CAMERA = "lend-camera", "return-camera"
+LINK, COMMAND = "link", "command"
+"""The first asks for a challenge too. The second is followed by a space and a `Command`."""
+
+Answer = Callable[[str, int], dict[str, Any]]
+"""Takes a request, which may also be an `Action`, and the user id of whoever made it."""
+
 _TIMEOUT_S = 2
 
 
 @contextmanager
-def serving(state: Path, answer: Callable[[str], dict[str, Any]]) -> Iterator[None]:
+def serving(state: Path, answer: Answer) -> Iterator[None]:
     """The door runs just as well if the socket cannot be had."""
     with socket.socket(socket.AF_UNIX) as server:
         with suppress(OSError):
@@ -46,7 +52,7 @@ def ask(state: Path, request: str) -> dict[str, Any] | None:
     return None
 
 
-def _serve(server: socket.socket, answer: Callable[[str], dict[str, Any]]) -> None:
+def _serve(server: socket.socket, answer: Answer) -> None:
     while True:
         try:
             client, _ = server.accept()
@@ -54,10 +60,9 @@ def _serve(server: socket.socket, answer: Callable[[str], dict[str, Any]]) -> No
             return
         with client, suppress(OSError):
             client.settimeout(_TIMEOUT_S)
-            if _peer_uid(client) in (0, os.geteuid()):
-                client.sendall(
-                    json.dumps(answer(client.recv(64).decode(errors="replace"))).encode()
-                )
+            if (uid := _peer_uid(client)) in (0, os.geteuid()):
+                request = client.recv(4096).decode(errors="replace")
+                client.sendall(json.dumps(answer(request, uid)).encode())
 
 
 def _address(state: Path) -> str:

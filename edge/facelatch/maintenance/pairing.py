@@ -1,6 +1,7 @@
 """Makes a unit trust one site, and makes it forget."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from facelatch.errors import FacelatchError
@@ -15,6 +16,16 @@ from facelatch.store.unit_records import Identity
 
 
 def pair(storage: Storage, root: Path, code: str) -> Identity:
+    def invitation(unit_id: str) -> bytes | None:
+        stick = Stick.inviting(root, unit_id)
+        return stick.read(unit_id, Kind.PAIRING) if stick else None
+
+    return pair_from(storage, code, invitation, f"in {root}")
+
+
+def pair_from(
+    storage: Storage, code: str, find_invitation: Callable[[str], bytes | None], where: str
+) -> Identity:
     pairing_keys = Keys.from_code(code)
     unit_id = pairing_keys.public.id
     with storage.locked():
@@ -29,12 +40,10 @@ def pair(storage: Storage, root: Path, code: str) -> Identity:
             raise FacelatchError(
                 "That code has been used. Get another with `facelatch doors add NAME --again`."
             )
-        stick = Stick.inviting(root, unit_id)
-        sealed = stick.read(unit_id, Kind.PAIRING) if stick else None
-        if sealed is None:
+        if (sealed := find_invitation(unit_id)) is None:
             raise FacelatchError(
-                f"Nothing in {root} matches that code. Check the code, and that the stick was "
-                "written after the door was added."
+                f"Nothing {where} matches that code. Check the code, and that the site has "
+                "written there since the door was added."
             )
         invitation = open_invitation(sealed, pairing_keys)
         site = PublicKeys(invitation.site_verify_key, invitation.site_public_key)

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from facelatch.core.hours import format_hours, stored_hours
 from facelatch.core.narrowing import common_hours, in_common
-from facelatch.store.messages import Member, Plan, Update
+from facelatch.store.messages import LinkRules, Member, Plan, Update
 from facelatch.store.rules import decode_rules, encode_rules
 from facelatch.store.unit_records import InstalledState
 
@@ -29,7 +29,7 @@ def withdrawals_only(update: Update, old: InstalledState | None) -> Plan:
     """
     new = update.plan
     if old is None or new.retired:
-        return replace(new, members=(), open_periods="")
+        return replace(new, members=(), open_periods="", link=LinkRules())
     offered = {member.id: member for member in new.members}
     members = (
         _narrowed(member, offered.get(member.id, member))
@@ -41,6 +41,7 @@ def withdrawals_only(update: Update, old: InstalledState | None) -> Plan:
         holidays=tuple(sorted({*old.plan.holidays, *new.holidays})),
         threshold_rise=max(old.plan.threshold_rise, new.threshold_rise),
         open_periods=_common_periods(old.plan.open_periods, new.open_periods),
+        link=old.plan.link.in_common(new.link),
         members=tuple(filter(None, members)),
         erased=tuple(dict.fromkeys(old.plan.erased + new.erased)),
     )

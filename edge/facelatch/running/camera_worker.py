@@ -25,7 +25,12 @@ BACKOFF_S = (1.0, 2.0, 4.0, 8.0, 15.0)
 _RETRY_EVERY_S = 30.0
 _EXPOSE_EVERY_S = 1.0
 _RELAY_WAIT_S = 0.5
+_LET_GO_S = 1.5
 _NOT_SET = -1  # which is no track's number
+
+
+class _LentError(Exception):
+    """Another process wants the camera."""
 
 
 class CameraWorker:
@@ -49,13 +54,27 @@ class CameraWorker:
         self._loaded_t = self._exposed_t = float("-inf")
         self._exposed_for: int | None = None
         self._failures = 0
+        self._lent_until_t, self._has_let_go = float("-inf"), threading.Event()
+
+    def lend(self, for_s: float) -> None:
+        """From another thread. The door takes the camera back by itself, if the borrower dies."""
+        self._has_let_go.clear()
+        self._lent_until_t = time.monotonic() + for_s
+        self._has_let_go.wait(min(for_s, _LET_GO_S))
 
     def run(self, stop: threading.Event) -> None:
         """Return when told to, or when a recording ends."""
         while not stop.is_set():
             self._pick_up_changes()
+            if time.monotonic() < self._lent_until_t:
+                self._has_let_go.set()
+                self._health.set("camera", "It is being used to enrol someone.")
+                stop.wait(_RELAY_WAIT_S)
+                continue
             try:
                 self._watch(stop)
+            except _LentError:
+                pass
             except RelayIsOnError:
                 stop.wait(_RELAY_WAIT_S)
             except (FacelatchError, RuntimeError, OSError) as error:
@@ -77,6 +96,8 @@ class CameraWorker:
             for frame in frames:
                 if stop.is_set():
                     return
+                if time.monotonic() < self._lent_until_t:
+                    raise _LentError
                 self._pick_up_changes()
                 step = self.pipeline.step(frame) if self.pipeline else None
                 if fresh_t is None:

@@ -5,10 +5,13 @@ from dataclasses import replace
 
 from facelatch.core.access import hours_denial_reason
 from facelatch.core.checkpoint import Checkpoint, Memory
+from facelatch.core.commands import Action
 from facelatch.core.door import Door
 from facelatch.core.events import (
     Alarm,
     BenchTest,
+    CommandObeyed,
+    CommandRefused,
     Denial,
     Event,
     Grant,
@@ -26,7 +29,7 @@ from facelatch.core.signals import WANTED, Cue, Signals
 from facelatch.devices.interlock import Interlock
 from facelatch.devices.wiring import Wiring
 from facelatch.running.health import Clock, Health, Report
-from facelatch.running.inbox import Flash, Inbox, Lockdown, Message, Request, SomeoneIsNear, Status
+from facelatch.running.inbox import Flash, Inbox, Message, Order, Request, SomeoneIsNear, Status
 from facelatch.store.config import DoorConfig
 
 TrustedTime = Callable[[], float | None]
@@ -112,11 +115,10 @@ class Controller:
                 self._present(now, message)
             case Policy():
                 self._checkpoint.policy = message
-            case Lockdown():
-                self._set_lockdown(
-                    now, message.active or self._door.is_on("lockdown"), message.source
-                )
-                message.result.set_result(self._checkpoint.lockdown)
+            case Order():
+                if refusal := self._obey(now, message):
+                    self._announce(CommandRefused(now, f"{refusal} (from {message.source})"))
+                message.refusal.set_result(refusal)
             case Flash():
                 self._signals.flash(now, message.cue, message.for_s)
             case SomeoneIsNear():
@@ -138,6 +140,25 @@ class Controller:
         for event in events:
             self._announce(event)
         return answer
+
+    def _obey(self, now: float, order: Order) -> str | None:
+        """Return why not, if it is refused."""
+        match order.action:
+            case Action.LOCKDOWN_OFF if self._door.is_on("lockdown"):
+                return "its lockdown input is still on"
+            case Action.LOCKDOWN_ON | Action.LOCKDOWN_OFF:
+                self._set_lockdown(now, order.action is Action.LOCKDOWN_ON, order.source)
+                return None
+            case Action.UNLOCK if self._checkpoint.lockdown:
+                return "it is in lockdown"
+            case Action.UNLOCK if self._ask_panel:
+                return "its panel decides who comes in"
+            case Action.UNLOCK:
+                self._door.grant(now)
+            case Action.LOCK:
+                self._door.cancel_grant(now)
+        self._announce(CommandObeyed(now, order.action, order.source))
+        return None
 
     def _set_lockdown(self, now: float, active: bool, source: str) -> None:
         if active != self._checkpoint.lockdown:
@@ -172,6 +193,7 @@ class Controller:
             checkpoint.memory,
             checkpoint.policy,
             self._troubles,
+            door.is_on("door_open"),
         )
 
     def _drive_relay(self, now: float, *, on: bool) -> list[Event]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from queue import Empty, Queue
 
 from facelatch.core.checkpoint import Memory
+from facelatch.core.commands import Action
 from facelatch.core.events import Alarm, Event, Hint, Identified
 from facelatch.core.lockout import Strikes
 from facelatch.core.policy import Policy
@@ -23,11 +24,12 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Lockdown:
-    active: bool
+class Order:
+    """A command whose sender has been checked."""
+
+    action: Action
     source: str
-    result: Future[bool] = field(default_factory=Future)
-    """Whether the door is in lockdown afterwards."""
+    refusal: Future[str | None] = field(default_factory=Future)
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class SomeoneIsNear:
     dark: bool
 
 
-Message = Event | Request | CardRead | PinTyped | Policy | Lockdown | Flash | SomeoneIsNear
+Message = Event | Request | CardRead | PinTyped | Policy | Order | Flash | SomeoneIsNear
 """An event is only reported and shown: none of them releases the door."""
 
 
@@ -60,6 +62,7 @@ class Status:
     memory: Memory = field(default_factory=Memory)
     policy: Policy = field(default_factory=Policy)
     troubles: Mapping[str, str] = field(default_factory=dict)
+    door_open: bool = False
 
 
 class Inbox:

@@ -13,6 +13,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
+from facelatch.core.commands import Action
 from facelatch.core.events import BenchTest, Event
 from facelatch.core.signals import Cue
 from facelatch.devices import service_manager, status_socket
@@ -23,9 +24,10 @@ from facelatch.devices.reader import open_reader
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.running.camera_worker import CameraWorker
+from facelatch.running.commands import Commands
 from facelatch.running.controller import Controller
 from facelatch.running.health import Clock, Health, Report
-from facelatch.running.inbox import Flash, Inbox, Lockdown
+from facelatch.running.inbox import Flash, Inbox
 from facelatch.running.log_writer import LogWriter
 from facelatch.running.panel_worker import PanelWorker
 from facelatch.running.printer import Printer
@@ -39,6 +41,7 @@ HUNG_S = 60.0  # longer than the camera's back-off, or than loading a pack on a 
 _TICK_S = 0.01
 _FEED_EVERY_S = 1.0
 _SHOW_SYNC_S = 5.0
+_LEND_S = 30.0
 _LAST_WORDS_S = 3.0
 
 
@@ -82,6 +85,8 @@ class Service:
         )
         inbox.put(*[BenchTest(clock())] * bench_test)
         self._camera_worker = CameraWorker(storage, config, camera, self._reloader, inbox, clock)
+        self._commands = Commands(storage, self._reloader, inbox, clock)
+        self._has_a_contact = config.pins.door_open is not None
         self._stopping = self._played_out = False
 
     def stop(self) -> None:
@@ -138,15 +143,26 @@ class Service:
         """A hung reloader would keep a withdrawal from the door, so it counts too."""
         return time.monotonic() - min(self._camera_worker.alive_t, self._reloader.alive_t) > HUNG_S
 
-    def _answer(self, request: str) -> dict[str, Any]:
+    def _answer(self, request: str, uid: int) -> dict[str, Any]:
+        verb, _, rest = request.partition(" ")
+        match verb:
+            case status_socket.SYNCED | status_socket.SYNC_FAILED:
+                cue = Cue.SYNCED if verb == status_socket.SYNCED else Cue.SYNC_FAILED
+                self._inbox.put(Flash(cue, _SHOW_SYNC_S))
+            case status_socket.LEND_CAMERA:
+                self._camera_worker.lend(_LEND_S)
+            case status_socket.RETURN_CAMERA:
+                self._camera_worker.lend(0)
+            case status_socket.LINK:
+                return self._status() | {"challenge": self._commands.challenge()}
+            case status_socket.COMMAND:
+                return {"refusal": self._commands.from_the_link(rest)}
+            case _ if verb in list(Action):
+                return {"refusal": self._commands.from_the_unit(Action(verb), uid)}
+        return self._status()
+
+    def _status(self) -> dict[str, Any]:
         status, pipeline = self._inbox.status, self._camera_worker.pipeline
-        cues = {status_socket.SYNCED: Cue.SYNCED, status_socket.SYNC_FAILED: Cue.SYNC_FAILED}
-        if request in cues:
-            self._inbox.put(Flash(cues[request], _SHOW_SYNC_S))
-        lockdown = status.memory.lockdown
-        if request in (status_socket.LOCKDOWN_ON, status_socket.LOCKDOWN_OFF):
-            self._inbox.put(asked := Lockdown(request == status_socket.LOCKDOWN_ON, "command"))
-            lockdown = asked.result.result()
         troubles = dict(status.troubles)
         if self._hung():
             troubles["vision"] = "The camera, a model or the disk has hung. Restart the door."
@@ -155,7 +171,8 @@ class Service:
             "state": pipeline.attempt.state if pipeline else None,
             "paused": status.paused,
             "alarms": sorted(status.alarms),
-            "lockdown": lockdown,
+            "lockdown": status.memory.lockdown,
+            "door_open": status.door_open if self._has_a_contact else None,
             "people": len(status.policy.rules),
             "pack": self._camera_worker.pack_id,
             "troubles": troubles,

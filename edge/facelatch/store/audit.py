@@ -205,6 +205,14 @@ class AuditLog:
             yield from batch
             last = batch[-1][1].unix_s, batch[-1][0]
 
+    def after(self, number: int | None) -> tuple[int, list[tuple[int, Entry]]]:
+        """The last number, and the entries after this one. After None there are none."""
+        with self._reading():
+            head = self._end("head").number
+            first = head if number is None else number if number <= head else 0
+            query = f"SELECT number, {_FIELDS} FROM entries WHERE number > ? ORDER BY number"
+            return head, [(n, _entry(row)) for n, *row in self._db.execute(query, [first])]
+
     def readable_after(self, number: int) -> Iterator[Entry]:
         """What can still be read of a damaged log, an entry at a time."""
         with self._explained():

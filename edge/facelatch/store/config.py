@@ -122,6 +122,32 @@ class OsdpConfig(OsdpLine, frozen=True, tag_field="kind", tag="osdp"):
 ReaderConfig = WiegandConfig | UsbConfig | OsdpConfig
 
 
+class Broker(Strict, frozen=True):
+    url: str
+    username: str
+    password: str | None = None
+    authority: str | None = None
+    """A certificate in PEM form. With none, the system's are trusted."""
+    allow_plain: bool = False
+
+
+class LinkConfig(Strict, frozen=True):
+    broker: str
+    username: str | None = None
+    password: str | None = None
+    ca_file: str | None = None
+    allow_plain: bool = False
+    home_assistant: bool = True
+
+    def broker_for(self, unit_id: str, state: Path) -> Broker:
+        authority = (
+            (state / self.ca_file).read_text("utf-8-sig", "replace") if self.ca_file else None
+        )
+        return Broker(
+            self.broker, self.username or unit_id, self.password, authority, self.allow_plain
+        )
+
+
 class Config(Strict, frozen=True):
     vision: VisionConfig = VisionConfig()
     door: DoorConfig = DoorConfig()
@@ -129,6 +155,7 @@ class Config(Strict, frozen=True):
     camera: CameraConfig = CameraConfig()
     readers: dict[_ReaderName, ReaderConfig] = {}  # noqa: RUF012  msgspec copies it
     panel: OsdpLine | None = None
+    link: LinkConfig | None = None
 
     def __post_init__(self) -> None:
         wires = {name: f"pin {wire.pin}" for name, wire in self.pins.wired().items()}

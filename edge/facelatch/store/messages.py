@@ -37,6 +37,20 @@ class Member(Struct, frozen=True):
     """Little-endian 32-bit floats, by embedder tag, so that going back a pack loses nobody."""
 
 
+class LinkRules(Struct, frozen=True, omit_defaults=True):
+    """What an administrator has allowed a door to do over the link."""
+
+    commands: bool = False
+    """It obeys the site's commands, and Home Assistant's if that has a code."""
+    code_hash: str | None = None
+    names: bool = False
+    """It says who each visitor was."""
+
+    def in_common(self, other: "LinkRules") -> "LinkRules":
+        code_hash = self.code_hash if self.code_hash == other.code_hash else None
+        return LinkRules(self.commands and other.commands, code_hash, self.names and other.names)
+
+
 class Terms(Struct, frozen=True):
     """The part of a plan that decides who gets in, with no names or templates."""
 
@@ -46,6 +60,7 @@ class Terms(Struct, frozen=True):
     rules: dict[str, bytes] = {}
     """By person id."""
     open_periods: str | None = None
+    link: LinkRules = LinkRules()
 
 
 class Plan(Struct, frozen=True):
@@ -65,11 +80,14 @@ class Plan(Struct, frozen=True):
     """As `format_hours` writes them. Empty is never, and None leaves them to the unit's config."""
     pin_salt: bytes = bytes(16)
     takes_faces: bool = True
+    link: LinkRules = LinkRules()
 
     @property
     def terms(self) -> Terms:
         rules = {member.id: member.rules for member in self.members}
-        return Terms(self.timezone, self.holidays, self.threshold_rise, rules, self.open_periods)
+        return Terms(
+            self.timezone, self.holidays, self.threshold_rise, rules, self.open_periods, self.link
+        )
 
 
 class Update(Struct, frozen=True):

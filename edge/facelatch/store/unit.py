@@ -10,7 +10,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -26,7 +26,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store import unit_records_v1 as v1
 from facelatch.store.config import Config, read_config
 from facelatch.store.files import format_of, write_whole
-from facelatch.store.messages import BLANK, Plan
+from facelatch.store.messages import BLANK, LinkRules, Plan
 from facelatch.store.pack import Pack, keep_only
 from facelatch.store.roster import Roster
 from facelatch.store.rules import decode_rules
@@ -54,6 +54,7 @@ class Setup:
     roster: Roster
     pack: Pack | None
     keep_log_days: int | None = None
+    link: LinkRules = field(default_factory=LinkRules)
 
     @classmethod
     def of(cls, plan: Plan, pack: Pack | None) -> "Setup":
@@ -74,7 +75,7 @@ class Setup:
         threshold = pack.contents.matching.raised_by(plan.threshold_rise) if pack else 0.0
         twins = {person: each.twins for person, each in rules.items() if each.twins}
         roster = Roster(tag, list(faces), templates, threshold, twins)
-        return cls(policy, roster, pack, plan.keep_log_days)
+        return cls(policy, roster, pack, plan.keep_log_days, plan.link)
 
     def required_pack(self) -> Pack:
         if self.pack is None:

@@ -21,6 +21,22 @@ ENTRIES_A_TRIP = 200_000
 _SET_ASIDE = "log-*.db"
 
 
+class LogFollower:
+    """Gives each entry that is added to a unit's log from now on, once."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        self._number: int | None = None if (state / LOG_FILE).exists() else 0
+        self.new_entries()
+
+    def new_entries(self) -> list[tuple[int, Entry]]:
+        if (self._state / LOG_FILE).exists():
+            with suppress(LogError, OSError), AuditLog(self._state) as log:
+                self._number, entries = log.after(self._number)
+                return entries
+        return []
+
+
 def record(state: Path, entries: list[Entry]) -> None:
     """Append to the log. A damaged one is set aside, whole, and a new one begun."""
     try:

@@ -282,6 +282,17 @@ def studio(people: int, doors: int, entries: int, as_json: bool) -> None:
     print_table(page_times(default_pack(), people, doors, entries), as_json=as_json)
 
 
+@bench.command(epilog="Example: facelatch bench link mqtt://127.0.0.1:1883")
+@click.argument("broker", metavar="URL")
+@click.option("--doors", type=click.IntRange(1, 200), multiple=True, default=(1, 20, 200))
+@json_option
+def link(broker: str, doors: tuple[int, ...], as_json: bool) -> None:
+    """The time for a removal to reach running doors, through a broker that takes anyone."""
+    from facelatch_tools.lab.bench.link import removals
+
+    print_table(removals(default_pack(), broker, doors), as_json=as_json)
+
+
 @bench.command(epilog="Example: facelatch bench cards --people 10000")
 @click.option("--people", type=click.IntRange(1, 100_000), default=10_000, show_default=True)
 @json_option

@@ -8,10 +8,12 @@ import click
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
+from facelatch.store.envelopes import Keys
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.details import read_open_periods
 from facelatch_tools.site.doors import this_machines_timezone
+from facelatch_tools.site.local_door import pair_here
 from facelatch_tools.site.plans import hours_given
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.status import door_statuses, needs_warnings
@@ -28,9 +30,17 @@ def doors() -> None:
 @click.argument("name")
 @click.option("--timezone", help="The door's own. [default: this machine's]")
 @click.option("--again", is_flag=True, help="A new code, for a new unit. The old one is shut down.")
+@click.option("--state", type=PATH, help="Its unit is this machine: pair it, and keep it synced.")
 @site_option
 @json_option
-def add(name: str, timezone: str | None, again: bool, site_folder: Path, as_json: bool) -> None:
+def add(
+    name: str,
+    timezone: str | None,
+    again: bool,
+    state: Path | None,
+    site_folder: Path,
+    as_json: bool,
+) -> None:
     """Add a door, and show the code that pairs its unit. The code is shown only this once."""
     with open_site(site_folder) as site, site.vault.transaction():
         if again and site.doors.find(name):
@@ -38,15 +48,27 @@ def add(name: str, timezone: str | None, again: bool, site_folder: Path, as_json
             code = site.doors.replace_unit(name)
         else:
             code = site.doors.add(name, timezone or this_machines_timezone())
+        if state:
+            pair_here(site, code, state)
         door, layout = site.doors.one(name), site.layout()
         people = sorted(
             site.people.label(p.id) for p in site.people.all() if hours_given(door, p, layout)
         )
     row = {"door": door.name, "id": door.id, "timezone": door.timezone, "needs": door.needs}
-    row_with_code = {**row, "code": code, "people": people}
-    text = f"The pairing code for {door.name} ({door.timezone}) is {code}."
+    row_with_code = {
+        **row,
+        "code": code,
+        "people": people,
+        "account": Keys.from_code(code).public.id,
+    }
+    text = (
+        f"{door.name} ({door.timezone}) is paired, and gets each change at once."
+        if state
+        else f"The pairing code for {door.name} ({door.timezone}) is {code}. Carry it apart from "
+        "the stick."
+    )
     who = f"It will be given to {listed(people)}." if people else "Nobody has it yet."
-    result(row_with_code, f"{text} Carry it apart from the stick. {who}", as_json=as_json)
+    result(row_with_code, f"{text} {who}", as_json=as_json)
 
 
 @doors.command("for-new-people", epilog="Example: facelatch doors for-new-people none")
@@ -68,7 +90,7 @@ def for_new_people(which: str | None, site_folder: Path, as_json: bool) -> None:
 def list_(site_folder: Path, as_json: bool) -> None:
     """Show whether each door is up to date, and who could still get in where it is not."""
     with open_site(site_folder) as site:
-        _print_statuses(site, as_json)
+        print_statuses(site, as_json)
 
 
 @doors.command("edit", epilog="Example: facelatch doors edit Front --timezone Europe/Istanbul")
@@ -78,6 +100,8 @@ def list_(site_folder: Path, as_json: bool) -> None:
 @click.option("--needs", help='Alternatives, like "face+pin, card". At first it is "face, card".')
 @click.option("--open", "open_", help='When it stands unlocked: hours, a schedule, or "never".')
 @click.option("--clear-log-warning", is_flag=True, help="Once a break in its log is explained.")
+@click.option("--commands", type=click.BOOL, metavar="yes|no", help="Obey them over the link.")
+@click.option("--names", type=click.BOOL, metavar="yes|no", help="Tell Home Assistant who came.")
 @click.option("--alarms-seen", is_flag=True, help="Stop listing the alarms that it has had.")
 @site_option
 @json_option
@@ -88,6 +112,8 @@ def edit(
     needs: str | None,
     open_: str | None,
     clear_log_warning: bool,
+    commands: bool | None,
+    names: bool | None,
     alarms_seen: bool,
     site_folder: Path,
     as_json: bool,
@@ -97,6 +123,7 @@ def edit(
         with site.vault.transaction():
             if clear_log_warning:
                 site.doors.clear_log_warning(door)
+            site.doors.allow_on_the_link(door, commands=commands, names=names)
             if alarms_seen:
                 site.doors.mark_alarms_seen(door)
             periods, id_ = open_ and read_open_periods(site, open_), site.doors.one(door).id
@@ -104,7 +131,19 @@ def edit(
         if needs:
             for warning in needs_warnings(site, site.doors.one(id_)):
                 note(warning)
-        _print_statuses(site, as_json)
+        print_statuses(site, as_json)
+
+
+@doors.command("home-code", epilog="Example: facelatch doors home-code Front")
+@click.argument("name")
+@site_option
+@json_option
+def home_code(name: str, site_folder: Path, as_json: bool) -> None:
+    """Make the code with which Home Assistant commands a door. It is shown only this once."""
+    with open_site(site_folder) as site:
+        code = site.doors.new_home_code(name)
+    text = f"Home Assistant's code is {code}. It replaces any other at the door's next sync."
+    result({"door": name, "code": code}, text, as_json=as_json)
 
 
 @doors.command(epilog="Example: facelatch doors remove Front")
@@ -174,7 +213,7 @@ def read(folder: Path, site_folder: Path, as_json: bool) -> None:
         outcome = StickSync(site, folder).read()
         for sentence in outcome.recovered:
             note(sentence)
-        _print_statuses(site, as_json)
+        print_statuses(site, as_json)
     for warning in outcome.warnings:
         note(f"Error: {warning}")
     if outcome.warnings:
@@ -187,6 +226,6 @@ def note_who_could_still_get_in(site: Site) -> None:
             note(f"Could still get in at {status.door}: {listed(status.could_still_get_in)}.")
 
 
-def _print_statuses(site: Site, as_json: bool) -> None:
+def print_statuses(site: Site, as_json: bool) -> None:
     for status in door_statuses(site):
         result(asdict(status), str(status), as_json=as_json)

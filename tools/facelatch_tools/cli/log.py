@@ -1,22 +1,32 @@
 """`facelatch log` and `retention`."""
 
+import time
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from facelatch.cli.options import PATH, open_storage
+from facelatch.cli.options import PATH, open_storage, usual_state
 from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
-from facelatch.store.audit import LOG_FILE, AuditLog
+from facelatch.store.audit import LOG_FILE, AuditLog, Entry
+from facelatch.store.unit_logs import LogFollower
 from facelatch.terminal import note
-from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
+from facelatch_tools.cli.site import (
+    chosen_state,
+    open_site,
+    site_option,
+    site_was_given,
+    unit_option,
+)
 from facelatch_tools.site.csv_files import new_private_file
 from facelatch_tools.site.details import parse_moment
 from facelatch_tools.site.log_search import Row, Search, site_rows, unit_rows, write_csv
 from facelatch_tools.site.wording import counted
+
+_FOLLOW_EVERY_S = 0.1
 
 
 @click.command(epilog='Example: facelatch log --event denied --since "2027-03-01 18:00"')
@@ -28,11 +38,17 @@ from facelatch_tools.site.wording import counted
 @click.option("--until", type=parse_moment, metavar="TIME", help="It is included whole.")
 @click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N.")
 @click.option("--csv", "csv_file", type=PATH, help="Write a new CSV file.")
+@click.option("--follow", is_flag=True, help="On a unit: show each new entry, until stopped.")
 @site_option
 @unit_option
 @json_option
 def log(
-    csv_file: Path | None, site_folder: Path, state: Path | None, as_json: bool, **filters: Any
+    csv_file: Path | None,
+    follow: bool,
+    site_folder: Path,
+    state: Path | None,
+    as_json: bool,
+    **filters: Any,
 ) -> None:
     """Show the site's log, or a unit's own, in time order and in each door's time zone.
 
@@ -42,6 +58,10 @@ def log(
     search = Search(**filters)
     if search.since and search.until and search.until.as_end < search.since.as_start:
         raise click.UsageError("--until is before --since.")
+    if follow:
+        if csv_file or search.last or site_was_given():
+            raise click.UsageError("--follow is for a unit, and goes with no --csv or --last.")
+        _follow(state or usual_state(), search, as_json)
     if (state := chosen_state(site_folder, state)) is None:
         with open_site(site_folder) as site:
             _show(site_rows(site, search), csv_file, as_json)
@@ -78,6 +98,18 @@ def retention(days: int | None, forever: bool, site_folder: Path, as_json: bool)
     result({"days": days}, text, as_json=as_json)
 
 
+def _follow(state: Path, search: Search, as_json: bool) -> NoReturn:
+    if not (state / LOG_FILE).exists():
+        raise FacelatchError(f"{state} holds no log. Check --state.")
+    storage, follower, entries = open_storage(state), LogFollower(state), list[tuple[int, Entry]]()
+    while True:
+        with AuditLog(state) as audit:
+            for row in unit_rows(storage, audit, search, entries):
+                _show([row], None, as_json)
+        while not (entries := follower.new_entries()):
+            time.sleep(_FOLLOW_EVERY_S)
+
+
 def _show(rows: Iterable[Row], csv_file: Path | None, as_json: bool) -> None:
     first = next(rows := iter(rows), None)  # a mistyped filter is named before any file is made
     rows = chain([first] if first else [], rows)
@@ -87,8 +119,8 @@ def _show(rows: Iterable[Row], csv_file: Path | None, as_json: bool) -> None:
         note(f"Wrote {csv_file}")
         return
     for row in rows:
-        time = f"{str(row['time']).replace('T', ' ')}{'' if row['time_trusted'] else '?'}"
-        words = time, row["door"], row["text"]
+        when = f"{str(row['time']).replace('T', ' ')}{'' if row['time_trusted'] else '?'}"
+        words = when, row["door"], row["text"]
         result(row, "  ".join(map(str, filter(None, words))), as_json=as_json)
     if first is None and not as_json:
         note("No entry matches.")

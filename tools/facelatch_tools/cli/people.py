@@ -8,9 +8,9 @@ import click
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
-from facelatch.cli.record import camera_for
 from facelatch.core.events import Reason
 from facelatch.errors import FacelatchError
+from facelatch.maintenance.own_camera import frames_to_enrol
 from facelatch.sentences import REASONS
 from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
@@ -28,6 +28,7 @@ from facelatch_tools.site.enrolment import (
     sources_for_one_person,
 )
 from facelatch_tools.site.imports.exporting import write_people
+from facelatch_tools.site.local_door import local_state
 from facelatch_tools.site.people import Changes
 from facelatch_tools.site.photos import read_photo, visible_entries
 from facelatch_tools.site.plans import faces_of
@@ -36,8 +37,6 @@ from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.status import still_admitted_at
 from facelatch_tools.site.wording import counted, person_row
-
-_CAMERA_S = 4.0
 
 one_person_option = click.option(
     "--one-person", is_flag=True, help="Photos that are only a little alike do show one person."
@@ -81,7 +80,7 @@ def enroll(
         enrolment, changes = Enrolment(site, site.pack()), changes_from(site, who, options)
         photos = enrolment.read(progress(sources_for_one_person(paths), "Reading"), _skipped)
         if camera:
-            crops = enrolment.portraits.crops_from(camera_for(_CAMERA_S))
+            crops = enrolment.portraits.crops_from(frames_to_enrol(local_state(site)))
             photos += [Photo("the camera", crop) for crop in crops]
         returning = not site.people.find(who) and site.people.was_removed(who)
         person = _enrol(enrolment, who, photos, Answers(one_person, look_alike, twin), changes)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import click
 
+from facelatch.cli.options import usual_state
 from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.site import site_option
 
@@ -34,7 +35,10 @@ def studio(
     """Manage the site from a page in your browser. Only this machine can reach it."""
     from facelatch_tools.studio.server import serving
 
-    with serving(site_folder, port, os.environ.get("FACELATCH_PASSPHRASE"), idle_minutes * 60) as (
+    state = usual_state() if usual_state().is_dir() else None
+    with serving(
+        site_folder, port, os.environ.get("FACELATCH_PASSPHRASE"), idle_minutes * 60, state
+    ) as (
         url,
         run,
     ):

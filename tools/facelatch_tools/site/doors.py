@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from facelatch.core.needs import format_needs, parse_needs
 from facelatch.errors import FacelatchError
+from facelatch.store.commands import hash_of_code
 from facelatch.store.envelopes import Keys, new_code, seal_invitation
 from facelatch.store.messages import Invitation
 from facelatch_tools.site.log import SiteLog
@@ -105,6 +106,34 @@ class Doors:
                     if field == "open_periods":
                         what = f"it stands open {hours_in_words(value, schedules)}"
                     self._log.note("door_changed", what, door=door.id)
+
+    def allow_on_the_link(
+        self, which: str, *, commands: bool | None = None, names: bool | None = None
+    ) -> None:
+        """None leaves it as it is. Ending commands ends Home Assistant's code for good."""
+        with self._vault.transaction():
+            link = (door := self.one(which)).link
+            if commands is not None:
+                link = replace(
+                    link, commands=commands, code_hash=link.code_hash if commands else None
+                )
+            if (link := link if names is None else replace(link, names=names)) != door.link:
+                self.store(edited(door, {"link": link}))
+                what = f"takes {'no ' * (not link.commands)}commands"
+                what += f" and gives {'no ' * (not link.names)}names"
+                self._log.note("door_changed", f"over the link it {what}", door=door.id)
+
+    def new_home_code(self, which: str) -> str:
+        """Return the code with which Home Assistant may command it, in place of any other."""
+        with self._vault.transaction():
+            if not (door := self.one(which)).link.commands:
+                raise FacelatchError(
+                    f"{door.name} takes no commands. Allow them (`doors edit --commands yes`)."
+                )
+            link = replace(door.link, code_hash=hash_of_code(code := new_code()))
+            self.store(edited(door, {"link": link}))
+            self._log.note("door_changed", "Home Assistant has a new code", door=door.id)
+        return code
 
     def clear_log_warning(self, name: str) -> None:
         with self._vault.transaction():

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple, TextIO
 
 from facelatch.sentences import DOOR_EVENTS, entry_sentence
-from facelatch.store.audit import PERSON_ID, AuditLog
+from facelatch.store.audit import PERSON_ID, AuditLog, Entry
 from facelatch.store.unit import Storage, zone_named
 from facelatch_tools.site.csv_files import write_rows
 from facelatch_tools.site.doors import no_such
@@ -89,7 +89,10 @@ def site_rows(site: Site, search: Search) -> Iterator[Row]:
         yield from _rows(search, read, places, names, people)
 
 
-def unit_rows(storage: Storage, log: AuditLog, search: Search) -> Iterator[Row]:
+def unit_rows(
+    storage: Storage, log: AuditLog, search: Search, only: list[tuple[int, Entry]] | None = None
+) -> Iterator[Row]:
+    """`only` is searched in place of the whole log."""
     place = _Place(storage.door_name(), storage.timezone())
     names = storage.names() | ({name: name for name in log.names()} if search.person else {})
     people = {
@@ -97,7 +100,9 @@ def unit_rows(storage: Storage, log: AuditLog, search: Search) -> Iterator[Row]:
     }
 
     def read(since_s: float, until_s: float, backwards: bool, _: object) -> Iterator[SiteEntry]:
-        for number, e in log.entries(since_s, until_s, backwards=backwards):
+        for number, e in (
+            log.entries(since_s, until_s, backwards=backwards) if only is None else only
+        ):
             yield SiteEntry(e.unix_s, e.time_trusted, None, number, e.event, e.person, e.detail)
 
     return _rows(search, read, {None: place}, names, people)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from facelatch.core.hours import format_hours, stored_hours
 from facelatch.core.narrowing import common_hours
 from facelatch.core.needs import format_needs, meeting_both, parse_needs
+from facelatch.store.messages import LinkRules
 from facelatch_tools.site.records import (
     Consent,
     DoorRecord,
@@ -113,7 +114,11 @@ _PERSON: dict[str, Stricter] = {
     "in_lockdown": min,
     "consent": lambda mine, theirs: theirs if theirs is Consent.REFUSED else mine,
 }
-_DOOR: dict[str, Stricter] = {"needs": _both_needs, "open_periods": _common_hours}
+_DOOR: dict[str, Stricter] = {
+    "needs": _both_needs,
+    "open_periods": _common_hours,
+    "link": LinkRules.in_common,
+}
 _SETTINGS: dict[str, Stricter] = {
     "new_people_get_all_doors": min,
     "holidays": frozenset.union,

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
+from facelatch_tools.site import local_door
 from facelatch_tools.site.records import Settings
 from facelatch_tools.site.recovery import ask_every_unit, merge_copy, open_copy, seal_copy
 from facelatch_tools.site.site import Site
@@ -34,10 +35,17 @@ def unlock_site(folder: Path, passphrase: str) -> Site:
             with vault.transaction():
                 _catch_up(site)
         site.delete_old_log_entries()
+        local_door.follow_changes(site)
+        local_door.catch_up(site)
     except BaseException:
         vault.close()
         raise
     return site
+
+
+def for_another_thread(site: Site) -> Site:
+    local_door.follow_changes(other := Site(site.vault.for_another_thread()))
+    return other
 
 
 def back_up(site: Site, file: Path) -> list[str]:

@@ -17,7 +17,7 @@ from facelatch.core.access import Rules, Span
 from facelatch.core.hours import stored_hours
 from facelatch.core.narrowing import common_hours, is_within
 from facelatch.core.needs import Alternatives, Factor, meeting_both, parse_needs
-from facelatch.store.messages import Member, Plan
+from facelatch.store.messages import LinkRules, Member, Plan
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
 from facelatch.store.rules import encode_rules
@@ -58,6 +58,7 @@ def flatten(
         open_periods="" if door.removed else layout.hours(door.open_periods),
         pin_salt=settings.pin_salt,
         takes_faces=takes_faces,
+        link=LinkRules() if door.removed else door.link,
     )
 
 

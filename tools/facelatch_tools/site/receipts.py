@@ -56,6 +56,14 @@ def take_receipt(site: Site, unit_id: str, sealed: bytes) -> list[str]:
         return recovered
 
 
+def take_log(site: Site, unit_id: str, page: LogPage) -> None:
+    """For a unit whose log the site can read for itself."""
+    if page.entries:
+        with site.vault.transaction():
+            unit = _with_log(site, _unit(site, unit_id), page)
+            site.doors.store_unit(replace(unit, log_trouble=page.trouble or unit.log_trouble))
+
+
 def settle(site: Site) -> None:
     """Call it after a batch of receipts, as one may explain another."""
     with site.vault.transaction():
@@ -106,6 +114,7 @@ def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset
         page.last_number,
         page.waiting_alarm,
         status.flashed_over,
+        receipt.answers,
     )
     asked: frozenset[str] | None
     if unknown:

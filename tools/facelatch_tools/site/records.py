@@ -13,7 +13,9 @@ from msgspec.structs import replace
 from facelatch.core.events import Expression, Word
 from facelatch.errors import FacelatchError
 from facelatch.store.audit import Entry, Erasure, Mark
+from facelatch.store.config import Broker
 from facelatch.store.envelopes import Keys, PublicKeys
+from facelatch.store.messages import LinkRules
 from facelatch.store.pack import Manifest
 
 MAX_NAME = 200
@@ -72,6 +74,7 @@ class Settings(Edited, frozen=True):
     keep_log_days: int | None = None
     new_people_get_all_doors: bool = True
     backed_up_s: float | None = None
+    broker: Broker | None = None
 
     @property
     def site_id(self) -> str:
@@ -166,6 +169,7 @@ class DoorRecord(Edited, frozen=True):
     needs: str = USUAL_NEEDS
     open_periods: Hours = None
     """Here None means that the site has never set them, and leaves them to the unit's config."""
+    link: LinkRules = LinkRules()
 
 
 class Group(Edited, frozen=True):
@@ -224,6 +228,8 @@ class Report(Struct, frozen=True):
     last_log_number: int = 0
     waiting_alarm: Entry | None = None
     flashed_over: str | None = None
+    answers: str = ""
+    """The id of the update that it was last offered."""
 
 
 UnitState = Literal["in use", "retired", "gone"]
@@ -259,6 +265,8 @@ class UnitRecord(Struct, frozen=True):
     """The latest of each kind, until an administrator marks them as seen."""
     clock_is_unset: bool = False
     heard_s: float | None = None
+    state_folder: str | None = None
+    """Its storage, if it is on the site's own machine."""
 
     @property
     def id(self) -> str:

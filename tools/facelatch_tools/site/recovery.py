@@ -46,7 +46,7 @@ Change = tuple[str, str | None, str | None]
 """What was recovered, and the ids of the person and the door that it is about."""
 
 
-_DOOR_FIELDS = "name", "timezone", "needs", "open_periods"
+_DOOR_FIELDS = "name", "timezone", "needs", "open_periods", "link"
 
 
 class SiteCopy(msgspec.Struct, frozen=True):

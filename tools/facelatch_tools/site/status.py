@@ -48,6 +48,9 @@ class DoorStatus:
     clock_is_unset: bool
     heard_s: float | None
     """When the site last collected anything new from it."""
+    account: str | None
+    """Its unit's id, which is its name at a broker."""
+    commands: bool
 
     @property
     def state(self) -> str:
@@ -144,6 +147,8 @@ def _status(
         shortfalls.append("It may still use the lower threshold, for everyone.")
     if any(stands_open_beyond(terms, wanted) for terms in held):
         shortfalls.append("It may still stand open, for anyone, in periods that were withdrawn.")
+    if any(terms.link.in_common(wanted.link) != terms.link for terms in held):
+        shortfalls.append("It may still obey commands, or give out names, as is no longer allowed.")
     shortfalls += _unit_problems(site, unit, plan) if unit else []
     notes = [f"Its log: {each.log_trouble}." for each in units if each.log_trouble]
     if unit and (report := unit.report) and report.flashed_over:
@@ -171,6 +176,8 @@ def _status(
         [_alarm_sentence(alarm, door.timezone) for each in units for alarm in each.alarms],
         bool(unit and unit.clock_is_unset),
         unit.heard_s if unit else None,
+        unit.id if unit else None,
+        door.link.commands,
     )
 
 

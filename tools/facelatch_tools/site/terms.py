@@ -67,7 +67,7 @@ def stands_open_beyond(held: Terms, wanted: Terms) -> bool:
 
 
 def admits_anyone(terms: Terms) -> bool:
-    return bool(terms.rules or terms.open_periods)
+    return bool(terms.rules or terms.open_periods or terms.link.commands)
 
 
 @lru_cache(2**16)

@@ -1,7 +1,7 @@
 """Makes each unit's next update, as bytes for any transport."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store import messages_v1
 from facelatch.store.envelopes import seal_update, seal_update_v1
-from facelatch.store.messages import FORMAT, Plan, Update
+from facelatch.store.messages import FORMAT, LinkRules, Plan, Update
 from facelatch.terminal import progress
 from facelatch_tools.site.labels import Labels
 from facelatch_tools.site.plans import digest_of, plan_for
@@ -65,18 +65,20 @@ def embed_everyone(site: Site) -> list[str]:
     return warnings
 
 
-def next_parcels(site: Site) -> Iterator[Parcel]:
+def next_parcels(site: Site, only: Collection[str] | None = None) -> Iterator[Parcel]:
     """What is sent is stored before any of it is sealed, so the site knows of every stick."""
     with site.vault.transaction():
         doors, every_unit = {d.id: d for d in site.doors.all_ever()}, site.doors.units()
         units = [unit for unit in every_unit if unit.state != "gone"]
+        units = [unit for unit in units if only is None or unit.id in only]
         if not units:
             raise FacelatchError("The site has no doors. Add one (`facelatch doors add`).")
         units.sort(key=lambda unit: (doors[unit.door_id].name, unit.state))
         copy = seal_copy(site)
         updates = [_next_update(site, u, doors[u.door_id], every_unit, copy) for u in units]
         settings, labels = site.settings, Labels(site.people)
-        site.log.note("sent")
+        if only is None:
+            site.log.note("sent")
     packs = [pack for pack in (settings.pack, settings.previous_pack) if pack]
     for unit, update in zip(units, updates, strict=True):
         rosters, reader = {}, unit.unit_keys or unit.pairing_keys
@@ -95,7 +97,9 @@ def next_parcels(site: Site) -> Iterator[Parcel]:
 def plan_for_unit(site: Site, unit: UnitRecord, door: DoorRecord) -> Plan:
     plan = plan_for(site, door)
     return (
-        plan if unit.state == "in use" else replace(plan, members=(), retired=True, open_periods="")
+        plan
+        if unit.state == "in use"
+        else replace(plan, members=(), retired=True, open_periods="", link=LinkRules())
     )
 
 

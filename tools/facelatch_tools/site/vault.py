@@ -86,6 +86,7 @@ class Vault:
 
     def _connect(self, path: Path) -> None:
         self._path, self._undone, self._writes = path, 0, Counter[str]()
+        self.after_commit: Callable[[], None] | None = None
         self._last_steps: list[Callable[[], None]] = []
         self._decoded: dict[tuple[str, object], _Decoded] = {}
         with _explained(path):
@@ -115,6 +116,8 @@ class Vault:
             self._undone += self._db.total_changes != changes or bool(self._last_steps)
             self._last_steps.clear()
             raise
+        if self.after_commit and self._db.total_changes != changes:
+            self.after_commit()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from facelatch.errors import FacelatchError
 from facelatch.terminal import WATCHER
+from facelatch_tools.site.opening import for_another_thread
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import disk_trouble
 
@@ -33,7 +34,7 @@ class Job:
     """None until it has ended."""
 
     def start(self, site: Site, work: Callable[[Site], list[Message]]) -> None:
-        own = Site(site.vault.for_another_thread())
+        own = for_another_thread(site)
         threading.Thread(target=self._run, args=(own, work), daemon=True).start()
 
     def _run(self, site: Site, work: Callable[[Site], list[Message]]) -> None:

@@ -15,11 +15,11 @@ from facelatch_tools.studio.workspace import Workspace
 
 @contextmanager
 def serving(
-    folder: Path, port: int, passphrase: str | None, idle_s: float
+    folder: Path, port: int, passphrase: str | None, idle_s: float, state: Path | None
 ) -> Iterator[tuple[str, Callable[[], None]]]:
     """Gives its address, and a function that answers requests until it is interrupted."""
     logging.getLogger("waitress").setLevel(logging.ERROR)
-    with closing(Workspace(folder, idle_s)) as workspace:
+    with closing(Workspace(folder, idle_s, state)) as workspace:
         if passphrase and site_exists(folder):
             workspace.unlock(passphrase)
         app = create_app(workspace, token := secrets.token_urlsafe(24))

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from facelatch.errors import FacelatchError
+from facelatch_tools.site import local_door
 from facelatch_tools.site.enrolment import Enrolment, Photo
 from facelatch_tools.site.opening import unlock_site
 from facelatch_tools.site.site import Site
@@ -49,7 +50,9 @@ class Held:
 
 
 class Workspace:
-    def __init__(self, folder: Path, idle_s: float) -> None:
+    def __init__(self, folder: Path, idle_s: float, state: Path | None = None) -> None:
+        """`state` is the storage of a unit that is on this machine."""
+        self.state = state
         self.folder, self.held, self.jobs = folder, Held(), dict[str, Job]()
         self.site: Site | None = None
         self.turn = threading.RLock()
@@ -91,9 +94,10 @@ class Workspace:
         """Lock when idle, and meanwhile read the log, a little at a time, to speed up searches."""
         is_read = True
         while not self._closed.wait(0.5 if is_read else 0.005):
-            with self.turn, suppress(FacelatchError):
+            with self.turn, suppress(FacelatchError, OSError):
                 is_read = True
                 if self.site and time.monotonic() - self.used_t > self._idle_s:
                     self.lock()
                 elif self.site:
+                    local_door.collect_logs(self.site)
                     is_read = self.site.log.summarise(_PARTS_A_TURN)

@@ -82,7 +82,7 @@ def _add_doors_and_groups(site: Site, pack: Pack, count: int) -> None:
 
 
 def _add_log(site: Site, count: int) -> None:
-    choose, now_s, entries = random.Random(0), time.time(), []
+    choose, now_s, entries = random.Random(0), time.time(), list[SiteEntry]()
     people, doors = [*site.people.ids()], [door.id for door in site.doors.all()]
     while len(entries) < count:
         door, person, score = choose.choice(doors), choose.choice(people), choose.random()

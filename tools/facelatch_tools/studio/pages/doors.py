@@ -8,6 +8,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
 from facelatch_tools.site.details import read_open_periods
 from facelatch_tools.site.doors import this_machines_timezone
+from facelatch_tools.site.local_door import local_state, pair_here
 from facelatch_tools.site.plans import hours_given
 from facelatch_tools.site.records import DoorRecord
 from facelatch_tools.site.recovery import awaited_doors
@@ -40,6 +41,7 @@ def doors() -> str:
         awaited=awaited_doors(site),
         sticks=likely_sticks(),
         settings=site.settings,
+        may_be_here=workspace.state and not local_state(site),
         zones=_ZONES,
         zone=this_machines_timezone(),
     )
@@ -51,6 +53,10 @@ def add() -> Reply:
     known = site.doors.find(typed("name"))
     if known and _code(site, known):  # the button was pressed twice
         return go(url_for(".sheet", id_=known.id))
+    if typed("here") and workspace.state:
+        with site.vault.transaction():
+            pair_here(site, site.doors.add(typed("name"), typed("timezone")), workspace.state)
+        return go(url_for(".doors"), "The door is paired, and gets each change at once.")
     return _show_code(site, typed("name"), site.doors.add(typed("name"), typed("timezone")))
 
 
@@ -63,6 +69,7 @@ def door(id_: str) -> str:
         door=found,
         status=next((s for s in door_statuses(site) if s.id == id_), None) or abort(404),
         units=site.doors.units_at(found),
+        has_a_link=bool(site.settings.broker),
         has_code=bool(_code(site, found)),
         groups=[group for group in site.groups.all() if id_ in group.doors],
         people=sum(bool(hours_given(found, person, layout)) for person in site.people.all()),
@@ -82,6 +89,9 @@ def save(id_: str) -> Reply:
             changes["open_periods"] = read_open_periods(site, typed("open") or "never")
         changes = {field: text for field, text in changes.items() if text != getattr(old, field)}
         site.doors.change(id_, **changes)
+        site.doors.allow_on_the_link(
+            id_, commands=bool(typed("commands")), names=bool(typed("names"))
+        )
     notes = needs_warnings(site, site.doors.one(id_)) if "needs" in changes else []
     return go(url_for(".door", id_=id_), "Saved.", *warnings(notes))
 
@@ -96,12 +106,17 @@ def sheet(id_: str) -> str:
     )
 
 
-@pages.post("/doors/<id_>/<any(replace, forget, remove, seen, clear):action>")
+@pages.post("/doors/<id_>/<any(replace, forget, remove, seen, clear, code):action>")
 def act(id_: str, action: str) -> Reply:
     site = open_site()
     match action:
         case "replace":
             return _show_code(site, id_, site.doors.replace_unit(id_))
+        case "code":
+            text = (
+                f"Home Assistant's code is {site.doors.new_home_code(id_)}. It is shown only once."
+            )
+            return go(url_for(".door", id_=id_), text)
         case "forget":
             site.doors.forget_old_units(_door(site, id_).name)
         case "remove":

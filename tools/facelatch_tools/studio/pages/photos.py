@@ -5,11 +5,13 @@ import secrets
 from flask import Blueprint, Response, abort, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
+from facelatch.maintenance.own_camera import frames_to_enrol
 from facelatch_tools.site.enrolment import (
     Answers,
     Photo,
     advice_on,
 )
+from facelatch_tools.site.local_door import local_state
 from facelatch_tools.site.photos import decode_photo
 from facelatch_tools.site.portraits import PhotoError
 from facelatch_tools.site.records import Person
@@ -31,6 +33,13 @@ def choose() -> Reply:
         return _kept([Photo(name, portraits.crop_to_enrol(picture))])
     except PhotoError as error:
         return {"html": render_template("chosen.html", refusal=f"{name}: {error}.")}, 200
+
+
+@pages.post("/photos/door")
+def from_the_door() -> Reply:
+    site = open_site()
+    crops = workspace.enrolment(site).portraits.crops_from(frames_to_enrol(local_state(site)))
+    return _kept([Photo(f"door camera {number}", crop) for number, crop in enumerate(crops, 1)])
 
 
 def _kept(photos: list[Photo]) -> Reply:

@@ -2,13 +2,25 @@
 
 from pathlib import Path
 
-from flask import Blueprint, url_for
+from flask import Blueprint, request, url_for
 
+from facelatch.core.commands import Action
+from facelatch.store.config import Broker
+from facelatch_tools.site.link_sync import LinkSync, saved_broker, send_command
 from facelatch_tools.site.recovery import stop_waiting
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.stick_sync import Outcome, StickSync
 from facelatch_tools.studio.jobs import Message
-from facelatch_tools.studio.replies import Reply, go, open_site, start, typed, warnings, workspace
+from facelatch_tools.studio.replies import (
+    Reply,
+    go,
+    open_site,
+    start,
+    typed,
+    uploaded,
+    warnings,
+    workspace,
+)
 from facelatch_tools.studio.sticks import typed_path
 
 pages = Blueprint("sync", __name__)
@@ -29,6 +41,32 @@ def stick() -> Reply:
     return start(
         "Writing the stick" if writing else "Reading the stick", url_for("doors.doors"), work
     )
+
+
+@pages.post("/link")
+def link() -> Reply:
+    if typed("url"):
+        files = uploaded("authority").values()
+        authority = "".join(path.read_text("utf-8-sig", "replace") for path in files) or None
+        broker = Broker(typed("url"), "site", request.form.get("password") or None, authority)
+    else:
+        broker = saved_broker(open_site())
+
+    def work(site: Site) -> list[Message]:
+        return _told(LinkSync(site, broker).sync(), "The changes have been sent over the link.")
+
+    return start("Syncing over the link", url_for("doors.doors"), work)
+
+
+@pages.post("/doors/<id_>/command")
+def command(id_: str) -> Reply:
+    action, broker = Action(typed("action")), saved_broker(open_site())
+
+    def work(site: Site) -> list[Message]:
+        send_command(site, broker, door := site.doors.one(id_), action)
+        return [Message(f"{door.name} has obeyed.")]
+
+    return start(f"Sending {action} to {id_[:4]}", url_for("doors.door", id_=id_), work)
 
 
 @pages.post("/recovery")

@@ -69,6 +69,13 @@ for (const chooser of document.querySelectorAll(".chooser")) {
   chooser.addEventListener("click", ({ target }) => {
     if (target.matches("[data-take-out]")) target.closest("li").remove();
     if (target.matches("[data-stop]")) stopCamera();
+    if (target.matches("[data-door-camera]")) {
+      queue(async () => {
+        say("Look at the door's camera for a few seconds.");
+        show(await post(`${root}/photos/door`));
+        say("");
+      });
+    }
     if (target.matches("[data-camera]")) useCamera().catch((error) => say(error.message));
   });
 }

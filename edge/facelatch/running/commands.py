@@ -1,0 +1,60 @@
+"""Checks who a command is from, and passes it to the thread that owns the door."""
+
+import secrets
+from contextlib import suppress
+
+import msgspec
+
+from facelatch.core.commands import Action, Challenges
+from facelatch.core.events import CommandRefused
+from facelatch.errors import FacelatchError
+from facelatch.running.health import Clock
+from facelatch.running.inbox import Inbox, Order
+from facelatch.running.reloader import Reloader
+from facelatch.store.commands import Command, sender_of
+from facelatch.store.unit import Storage
+
+_LOG_REFUSALS_EVERY_S = 60.0  # so that a flood cannot push anything out of the log
+
+
+class Commands:
+    """Each method that takes a command returns why it was refused, or None."""
+
+    def __init__(self, storage: Storage, reloader: Reloader, inbox: Inbox, clock: Clock) -> None:
+        self._storage, self._reloader, self._inbox, self._clock = storage, reloader, inbox, clock
+        self._challenges, self._logged_t = Challenges(), float("-inf")
+
+    def challenge(self) -> str | None:
+        """None at a door that takes no commands over the link."""
+        if not ((setup := self._reloader.setup) and setup.link.commands):
+            return None
+        return self._challenges.current(self._clock(), secrets.token_hex(16))
+
+    def from_the_unit(self, action: Action, uid: int) -> str | None:
+        if action is Action.UNLOCK and uid != 0:
+            return self._refused("only root may unlock")
+        return self._obey(action, "command")
+
+    def from_the_link(self, text: str) -> str | None:
+        setup, sender = self._reloader.setup, None
+        if not (setup and setup.link.commands):
+            return self._refused("this door takes no commands over the link")
+        with suppress(msgspec.DecodeError, FacelatchError, OSError):
+            command = msgspec.json.decode(text, type=Command)
+            if identity := self._storage.identity():
+                sender = sender_of(command, identity.unit_id, identity.site_keys, setup.link)
+        if sender is None:
+            return self._refused("it was not from anyone whom this door obeys")
+        if not self._challenges.use(self._clock(), command.challenge):
+            return self._refused("it was late, or a repeat")
+        return self._obey(command.action, sender)
+
+    def _obey(self, action: Action, source: str) -> str | None:
+        self._inbox.put(order := Order(action, source))
+        return order.refusal.result()
+
+    def _refused(self, cause: str) -> str:
+        if (now := self._clock()) - self._logged_t >= _LOG_REFUSALS_EVERY_S:
+            self._logged_t = now
+            self._inbox.put(CommandRefused(now, cause))
+        return cause
