@@ -134,7 +134,9 @@ def analyze():
     )
 
 
-@pytest.mark.parametrize("name", ["facelatch.service", "facelatch-stick@.service"])
+@pytest.mark.parametrize(
+    "name", ["facelatch.service", "facelatch-stick@.service", "facelatch-link.service"]
+)
 def test_the_units_verify(analyze, tmp_path, name):
     text = (ROOT / "systemd" / name).read_text()
     for program in "/opt/facelatch/venv/bin/facelatch", "/usr/local/bin/facelatch-stick":

@@ -138,7 +138,11 @@ TWO = [["Name", "End"], ["Hopper", date(2027, 3, 31)], ["Collins", date(2027, 3,
 @pytest.mark.parametrize(
     "book",
     [
-        lambda: workbook(Staff=[["Name"], ["Collins"], ["Hopper"]], More=TWO),
+        lambda: workbook(
+            Staff=[["Name"], ["Collins"], ["Hopper"]],
+            More=TWO,
+            Notes=[["Valid until May"], ["Ask us"]],
+        ),
         lambda: workbook(lambda sheet: sheet.merge_cells("B2:B3"), Staff=TWO),
         lambda: workbook(None, (rb'dimension ref="[^"]*"', b'dimension ref="A1:A2"'), Staff=TWO),
         lambda: workbook(format_the_last_row, Staff=TWO),

@@ -118,6 +118,7 @@ def a_new_door(work, base, installer, without):
             _kills(door)
             _first_sync(door, office, make_stick(work / "fat.img", office.stick, with_efi=True))
             _cards_and_exfat(door, office, work)
+            _link(door)
             _hangs_and_reboots(door)
 
 
@@ -203,6 +204,19 @@ def _cards_and_exfat(door, office, work):
     time.sleep(20)
     assert (door.shell(files), ".rum" in before) == (before, False)
     passed("an idle door writes nothing")
+
+
+def _link(door):
+    """The machine has no network, so this shows only that the link runs in its sandbox."""
+    assert door.shell("systemctl is-active facelatch-link", check=False) == "inactive"
+    door.shell(f"""printf '[link]\\nbroker = "mqtt://127.0.0.1"' >> {STATE}/config.toml""")
+    door.shell("systemctl start facelatch-link")
+    until(lambda: "refused" in door.shell("journalctl -u facelatch-link"), "the link's first try")
+    door.shell("systemctl stop facelatch-link")
+    assert door.shell("setpriv --reuid facelatch facelatch unlock 2>&1", check=False).count("root")
+    door.shell("facelatch unlock")
+    door.relay_goes(1, 0)
+    passed("the link starts only when asked, and root alone can unlock")
 
 
 def _hangs_and_reboots(door):

@@ -6,7 +6,6 @@ They are threads in one second process, and share its cores with the site and th
 
 import multiprocessing
 import os
-import resource
 import shutil
 import tempfile
 import threading
@@ -102,4 +101,9 @@ def _run_doors(folders: list[Path], url: str, site: Connection) -> None:
     while person := site.recv():
         while not all(each.setup and person not in each.setup.policy.rules for each in reloaders):
             time.sleep(0.01)
-        site.send((time.monotonic(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000))
+        site.send((time.monotonic(), _peak_mb()))
+
+
+def _peak_mb() -> int:
+    """`getrusage` would count the parent's peak too."""
+    return int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) // 1000

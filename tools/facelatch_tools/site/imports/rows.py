@@ -70,7 +70,8 @@ def _read_table(table: Table, chosen: Mapping[str, str], sheet: Sheet) -> None:
     meanings = [column.meaning if column.meaning != IGNORE else None for column in columns]
     leave_out = f'leave the tab out (`--skip-tab "{table.tab}"`)'
     if not NAMING.intersection(meanings):
-        harmless = not any(column.meaning or column.might_restrict for column in columns)
+        is_prose = len(columns) == 1
+        harmless = is_prose or not any(c.meaning or c.might_restrict for c in columns)
         if table.tab and harmless and not might_list_leavers(table.tab):
             sheet.warnings.append(f"The tab {table.tab} has no column of names, and was not used.")
             return

@@ -77,7 +77,7 @@ def imports() -> str:
     draft = workspace.held.drafts.get("import")
     if draft and draft.is_done:  # its result is shown once
         del workspace.held.drafts["import"]
-    meanings = {"": "Not used", IGNORE: "Ignore it"} | {
+    meanings = {IGNORE: "Ignore it"} | {
         each: each.replace("_", " ").capitalize() for each in MEANINGS
     }
     return render_template("import.html", draft=draft, meanings=meanings)
@@ -97,7 +97,7 @@ def preview() -> Reply:
     draft, form = _draft(), request.form
     pairs = zip(form.getlist("title"), form.getlist("meaning"), strict=True)
     known = IGNORE, *MEANINGS
-    draft.chosen = {title_key(title): m or IGNORE for title, m in pairs if m in known}
+    draft.chosen = {title_key(title): m for title, m in pairs if m in known}
     draft.skipped_tabs, draft.give_back = form.getlist("skip"), "give_back" in form
     draft.dates = cast(DateOrder, typed("dates")) or None
     return start("Previewing", url_for(".imports"), partial(draft.run, dry_run=True))
