@@ -57,3 +57,18 @@ def test_the_guides_commands_work(facelatch, photos, recording, tmp_path, monkey
     rows = facelatch("replay", recording, "--state", given["STATE"], "--json").rows
     opened_t, shut_t = (row["t"] for row in rows if row["event"] == "relay")
     assert round(shut_t - opened_t) == 15
+
+
+def test_the_recipes_work(facelatch, photos, tmp_path, monkeypatch):
+    page = (ROOT / "docs/recipes.md").read_text()
+    (tmp_path / "staff.csv").write_text(re.search(r"```csv\n(.*?)```", page, re.DOTALL)[1])
+    for folder in "STICK", "export":
+        (tmp_path / folder).mkdir()
+    (tmp_path / "export/0063.jpg").symlink_to(photos / "collins.jpg")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("FACELATCH_NEW_PASSPHRASE", "correct horse")
+    for command in (command for block in commands_in("recipes.md") for command in block):
+        ran = facelatch(*command)
+        assert ran.status == 0, (command, ran.err)
+    people = {row["person"]: row["photos"] for row in facelatch("people", "--json").rows}
+    assert people == {"Eileen M. Collins": 1, "Plumber": 0}
