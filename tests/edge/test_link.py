@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import jinja2
 import msgspec
@@ -26,8 +26,11 @@ from facelatch.store.envelopes import Keys
 from facelatch.store.pins import hash_pin
 from facelatch.store.unit_logs import record
 from facelatch_tools.site.link_sync import LinkSync
+from facelatch_tools.studio.workspace import Workspace
 from mosquitto import Mosquitto
+from office import PASSPHRASE
 from rig import CONTACT, PINS, until
+from studio_client import Studio
 
 SITE = "--site", "office"
 READER = '[readers.outside]\nkind = "wiegand"\nd0 = 20\nd1 = 21\n'
@@ -171,7 +174,12 @@ def test_only_a_fresh_command_from_the_site_opens_a_door_that_allows_it(
     door, office = linked.door, linked.office
     assert "takes no commands" in linked.refusal_of(linked.signed(challenge="none"))
     linked.allow_commands()
-    for forged in linked.signed(Keys.generate()), linked.signed(unit_id="0" * 16), b"UNLOCK", b"{}":
+    for forged in (
+        linked.signed(Keys.generate()),
+        linked.signed(unit_id="0" * 16),
+        b"UNLOCK",
+        b'{"":' + b"[" * 995,
+    ):
         assert "not from anyone" in linked.refusal_of(forged)
     linked.spy.send(linked.topics.command, linked.signed(), retain=True)
     assert "late" in linked.refusal_of(linked.signed(challenge="made up"))
@@ -233,6 +241,17 @@ def test_visits_go_out_with_names_only_if_allowed_and_duress_never(linked):
     people = [json.loads(event).get("person") for event in linked.spy.on(topics.event)]
     assert people == [None, "Collins"]
     assert [topic for topic, data in linked.spy.heard if b"duress" in data] == []
+
+
+def test_the_studio_syncs_and_unlocks(linked):
+    linked.office.doors.allow_on_the_link("Front", commands=True)
+    with closing(Workspace(linked.office.folder / "office", 600)) as workspace:
+        workspace.unlock(PASSPHRASE)
+        studio, path = Studio(workspace), f"/doors/{linked.office.status.id}/command"
+        assert "Sync over the link" in studio.post("/link", url=linked.broker.url)
+        linked.challenge()
+        assert "Front has obeyed" in studio.post(path, action="unlock")
+    linked.door.relay_has_been(0, 1, 0)
 
 
 def test_on_the_unit_only_root_unlocks(door):

@@ -260,3 +260,17 @@ def test_what_people_csv_writes_imports_back_unchanged(facelatch, site, tmp_path
     facelatch(*command, "--site", "other")
     assert facelatch("people", *SITE).out == before
     assert facelatch("people", "--site", "other").out == before.replace("1 photo", "0 photos")
+
+
+def test_an_old_people_csv_undoes_no_withdrawal(facelatch, site):
+    facelatch("people", "--csv", "old.csv", *SITE)
+    facelatch("edit", "Collins", "--suspended", "yes", "--end", "2099-01-01", *SITE)
+    assert facelatch("details", "old.csv", *SITE).err.count("left as it is") == 2
+    assert "until 2099-01-01 | SUSPENDED" in facelatch("people", *SITE).out
+
+
+def test_a_zip_of_folders_needs_no_sheet(facelatch, site, photos, tmp_path):
+    (folder := tmp_path / "staff" / "Grace Hopper").mkdir(parents=True)
+    shutil.copy(photos / "hopper.jpg", folder / "1.jpg")
+    ran = facelatch("import", shutil.make_archive("staff", "zip", ".", "staff"), *SITE)
+    assert "New: Grace Hopper: 1 new photo" in ran.out

@@ -2,34 +2,19 @@
 
 import errno
 import os
+import re
 import shutil
-import time
 from contextlib import closing
 
 import pytest
 
 from facelatch.store import files
 from facelatch_tools.site import opening
-from facelatch_tools.studio.app import create_app
 from facelatch_tools.studio.sticks import typed_path
 from facelatch_tools.studio.week import with_drawn, without
 from facelatch_tools.studio.workspace import Workspace
-from office import PASSPHRASE
-
-
-class Studio:
-    def __init__(self, workspace):
-        self.workspace, self.client = workspace, create_app(workspace, "secret").test_client()
-
-    def get(self, path):
-        return self.client.get(f"/secret{path}", follow_redirects=True).text
-
-    def post(self, path, **form):
-        """Return the refusal, or the page that it leads to once any job has ended."""
-        reply = self.client.post(f"/secret{path}", data=form).json
-        while self.workspace.running_jobs():
-            time.sleep(0.01)
-        return reply.get("html") or self.get(reply.get("go", "/").removeprefix("/secret"))
+from office import PASSPHRASE, variant, write_pack
+from studio_client import Studio
 
 
 @pytest.fixture
@@ -179,3 +164,58 @@ def test_drawing_joins_what_it_touches_and_keeps_a_night_whole():
         "Mon 08:00-17:00; Tue 11:00-17:00; Sat 22:00-06:00"
     )
     assert without("Sat 22:00-06:00", "Sat 22:00-06:00") == "never"
+
+
+def test_a_doors_whole_life(studio, office):
+    office.trip()
+    door, path = office.doors.one("Front"), f"/doors/{office.status.id}"
+    form = {"name": "Porch", "timezone": "UTC", "needs": "face+pin", "open": "Mon 09:00-10:00"}
+    assert "lack a proof" in studio.post(path, **form, commands="yes", revision=door.revision)
+    door = office.doors.one("Porch")
+    assert (door.needs, door.open_periods, door.link.commands) == ("face+pin", form["open"], True)
+    assert "shown only once" in studio.post(f"{path}/code")
+    assert "Pairing sheet for Porch" in studio.post(f"{path}/replace")
+    assert "could still get in: Collins" in studio.post(f"{path}/remove").replace("Could", "could")
+    assert "Give up its old unit" in studio.get(path)
+    assert "Porch" not in studio.post(f"{path}/forget")
+
+
+def test_guests_holidays_and_a_persons_data(studio, office):
+    path, door = f"/people/{office.site.people.one('Collins').id}", office.status.id
+    assert "The code for Plumber" in studio.post(
+        "/people/guest", name="Plumber", end="2099-01-01", doors=door
+    )
+    assert "2099-05-01, Friday" in studio.post("/holidays", add="1 May 2099")
+    assert "Collins would get in" in studio.post(f"{path}/why", door=door)
+    assert "Collins" in studio.get("/people.csv")
+    for export in f"{path}/export", "/log/export":
+        link = re.search(r"/downloads/[\w.-]+", studio.post(export))[0]
+        assert b"Collins" in studio.client.get(f"/secret{link}").data
+    assert "They have been removed" in studio.post(f"{path}/remove") + studio.get(path)
+    studio.post(f"{path}/erase")
+    assert "Collins" not in studio.get("/log") + studio.get(path)
+
+
+def test_the_settings(studio, office):
+    office.enrol("Hopper")
+    assert "Nobody here looks like" in studio.post("/settings/look-alikes")
+    assert "threshold is 0.65" in studio.post("/settings/look-alikes", threshold="0,65")
+    assert "kept for 30 days" in studio.post("/settings/retention", days="30")
+    for file in write_pack(variant(office.pack, name="second"), office.folder / "pack").iterdir():
+        studio.client.post(f"/secret/upload?batch=b&name=pack/{file.name}", data=file.read_bytes())
+    assert "The pack is second" in studio.post("/settings/models", action="use", pack="b")
+    assert office.pack.manifest.id in studio.post("/settings/models", action="back")
+    new = dict.fromkeys(("new", "again"), "another one")
+    assert "not this site" in studio.post("/settings/passphrase", passphrase="guess", **new)
+    assert "Download" in studio.post("/settings/passphrase", passphrase=PASSPHRASE, **new)
+    with opening.unlock_site(office.folder / "office", "another one") as site:
+        assert (site.settings.keep_log_days, site.settings.pack) == (30, office.pack.manifest)
+
+
+def test_this_machines_own_unit_is_paired_from_the_page(studio, office):
+    studio.workspace.state = office.storage.folder
+    assert "This machine is its unit" in studio.get("/doors")
+    assert "at once" in studio.post("/doors", name="Home", timezone="UTC", here="yes")
+    assert office.admitted() == ["Collins"]
+    studio.post(f"/people/{office.site.people.one('Collins').id}/erase")
+    assert office.admitted() == []

@@ -85,8 +85,9 @@ class Live:
     def _visit(self, entry: Entry) -> dict[str, str]:
         fields, visit = fields_of(entry.detail), {"event_type": entry.event}
         visit |= {key: fields[key] for key in ("proofs", "reason", "result") if key in fields}
-        if self._plan.link.names:
-            visit |= {"person": m.name for m in self._plan.members if m.id == entry.person}
+        names = (member.name for member in self._plan.members if member.id == entry.person)
+        if self._plan.link.names and (name := next(names, None)):
+            visit["person"] = name
         return visit
 
     def _say(self, topic: str, text: str, *, retain: bool = True) -> None:

@@ -10,19 +10,19 @@ import hmac
 from contextlib import suppress
 from typing import Literal
 
-from msgspec import Struct
 from nacl.exceptions import CryptoError
 from nacl.signing import VerifyKey
 
 from facelatch.core.commands import Action
 from facelatch.store.envelopes import Keys, PublicKeys
 from facelatch.store.messages import LinkRules
+from facelatch.store.pack import Strict
 
 MAX_BYTES = 1000
 SITE, HOME_ASSISTANT = "the site", "Home Assistant"
 
 
-class Command(Struct, frozen=True):
+class Command(Strict, frozen=True):
     format: Literal[1]
     action: Action
     challenge: str

@@ -37,6 +37,12 @@ class LogFollower:
         return []
 
 
+def last_number(state: Path) -> int | None:
+    with suppress(LogError, OSError), AuditLog(state) as log:
+        return log.after(None)[0]
+    return None
+
+
 def record(state: Path, entries: list[Entry]) -> None:
     """Append to the log. A damaged one is set aside, whole, and a new one begun."""
     try:

@@ -17,8 +17,8 @@ from facelatch_tools.cli.people import enrol_folders, look_alike_option, one_per
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.enrolment import Answers
 from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
-from facelatch_tools.site.imports.importing import Import, Imported, sheet_of_names
-from facelatch_tools.site.imports.photo_files import photos_in
+from facelatch_tools.site.imports.importing import Import, Imported
+from facelatch_tools.site.imports.photo_files import photos_in, sheet_of_names
 from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
 from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
 from facelatch_tools.site.wording import counted, person_row
@@ -76,7 +76,9 @@ def import_(
         enrol_folders(root, site_folder, answers, as_json)
         return
     with photos_in(root) as files, open_site(site_folder) as site:
-        rows = _read(sheet, **reading) if sheet else sheet_of_names(files)
+        rows = (
+            _read(sheet, **reading) if sheet else sheet_of_names(files, is_wrapped=root.is_file())
+        )
         done = Import(site, rows, give_back=give_back, answers=answers).run(files, dry_run=dry_run)
         _stop_at_problems(done)
         for line in done.lines:

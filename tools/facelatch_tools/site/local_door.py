@@ -12,7 +12,7 @@ from facelatch.maintenance.sync import sync
 from facelatch.store.envelopes import Keys
 from facelatch.store.messages import FORMAT
 from facelatch.store.unit import Storage
-from facelatch.store.unit_logs import page_for_the_site
+from facelatch.store.unit_logs import last_number, page_for_the_site
 from facelatch_tools.site.plans import digest_of
 from facelatch_tools.site.receipts import settle, take_log, take_receipt
 from facelatch_tools.site.records import UnitRecord
@@ -58,7 +58,8 @@ def catch_up(site: Site) -> None:
 
 def collect_logs(site: Site) -> None:
     for unit, storage in _local_units(site):
-        take_log(site, unit.id, page_for_the_site(storage.folder, [unit.log_head]))
+        if last_number(storage.folder) != unit.log_head.number:
+            take_log(site, unit.id, page_for_the_site(storage.folder, [unit.log_head]))
 
 
 def _sync_if_changed(site: Site) -> None:

@@ -38,7 +38,6 @@ class Held:
     drafts: dict[str, Any] = field(default_factory=dict)
     stick: str = ""
     scratch: tempfile.TemporaryDirectory[str] = field(default_factory=tempfile.TemporaryDirectory)
-    """It is deleted once no job refers to this object."""
 
     def new_file(self) -> Path:
         return Path(self.scratch.name, secrets.token_hex(8))
@@ -74,12 +73,15 @@ class Workspace:
         with self.turn:
             if self.site:
                 self.site.vault.close()
-            self.site, self.held = None, Held()
+            self.site = None
+            if not self.running_jobs():  # which may be reading what was uploaded
+                self.held.scratch.cleanup()
+                self.held = Held()
 
     def close(self) -> None:
         self._closed.set()
-        self.held.scratch.cleanup()
         self.lock()
+        self.held.scratch.cleanup()
 
     def running_jobs(self) -> list[Job]:
         return [job for job in self.jobs.values() if job.messages is None]

@@ -34,7 +34,8 @@ def page_times(pack: Pack, people: int, doors: int, entries: int) -> Iterator[Ro
         start_s = time.perf_counter()
         work.unlock(PASSPHRASE)
         yield {"page": "unlocking", "ms": (time.perf_counter() - start_s) * 1000}
-        assert (opened := work.site)
+        opened = work.site
+        assert opened
         with work.turn:
             opened.log.summarise(entries)
             yield {"page": "and reading the log", "ms": (time.perf_counter() - start_s) * 1000}
@@ -42,7 +43,8 @@ def page_times(pack: Pack, people: int, doors: int, entries: int) -> Iterator[Ro
             for (name, page), person in zip(pages.items(), opened.people.all(), strict=False):
                 opened.people.change(person.id, {"suspended": True})
                 start_s = time.perf_counter()
-                assert client.get(f"/t/{page}").status_code == 200
+                status = client.get(f"/t/{page}").status_code
+                assert status == 200
                 yield {"page": name, "ms": (time.perf_counter() - start_s) * 1000}
 
 

@@ -31,5 +31,5 @@ def _row(person: Person, names: Names) -> list[str | None]:
         "; ".join(map(format_card, sorted(person.cards))),
         person.needs or "none",
         f"{person.consent}: {person.consent_note}".removesuffix(": "),
-        person.id,
+        f"{person.id}:{person.revision}",  # so that an import can tell that the row is stale
     ]

@@ -4,30 +4,24 @@ The details go in together or not at all. Photos follow a person at a time, and 
 used is reported and skipped.
 """
 
-import hashlib
-import io
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, cast
-
-import msgspec
-from msgspec.structs import replace
+from typing import Any, Literal
 
 from facelatch.errors import FacelatchError
 from facelatch.terminal import progress
 from facelatch_tools.site.details import FIELDS, read_changes
-from facelatch_tools.site.enrolment import Answers, Enrolment, Photo, require_few_enough
+from facelatch_tools.site.enrolment import Answers
 from facelatch_tools.site.imports.columns import OWN_ID
+from facelatch_tools.site.imports.enrolling import Enroller
 from facelatch_tools.site.imports.matching import Matcher, Someone
 from facelatch_tools.site.imports.photo_files import Owners, PhotoFile, unwrapped
 from facelatch_tools.site.imports.rows import Row, Sheet
-from facelatch_tools.site.names import in_any_order, without_zeros, words_of
-from facelatch_tools.site.people import Changes
-from facelatch_tools.site.photos import decode_photo
-from facelatch_tools.site.plans import gives_more
-from facelatch_tools.site.records import Consent, FormerPerson, Person, clean_name, name_key
+from facelatch_tools.site.imports.updating import groups_for, update
+from facelatch_tools.site.names import in_any_order
+from facelatch_tools.site.records import FormerPerson, Person, clean_name, name_key
 from facelatch_tools.site.recovery import awaited_doors
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted, differences, listed
@@ -208,67 +202,19 @@ class Import:
                 f"{name} may have been removed since the backup. First finish the recovery."
             )
         person = old or people.add(clean_name(name), {})
-        changes, values = self._changes_for(person, entry)
-        new = people.change(person.id, changes)
-        if values != new.from_sheets:
-            new = people.store(replace(new, from_sheets=values))
-        what = differences(person, new, self._site.names()) if changes and old else ""
+        read = dict(entry.changes)
+        if groups := groups_for(self._site, person, entry.cells, may_add=self._adds_people):
+            read["groups"] = groups
+        new, held_back = update(self._site, person, read, entry.cells, give_back=self._give_back)
+        self._done.warnings += [
+            f"{person.name}, {detail}: left as it is. That value is from before a withdrawal, so "
+            "you must say if it is to be given back (`--give-back`)."
+            for detail in held_back
+        ]
+        what = differences(person, new, self._site.names()) if old and new is not old else ""
         status: Status = "new" if not old else "changed" if what else "unchanged"
         entry.line = Line(status, new.name, new.number, new.id, what)
         return new
-
-    def _changes_for(self, person: Person, entry: _Entry) -> tuple[Changes, frozenset[str]]:
-        """Those that are news, and every value that a sheet has now given them."""
-        site, changes, seen = self._site, dict(entry.changes), set(person.from_sheets)
-        held_back = []
-        if "status" in changes:
-            changes["suspended"] = changes.pop("status") or changes.get("suspended", False)
-            seen.add(_key("suspended", False))  # still being employed lifts no suspension
-        names = map(in_any_order, (person.name, *person.past_names))
-        if OWN_ID not in entry.cells and in_any_order(changes.get("name", "")) in names:
-            changes.pop("name", None)
-        if without_zeros(changes.get("number") or "none") == without_zeros(person.number or ""):
-            del changes["number"]
-        if (cards := changes.pop("add_cards", frozenset())) & person.lost_cards:
-            held_back += ["card"] * (not self._give_back)
-            cards -= frozenset() if self._give_back else person.lost_cards
-        if cards - person.cards:
-            changes["add_cards"] = cards
-        keys = {name: _key(name, value) for name, value in changes.items() if hasattr(person, name)}
-        if groups := self._groups_for(person, entry.cells):
-            changes["groups"], keys["groups"] = groups
-        for name, key in keys.items():
-            if changes[name] == getattr(person, name):
-                # Beside a new group, "all" is no mere default, and so must be said.
-                if name != "doors" or changes.get("groups", person.groups) == person.groups:
-                    del changes[name]
-            elif key in seen and not self._give_back:
-                again = replace(person, **{name: changes[name]})
-                if gives_more(again, person, site.doors.all(), site.layout()):
-                    held_back.append(name)
-                    del changes[name]
-        self._done.warnings += [
-            f"{person.name}, {name}: left as it is. That value is from before a withdrawal, so "
-            "you must say if it is to be given back (`--give-back`)."
-            for name in held_back
-        ]
-        return cast(Changes, changes), person.from_sheets.union(keys.values())
-
-    def _groups_for(
-        self, person: Person, cells: Mapping[str, str]
-    ) -> tuple[frozenset[str], str] | None:
-        """A new department replaces the last, and leaves any groups that were given by hand."""
-        groups, ids, key = self._site.groups, person.groups, ""
-        if text := cells.get("groups"):
-            find = groups.get_or_add if self._adds_people else groups.one
-            names = filter(str.strip, re.split("[,;\n]", text)) if text.casefold() != "none" else ()
-            key = _key("groups", ids := frozenset(find(name).id for name in names))
-        if text := cells.get("department"):
-            id_ = groups.get_or_add(re.sub("[,;]", " ", text)).id
-            if id_ not in ids and not key:
-                ids = frozenset(g for g in ids if _key("department", g) not in person.from_sheets)
-            ids, key = ids | {id_}, key or _key("department", id_)
-        return (ids, key) if key else None
 
     def _take_photos(
         self,
@@ -292,60 +238,23 @@ class Import:
                     if found
                     else "no row has that name or number",
                 )
-        enrolment = Enrolment(self._site, self._site.pack()) if theirs else None
+        if not theirs:
+            return
+        enroller = Enroller(self._site, self._answers, self._crops, self._skip)
         for place in progress(sorted(theirs), "Looking at the photos"):
             line = entries[place].line
-            if enrolment and line and (person := people.get(line.person_id or "")):
+            if line and (person := people.get(line.person_id or "")):
                 try:
-                    line.new_photos = self._enrol(enrolment, person, theirs[place], dry_run)
+                    line.new_photos = enroller.enrol(
+                        person, theirs[place], dry_run, self._give_back
+                    )
                 except FacelatchError as error:
                     self._done.warnings.append(f"The photos of {line.name} were not used. {error}")
                 if line.new_photos and line.status == "unchanged":
                     line.status = "changed"
 
-    def _enrol(
-        self, enrolment: Enrolment, person: Person, files: list[PhotoFile], dry_run: bool
-    ) -> int:
-        """A photo is enrolled once, so one that has been taken out since does not come back."""
-        if person.consent is Consent.REFUSED:
-            raise FacelatchError("They have refused consent.")
-        require_few_enough(len(files))
-        photos = {}
-        for file in files:
-            try:
-                key = _key("photo", hashlib.sha256(data := file.read()).hexdigest()[:24])
-                if key not in person.from_sheets or (self._give_back and not person.photos):
-                    if key not in self._crops:
-                        picture = decode_photo(io.BytesIO(data))
-                        self._crops[key] = enrolment.portraits.crop_to_enrol(picture)
-                    photos[key] = Photo(str(file.path), self._crops[key])
-            except FacelatchError as error:
-                self._skip(file, str(error))
-        if not photos or dry_run:
-            had = self._site.people.get(person.id) and self._site.people.crops(person)
-            return len({photo.crop for photo in photos.values()}.difference(had or ()))
-        with self._site.vault.transaction():
-            before = self._site.people.one(person.id).photos
-            new = enrolment.enrol(person.id, list(photos.values()), self._answers)
-            self._site.people.store(replace(new, from_sheets=new.from_sheets.union(photos)))
-        return new.photos - before
-
     def _skip(self, file: PhotoFile, why: str) -> None:
         self._done.warnings.append(f"Skipped {file.path}: {why}.")
-
-
-def sheet_of_names(files: list[PhotoFile]) -> Sheet:
-    """For photos that come with no sheet: a row for each folder, and for each file outside one."""
-    inner = unwrapped(files, lambda _: False)
-    labels = (file.path.parts[0] if file.path.parts[1:] else file.labels[-1] for file in inner)
-    names = {" ".join(words_of(label)): label.replace("_", " ") for label in labels}
-    sheet = Sheet([Row(name, "", {"name": name}) for name in names.values()])
-    if numbered := [name for name in names.values() if re.search(r"\d{3}|^\d+$", name)]:
-        sheet.problems.append(
-            f"These photos are not named for a person: {listed(numbered, 5)}. Rename them, or give "
-            "a sheet that has their numbers."
-        )
-    return sheet
 
 
 def _join(entry: _Entry, row: Row) -> None:
@@ -368,7 +277,3 @@ def _is_suspended(where: str, text: str) -> bool:
     if not re.fullmatch(f"{_ACTIVE}|{_NOT_ACTIVE}", text, re.IGNORECASE):
         raise FacelatchError(f'{where}, status: "{text}" is unclear; write active or inactive.')
     return not re.fullmatch(_ACTIVE, text, re.IGNORECASE)
-
-
-def _key(name: str, value: object) -> str:
-    return msgspec.json.encode((name, value), order="deterministic").decode()

@@ -34,7 +34,7 @@ class Matcher:
 
     def match(self, row: Mapping[str, str]) -> Someone | None:
         """None is someone new."""
-        name, number, id_ = row["name"], row.get("number"), row.get(OWN_ID, "")
+        name, number, id_ = row["name"], row.get("number"), row.get(OWN_ID, "").partition(":")[0]
         if known := self._people.get(id_) or self._people.get_former(id_):
             return known
         if number and (holder := self._holder(number, name)):
@@ -55,13 +55,13 @@ class Matcher:
         ]
         for holder in holders:
             # A change of name keeps some of it. A number that is given out again keeps none.
-            if not name or {*words_of(name)} & {*words_of(" ".join(_names(holder)))}:
+            is_theirs = not name or {*words_of(name)} & {*words_of(" ".join(_names(holder)))}
+            if is_theirs or isinstance(holder, FormerPerson):
                 return holder
-            if isinstance(holder, Person):
-                raise FacelatchError(
-                    f"Number {number} is {holder.name}'s, not {name}'s. Check the number, or "
-                    "rename them first."
-                )
+            raise FacelatchError(
+                f"Number {number} is {holder.name}'s, not {name}'s. Check the number, or rename "
+                "them first."
+            )
         return None
 
     def _erased(self, name: str) -> FormerPerson | None:

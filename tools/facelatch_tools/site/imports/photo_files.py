@@ -15,9 +15,11 @@ from typing import IO
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.enrolment import find_sources
+from facelatch_tools.site.imports.rows import Row, Sheet
 from facelatch_tools.site.names import in_any_order, without_zeros, words_of
 from facelatch_tools.site.photos import MAX_BYTES, is_clutter, visible_entries
 from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.wording import listed
 
 MAX_FILES = 200_000
 _COUNTER = re.compile(r"(?:[ _-]+|[ _-]*\()\d{1,2}\)?$")
@@ -136,3 +138,19 @@ def unwrapped(files: list[PhotoFile], is_someone: Callable[[str], bool]) -> list
             break
         files = [PhotoFile(file.path.relative_to(top), file.open) for file in files]
     return files
+
+
+def sheet_of_names(files: list[PhotoFile], *, is_wrapped: bool) -> Sheet:
+    """For photos that come with no sheet: a row for each folder.
+
+    A zip file, or a folder from a browser, `is_wrapped`: one folder may hold everything.
+    """
+    depth = int(is_wrapped and len({file.path.parts[0] for file in files}) == 1)
+    folders = (file.path.parts[depth] for file in files if len(file.path.parts) > depth + 1)
+    names = list({in_any_order(name): name for name in folders}.values())
+    sheet = Sheet([Row(name, "", {"name": name}) for name in names])
+    if not names:
+        sheet.problems.append("With no sheet, each person needs a folder of their own.")
+    elif numbered := [name for name in names if name.isdecimal()]:
+        sheet.problems.append(f"A sheet is needed to say who these are: {listed(numbered, 5)}.")
+    return sheet

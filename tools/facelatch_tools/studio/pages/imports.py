@@ -10,8 +10,13 @@ from flask import Blueprint, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
-from facelatch_tools.site.imports.importing import Import, Imported, sheet_of_names
-from facelatch_tools.site.imports.photo_files import PhotoFile, only_photos, photos_in_zip
+from facelatch_tools.site.imports.importing import Import, Imported
+from facelatch_tools.site.imports.photo_files import (
+    PhotoFile,
+    only_photos,
+    photos_in_zip,
+    sheet_of_names,
+)
 from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
 from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
 from facelatch_tools.site.records import StaleError
@@ -39,7 +44,7 @@ class Draft:
 
     def run(self, site: Site, *, dry_run: bool) -> list[Message]:
         self.result, files, self.people_seen = None, self._photos(), _revisions(site)
-        self.sheet = sheet = self._read() or sheet_of_names(files)
+        self.sheet = sheet = self._read() or sheet_of_names(files, is_wrapped=True)
         importing = Import(site, sheet, give_back=self.give_back, crops=self.crops)
         self.result = importing.run(files, dry_run=dry_run)
         self.is_done = not (dry_run or self.result.problems)

@@ -1,0 +1,20 @@
+"""Uses the studio's server as its page's script does."""
+
+import time
+
+from facelatch_tools.studio.app import create_app
+
+
+class Studio:
+    def __init__(self, workspace):
+        self.workspace, self.client = workspace, create_app(workspace, "secret").test_client()
+
+    def get(self, path):
+        return self.client.get(f"/secret{path}", follow_redirects=True).text
+
+    def post(self, path, **form):
+        """Return the refusal, or the page that it leads to once any job has ended."""
+        reply = self.client.post(f"/secret{path}", data=form).json
+        while self.workspace.running_jobs():
+            time.sleep(0.01)
+        return reply.get("html") or self.get(reply.get("go", "/").removeprefix("/secret"))
