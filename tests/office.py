@@ -1,6 +1,7 @@
 """A site with Collins in it, one door, and a stick to carry between them."""
 
 import hashlib
+import re
 import shutil
 import time
 
@@ -22,6 +23,11 @@ from facelatch_tools.site.status import door_statuses, still_admitted_at
 from facelatch_tools.site.stick_sync import StickSync
 
 PASSPHRASE = "correct horse"
+
+
+def but_for_the_clock(status):
+    """Whether a door trusts its clock depends on the machine that runs the tests."""
+    return re.sub(r" Its clock is not set[^.]*\.", "", status)
 
 
 def variant(pack, files=(), **changes):
@@ -82,6 +88,10 @@ class Office:
     @property
     def status(self):
         return self.status_of("Front")
+
+    @property
+    def summary(self):
+        return but_for_the_clock(str(self.status))
 
     def status_of(self, door):
         return next(status for status in door_statuses(self.site) if status.door == door)

@@ -122,7 +122,7 @@ def test_a_lockdown_ends_an_open_period_survives_a_restart_and_leaves_exit_and_f
     door.chip.drive(LOCKDOWN, 0) if by == "input" else facelatch("lockdown", "on", *state)
     door.relay_has_been(0, 1, 0)
     if by == "input":
-        assert "input may still be on" in facelatch("lockdown", "off", *state).complaint
+        assert "input is still on" in facelatch("lockdown", "off", *state).complaint
         door.chip.drive(LOCKDOWN, 1)
     restart(door)
     presents(door)

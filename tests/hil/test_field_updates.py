@@ -38,7 +38,7 @@ def test_a_flashed_pack_stays_until_the_site_knowingly_replaces_it(office, pack,
         True,
     )
     office.trip()
-    assert (office.on_the_door()[0], str(office.status)) == ("sites", "Front: up to date.")
+    assert (office.on_the_door()[0], office.summary) == ("sites", "Front: up to date.")
     assert packs.roll_back(office.storage, "Asked.").name == "later"
 
 

@@ -38,7 +38,7 @@ def test_another_site_collects_none_of_the_log_and_the_same_one_nothing_twice(of
     pairing.reset(office.storage)
     office.code = office.doors.replace_unit("Front")
     office.trip()
-    assert (len(office.logged(event="granted")), str(office.status)) == (3, "Front: up to date.")
+    assert (len(office.logged(event="granted")), office.summary) == (3, "Front: up to date.")
 
     pairing.reset(office.storage)
     (office.folder / "other").mkdir()
@@ -173,7 +173,7 @@ def test_entries_are_kept_until_the_site_sets_a_time(office, facelatch, monkeypa
     assert counts() == [(0, 2), (0, 2)]
     assert facelatch("retention", "--days", 30, *SITE).status == 0
     office.trip()
-    assert (counts(), str(office.status)) == ([(0, 1), (0, 1)], "Front: up to date.")
+    assert (counts(), office.summary) == ([(0, 1), (0, 1)], "Front: up to date.")
     assert office.logged(event="started")  # its clock was not set, so its age is not known
 
 

@@ -7,6 +7,8 @@ from datetime import datetime
 
 import pytest
 
+from office import but_for_the_clock
+
 SITE, UNIT = ("--site", "site"), ("--state", "unit")
 
 
@@ -141,7 +143,7 @@ def test_a_restored_site_gives_nothing_back_at_a_door_that_kept_no_copy(
     assert "DENIED to Collins" in facelatch("replay", recording, *UNIT).out
     facelatch(*suspend, "--site", "restored")
     facelatch("recover", "--accept", "--site", "restored")
-    assert trip() == "Front: up to date.\n"
+    assert but_for_the_clock(trip()) == "Front: up to date.\n"
 
 
 def test_a_name_is_erased_from_an_old_log_and_its_chain_still_checks(stored, facelatch, tmp_path):
@@ -149,7 +151,9 @@ def test_a_name_is_erased_from_an_old_log_and_its_chain_still_checks(stored, fac
     facelatch("erase", "Collins", "--yes", *SITE)
     for command in ("stick", "write", "stick", *SITE), ("unit", "sync", "stick", *UNIT):
         assert facelatch(*command).status == 0
-    assert facelatch("stick", "read", "stick", *SITE).out == "Front: up to date.\n"
+    assert (
+        but_for_the_clock(facelatch("stick", "read", "stick", *SITE).out) == "Front: up to date.\n"
+    )
     for where in SITE, UNIT:
         ran = facelatch("log", *where)
         assert (ran.status, "Collins" in ran.out, "was let in" in ran.out) == (0, False, True)

@@ -103,7 +103,7 @@ def test_with_every_door_lost_there_is_a_way_on(office, facelatch):
     office.write()
     office.sync(storage=new)
     office.read()
-    assert (office.admitted(new), str(office.status)) == (["Collins"], "Front: up to date.")
+    assert (office.admitted(new), office.summary) == (["Collins"], "Front: up to date.")
 
 
 def test_a_restored_site_withdraws_at_once_and_the_stricter_of_two_edits_stands(office):
@@ -169,7 +169,7 @@ def test_a_replaced_unit_is_shut_down_and_its_last_log_read(office):
     assert (office.status.up_to_date, office.status.removed_but_admitted) == (False, ["Collins"])
     assert "replaced or removed" in office.sync().problem
     office.read()
-    assert (office.admitted(), str(office.status)) == ([], "Front: up to date.")
+    assert (office.admitted(), office.summary) == ([], "Front: up to date.")
     assert len(office.logged(event="updated")) == 4
 
 
@@ -197,7 +197,7 @@ def test_a_new_passphrase_retires_the_keys_of_older_backups(office, facelatch, m
     opening.change_passphrase(office.site, "battery staple", office.folder / "fresh")
     assert "before the new passphrase" in str(office.status)
     office.trip()
-    assert str(office.status) == "Front: up to date."
+    assert office.summary == "Front: up to date."
 
     office.lose_the_laptop_and_the_stick()
     recovery.stop_waiting(office.site)
@@ -223,7 +223,7 @@ def test_a_lost_laptop_is_restored_and_then_given_a_new_passphrase(office):
     office.lose_the_laptop_and_the_stick()
     opening.change_passphrase(office.site, "battery staple", office.folder / "fresh")
     office.trip(), office.trip()
-    assert (office.admitted(), str(office.status)) == ([], "Front: up to date.")
+    assert (office.admitted(), office.summary) == ([], "Front: up to date.")
 
 
 @pytest.mark.parametrize("cure", ["sync", "reset"])
@@ -243,7 +243,7 @@ def test_a_unit_that_has_lost_both_its_files_obeys_no_old_stick_and_can_be_mende
         assert office.admitted() == []
         office.trip()
     office.trip()
-    assert (office.admitted(), str(office.status)) == (["Hopper"], "Front: up to date.")
+    assert (office.admitted(), office.summary) == (["Hopper"], "Front: up to date.")
 
 
 def test_an_old_copy_of_the_units_roster_admits_nobody(office):

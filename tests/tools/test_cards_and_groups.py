@@ -86,7 +86,7 @@ def test_twins_are_told_apart_by_their_pins_and_never_by_a_face(
     office, run, tries, photos, recording, facelatch
 ):
     enrol = "enroll", "Twin", photos / "collins.jpg", "--pin", "2222"
-    assert "add --twin" in facelatch(*enrol, *SITE).complaint
+    assert "--twin" in facelatch(*enrol, *SITE).complaint
     office.trip()
     run(*enrol, "--twin")
     assert office.status.could_still_get_in == ["Collins"]

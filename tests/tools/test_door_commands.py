@@ -6,8 +6,8 @@ from itertools import islice
 import cv2
 import pytest
 
-from facelatch.cli import record
 from facelatch.devices.recording import Recording, write_recording
+from facelatch.maintenance import own_camera
 
 
 def commands():
@@ -113,7 +113,7 @@ def test_simulated_recordings_play(facelatch, site, photos):
 
 
 def test_record_and_enroll_take_frames_from_the_camera(facelatch, visit, monkeypatch, tmp_path):
-    monkeypatch.setattr(record.D435, "frames", lambda _: (frame for frame in visit))
+    monkeypatch.setattr(own_camera.D435, "frames", lambda _: (frame for frame in visit))
     assert facelatch("record", "out", "--seconds", "1").status == 0
     assert list(Recording(tmp_path / "out"))[-1].t == pytest.approx(1, abs=0.07)
     facelatch("init", "--site", "site")

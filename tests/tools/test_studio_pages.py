@@ -14,6 +14,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from facelatch.devices.clock import WallClock
 from facelatch.maintenance.pairing import pair
 from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.store.audit import Entry
@@ -223,7 +224,8 @@ def test_an_export_is_previewed_matched_and_imported(launch, office, photos, tmp
     assert (grace.photos, str(grace.end)) == (1, "2099-04-01")
 
 
-def test_home_and_the_log_show_what_happened(launch, office, quick_self_test):
+def test_home_and_the_log_show_what_happened(launch, office, quick_self_test, monkeypatch):
+    monkeypatch.setattr(WallClock, "now", lambda _: None)
     office.deliver()
     collins, now_s = office.site.people.one("Collins").id, time.time()
     entries = [Entry(now_s, True, "alarm", None, "alarm=forced_open, active=True")]

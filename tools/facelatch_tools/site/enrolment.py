@@ -126,7 +126,7 @@ class _Faces:
         self.templates = np.empty((0, 0), np.float32)
 
     def refresh(self) -> None:
-        if self._version != (version := self._site.people.version):
+        if self._version != (version := self._site.people.faces_version):
             roster = faces_of(self._site, self._portraits)
             self.ids, self.templates, self._version = roster.ids, roster.templates, version
 
@@ -138,7 +138,7 @@ class _Faces:
         else:
             self.templates = np.vstack([self.templates.reshape(-1, len(template)), template])
             self.ids.append(person.id)
-        self._version = self._site.people.version
+        self._version = self._site.people.faces_version
 
 
 class Enrolment:

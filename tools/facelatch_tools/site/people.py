@@ -94,12 +94,12 @@ class People:
         self._vault, self._log, self._names = vault, log, names
         self._read_at: object = None
         self._present, self._former = _Directory[Person](), _Directory[FormerPerson]()
-        self._writes = 0
+        self._face_changes = 0
 
     @property
-    def version(self) -> object:
-        """Changes whenever anyone does."""
-        return self._vault.revision, self._writes
+    def faces_version(self) -> object:
+        """Changes whenever anyone's face does."""
+        return self._vault.revision, self._face_changes
 
     def all(self) -> list[Person]:
         return list(self._read()._present.by_id.values())
@@ -225,11 +225,12 @@ class People:
 
     def store(self, person: Person) -> Person:
         """Call it in the transaction in which the person was read."""
+        old = self.get(person.id)
+        self._face_changes += (old.templates if old else {}) != person.templates
         self._vault.store("person", person.id, person)
         self._read()._present.put(person)
         if not person.photos:
             self._vault.delete("crops", person.id)
-        self._writes += 1
         return person
 
     def store_former(self, former: FormerPerson) -> None:
@@ -238,7 +239,7 @@ class People:
         self._former.put(former)
         for kind in "person", "crops":
             self._vault.delete(kind, former.id)
-        self._writes += 1
+        self._face_changes += 1
 
     def _fields_for(self, person: Person, changes: Changes) -> dict[str, Any]:
         fields: dict[str, Any] = dict(changes)

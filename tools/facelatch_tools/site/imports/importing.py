@@ -5,8 +5,7 @@ used is reported and skipped.
 """
 
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -117,6 +116,7 @@ class Import:
 
     def _entries(self) -> list[_Entry]:
         rows, entries = self._sheet.rows, dict[object, _Entry]()
+        new_by_name: dict[str, list[_Entry]] = defaultdict(list)
         matcher = Matcher(self._site.people, (row.cells for row in rows))
         for row in rows:
             try:
@@ -125,32 +125,15 @@ class Import:
                     raise FacelatchError("It has no name. Fill it in, or delete the row.")
                 key = known.id if known else cells.get(OWN_ID) or cells.get("number")
                 key = key or name_key(cells["name"])
-                entry = entries.get(key) or self._on_another_tab(row, known, entries)
-                if entry is None:
+                namesakes = [] if known else new_by_name[in_any_order(cells["name"])]
+                if (entry := entries.get(key) or _on_another_tab(row, namesakes)) is None:
                     entries[key] = _Entry([row], dict(cells), known)
+                    namesakes.append(entries[key])
                 else:
                     _join(entry, row)
             except FacelatchError as error:
                 self._done.problems.append(f"{row.where}: {error}")
         return list(entries.values())
-
-    def _on_another_tab(
-        self, row: Row, known: Someone | None, entries: Mapping[object, _Entry]
-    ) -> _Entry | None:
-        """Someone new, whose number is on one tab and not on another."""
-        if known or row.tab == self._sheet.rows[0].tab:
-            return None
-        name, number = in_any_order(row.cells["name"]), row.cells.get("number")
-        found = [
-            entry
-            for entry in entries.values()
-            if entry.rows[0].tab != row.tab
-            and not (number and entry.cells.get("number"))
-            and in_any_order(entry.cells["name"]) == name
-        ]
-        if len(found) > 1:
-            raise FacelatchError(f"{row.cells['name']} could be several people. Give a number.")
-        return found[0] if found else None
 
     def _read(self, entry: _Entry) -> None:
         """Each cell by itself, so that every problem is listed. A PIN's hash takes a while."""
@@ -255,6 +238,18 @@ class Import:
 
     def _skip(self, file: PhotoFile, why: str) -> None:
         self._done.warnings.append(f"Skipped {file.path}: {why}.")
+
+
+def _on_another_tab(row: Row, namesakes: list[_Entry]) -> _Entry | None:
+    """Someone new, whose number is on one tab and not on another."""
+    found = [
+        entry
+        for entry in namesakes
+        if entry.rows[0].tab != row.tab and not ("number" in row.cells and "number" in entry.cells)
+    ]
+    if len(found) > 1:
+        raise FacelatchError(f"{row.cells['name']} could be several people. Give a number.")
+    return found[0] if found else None
 
 
 def _join(entry: _Entry, row: Row) -> None:
