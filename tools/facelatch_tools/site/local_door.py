@@ -26,6 +26,8 @@ def pair_here(site: Site, code: str, state: Path) -> None:
     """Call it in the transaction that made the code, so that a failure leaves no door behind."""
     if state.exists() and not _is_ours(state):
         raise FacelatchError(f"{state} belongs to another user. Run Facelatch as that user.")
+    if site.settings.pack is None:  # now, so that a failed download is not passed over
+        site.use_pack(site.pack())
     unit = site.vault.load("unit", Keys.from_code(code).public.id, UnitRecord)
     pair_from(Storage(state), code, lambda _: unit.invitation, "at the site")
     site.doors.store_unit(replace(unit, state_folder=str(state.resolve())))
@@ -69,8 +71,7 @@ def _sync_if_changed(site: Site) -> None:
         }
         if not behind:
             return
-        with suppress(FacelatchError):  # with no models, cards and withdrawals must still go
-            embed_everyone(site)
+        embed_everyone(site)
         for parcel in next_parcels(site, only=behind):
             receipts: list[bytes] = []
             with suppress(FacelatchError):  # the receipt says why

@@ -8,7 +8,10 @@ const MOST_FILES = 500;
 for (const chooser of document.querySelectorAll(".chooser")) {
   const $ = (selector) => chooser.querySelector(selector);
   const say = (text) => ($(".guidance").textContent = text);
-  const show = (reply) => $(".photos").insertAdjacentHTML("beforeend", reply.html ?? "");
+  const show = (reply) => {
+    $(".photos > div")?.remove(); // the last refusal
+    $(".photos").insertAdjacentHTML("beforeend", reply.html ?? "");
+  };
   const video = $("video");
   // The form waits for this before it is sent.
   const queue = (work) => (chooser.working = Promise.resolve(chooser.working).then(work).catch((error) => say(error.message)));
