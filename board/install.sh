@@ -186,8 +186,9 @@ switch_to() {
     mv "$state/log.db" "$state/log-failed-upgrade-$(date +%s).db"
     cp -a "$saved/log.db" "$state"
   fi
-  # An older roster must never be put back over one that a stick has brought meanwhile.
-  if [[ $(journalctl --quiet --since "@$began" --unit 'facelatch-stick@*') != *Applied* ]]; then
+  # An older roster must never be put back over one that a stick, or a site on this machine, may
+  # have brought meanwhile.
+  if ! $with_site && [[ $(journalctl --quiet --since "@$began" --unit 'facelatch-stick@*') != *Applied* ]]; then
     find "$saved" -name '*.bin' -exec cp -a -t "$state" {} +
   fi
   rm -rf "$saved"
