@@ -13,6 +13,8 @@ _TIME = r"(\d{1,2})(?:[:.](\d\d))? ?([ap]m)?"
 _PART = re.compile(rf"[ ,;]*(?P<days>[a-z][a-z,-]*)? ?{_TIME}-{_TIME}[ ,;]*")
 _MAX_LENGTH = 1000
 
+WHOLE_WEEK = "Mon-Sun 00:00-24:00"
+
 
 def parse_hours(text: str) -> tuple[Span, ...]:
     """Raise ValueError, with the cause, for what is not clear."""

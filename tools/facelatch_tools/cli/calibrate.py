@@ -7,11 +7,10 @@ import click
 
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
-from facelatch.errors import FacelatchError
 from facelatch.store.files import write_whole
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.calibration import calibration, raise_threshold, with_photos
+from facelatch_tools.site.calibration import calibration, raise_threshold, require_two_faces
 
 
 @click.command(epilog="Example: facelatch calibrate --raise-to 0.65 --site office")
@@ -24,8 +23,7 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
     from facelatch_tools.report.plots import distances
 
     with open_site(site_folder) as site:
-        if len(with_photos(site)) < 2:
-            raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
+        require_two_faces(site)
         found = calibration(site, pack := site.pack())
         if raise_to is not None:
             raise_threshold(site, pack, found, raise_to)
@@ -33,8 +31,7 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
             note("Each door takes the new threshold at its next sync.")
     write_whole(plot, distances(found))
     for pair, score in found.look_alikes.items():
-        risk = " One could pass for the other." * (pair in found.mix_ups)
-        text = f"{' and '.join(pair)} look alike (score {score:.3g}).{risk}"
+        text = found.sentence_on(pair)
         result({"look_alikes": pair, "score": round(score, 3)}, text, as_json=as_json)
     own = [score for scores in found.own.values() for score in scores]
     reached = sum(score >= found.threshold for score in own)

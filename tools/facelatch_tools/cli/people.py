@@ -26,6 +26,7 @@ from facelatch_tools.site.enrolment import (
     advice_on,
     require_not_removed,
     sources_for_one_person,
+    twin_advice,
 )
 from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.local_door import local_state
@@ -216,7 +217,5 @@ def _enrol(
 def _print_person(site: Site, person: Person, as_json: bool) -> None:
     text = f"Enrolled {person.name} ({counted(person.photos, 'photo')})"
     result(person_row(person, site.names()), text, as_json=as_json)
-    if person.twins:
-        note("A face alone admits neither twin. Give each a card or a PIN.")
-    if advice := advice_on(person):
+    for advice in filter(None, (twin_advice(person), advice_on(person))):
         note(advice)

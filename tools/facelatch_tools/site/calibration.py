@@ -33,9 +33,19 @@ class Calibration:
     def mix_ups(self) -> list[tuple[str, str]]:
         return [pair for pair, score in self.look_alikes.items() if score >= self.threshold]
 
+    def sentence_on(self, pair: tuple[str, str]) -> str:
+        score = self.look_alikes[pair]
+        risk = " One could pass for the other." * (score >= self.threshold)
+        return f"{' and '.join(pair)} look alike (score {score:.3g}).{risk}"
+
 
 def with_photos(site: Site) -> list[Person]:
     return [person for person in site.people.all() if person.photos]
+
+
+def require_two_faces(site: Site) -> None:
+    if len(with_photos(site)) < 2:
+        raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
 
 
 def calibration(site: Site, pack: Pack) -> Calibration:

@@ -7,7 +7,7 @@ from datetime import date, datetime, time, timedelta
 
 from facelatch.core.cards import parse_card
 from facelatch.core.events import Expression
-from facelatch.core.hours import format_hours, parse_hours
+from facelatch.core.hours import WHOLE_WEEK, format_hours, parse_hours
 from facelatch.core.needs import format_needs, parse_needs
 from facelatch.errors import FacelatchError
 from facelatch.store.pins import hash_pin
@@ -111,7 +111,7 @@ def read_hours(site: Site, text: str) -> Hours:
 
 def read_open_periods(site: Site, text: str) -> str:
     hours = read_hours(site, "never" if text.strip().casefold() == "none" else text)
-    return "Mon-Sun 00:00-24:00" if hours is None else hours
+    return WHOLE_WEEK if hours is None else hours
 
 
 def _cards(text: str) -> frozenset[int]:

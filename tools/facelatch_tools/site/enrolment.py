@@ -106,6 +106,10 @@ class Answers:
     """The face is too like an enrolled one to tell apart, so neither may get in by face alone."""
 
 
+def twin_advice(person: Person) -> str | None:
+    return "A face alone admits neither twin. Give each a card or a PIN." if person.twins else None
+
+
 def advice_on(person: Person) -> str | None:
     """The figures are from LFW (docs/recognition.md)."""
     if person.photos != 1:

@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from facelatch.core.access import DAY_MIN, Span
-from facelatch.core.hours import format_hours, stored_hours
+from facelatch.core.hours import WHOLE_WEEK, format_hours, stored_hours
 
 DAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
-_ALWAYS = "Mon-Sun 00:00-24:00"
 
 
 class Block(NamedTuple):
@@ -52,7 +51,7 @@ def with_drawn(hours: str | None, days: range, start_min: int, end_min: int) -> 
 
 
 def _spans(hours: str | None) -> tuple[Span, ...]:
-    return stored_hours(_ALWAYS if hours is None else hours)
+    return stored_hours(WHOLE_WEEK if hours is None else hours)
 
 
 def _text(spans: Iterable[Span]) -> str:

@@ -86,6 +86,10 @@ class Workspace:
     def running_jobs(self) -> list[Job]:
         return [job for job in self.jobs.values() if job.messages is None]
 
+    def require_no_jobs(self) -> None:
+        if self.running_jobs():
+            raise FacelatchError("Other work is still running. Wait for it to end.")
+
     @staticmethod
     def enrolment(site: Site) -> Enrolment:
         return site.remembered(

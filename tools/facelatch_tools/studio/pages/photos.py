@@ -10,6 +10,7 @@ from facelatch_tools.site.enrolment import (
     Answers,
     Photo,
     advice_on,
+    twin_advice,
 )
 from facelatch_tools.site.local_door import local_state
 from facelatch_tools.site.photos import decode_photo
@@ -88,6 +89,6 @@ def enrol(site: Site, person: Person, photos: list[Photo]) -> Reply:
     person = workspace.enrolment(site).enrol(person.id, photos, answers)
     for id_ in request.form.getlist("photos"):
         workspace.held.photos.pop(id_, None)
-    twins = "A face alone admits neither twin. Give each a card or a PIN." if person.twins else None
+    advice = warnings([advice_on(person), twin_advice(person)])
     address = url_for("person.person", id_=person.id)
-    return go(address, f"{person.name} has been enrolled.", *warnings([advice_on(person), twins]))
+    return go(address, f"{person.name} has been enrolled.", *advice)

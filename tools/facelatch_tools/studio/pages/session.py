@@ -42,8 +42,7 @@ def lock() -> Reply:
 
 @pages.post("/restore")
 def restore() -> Reply:
-    if workspace.running_jobs():
-        raise FacelatchError("Other work is still running. Wait for it to end.")
+    workspace.require_no_jobs()
     if not (file := next(iter(uploaded("backup").values()), None)):
         raise FacelatchError("Choose the backup file.")
     workspace.folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from facelatch_tools.site.calibration import (
     calibration,
     raise_threshold,
     require_no_new_mix_ups,
-    with_photos,
+    require_two_faces,
 )
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted
@@ -55,8 +55,7 @@ def backup() -> Reply:
 
 @pages.post("/settings/passphrase")
 def passphrase() -> Reply:
-    if workspace.running_jobs():
-        raise FacelatchError("Other work is still running. Wait for it to end.")
+    workspace.require_no_jobs()
     workspace.unlock(request.form["passphrase"])
     file = workspace.folder / opening.dated_name()
     notes = opening.change_passphrase(open_site(), new_passphrase(), file)
@@ -116,8 +115,7 @@ def _use(site: Site, pack: Pack) -> None:
 
 @pages.post("/settings/look-alikes")
 def look_alikes() -> Reply:
-    if len(with_photos(open_site())) < 2:
-        raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
+    require_two_faces(open_site())
     try:
         raise_to = float(typed("threshold").replace(",", ".")) if typed("threshold") else None
     except ValueError as error:
@@ -128,9 +126,8 @@ def look_alikes() -> Reply:
         if raise_to is not None:
             raise_threshold(site, pack, found, raise_to)
         pairs = warnings(
-            f"{' and '.join(pair)} look alike (score {score:.3g})."
-            + " One could pass for the other. Mark them as twins." * (pair in found.mix_ups)
-            for pair, score in found.look_alikes.items()
+            found.sentence_on(pair) + " Mark them as twins." * (pair in found.mix_ups)
+            for pair in found.look_alikes
         )
         text = f"The threshold is {raise_to or found.threshold:.3g}."
         return [Message(text if pairs else f"Nobody here looks like anyone else. {text}"), *pairs]
