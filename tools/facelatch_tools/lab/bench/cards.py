@@ -4,8 +4,10 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
-from queue import Queue
+from queue import Empty, Queue
 from statistics import median
 from typing import Any
 
@@ -14,6 +16,7 @@ from gpiozero.pins.mock import MockFactory
 from facelatch.core.cards import frame_of_card
 from facelatch.core.events import Event, RelayChange, StateChange
 from facelatch.devices.camera import Playback
+from facelatch.devices.wiegand import QUIET_S
 from facelatch.devices.wiring import Wiring
 from facelatch.frame import Frame
 from facelatch.maintenance.stick_sync import sync_stick
@@ -48,8 +51,8 @@ def cards(pack: Pack, frames: Iterable[Frame], size: int) -> Iterator[Row]:
                 _next(events, StateChange)
                 waits_ms = []
                 for number in range(_ROUNDS):
-                    sent_t = _send(pins, frame_of_card(size - number % size, 26) or "")
-                    waits_ms.append((_next(events, RelayChange).t - sent_t) * 1000)
+                    bits = frame_of_card(size - number % size, 26) or ""
+                    waits_ms.append(_ms_to_unlock(pins, events, bits))
                     _next(events, RelayChange)
             finally:
                 service.stop()
@@ -62,17 +65,27 @@ def cards(pack: Pack, frames: Iterable[Frame], size: int) -> Iterator[Row]:
     }
 
 
-def _send(pins: Any, bits: str) -> float:
-    """Return when the last bit began."""
+def _ms_to_unlock(pins: Any, events: "Queue[Event]", bits: str) -> float:
+    """A busy machine may hold this thread up in mid-frame. That frame is then sent again."""
+    while True:
+        times = [*_send(pins, bits), time.monotonic()]
+        if max(later - t for t, later in pairwise(times)) < QUIET_S / 2:
+            return (_next(events, RelayChange).t - times[-2]) * 1000
+        with suppress(Empty):
+            return (_next(events, RelayChange, 2).t - times[-2]) * 1000
+
+
+def _send(pins: Any, bits: str) -> Iterator[float]:
+    """Give the time at which each bit began."""
     for bit in bits:
         time.sleep(_BIT_S)
-        sent_t, line = time.monotonic(), pins.pin(_LINES[int(bit)])
-        line.drive_low()
+        yield time.monotonic()
+        (line := pins.pin(_LINES[int(bit)])).drive_low()
         line.drive_high()
-    return sent_t
 
 
-def _next(events: "Queue[Event]", kind: type[Event]) -> Event:
-    while not isinstance(event := events.get(timeout=30), kind):
+def _next(events: "Queue[Event]", kind: type[Event], wait_s: float = 30) -> Event:
+    give_up_t = time.monotonic() + wait_s
+    while not isinstance(event := events.get(timeout=max(0, give_up_t - time.monotonic())), kind):
         pass
     return event
