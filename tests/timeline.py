@@ -66,6 +66,12 @@ class Timeline:
             self.frame(replace(FACE, **changes), match, fresh=fresh, unlocked=unlocked)
         return self
 
+    def glance(self, shape):
+        self.t += 1 / self.fps
+        self._matches[self.t] = MEMBER
+        self.events += self.attempt.observe(Observation(self.t, glanced=True, shape=shape))
+        return self
+
     def blink(self, seconds=0.13, **changes):
         return self.look(seconds, **{"eyes": SHUT, **changes})
 

@@ -8,6 +8,7 @@ from facelatch_tools.lab.bench import liveness, measures
 from facelatch_tools.lab.bench.attempts import Cast, play
 from facelatch_tools.lab.bench.challenge import TRIALS, challenge
 from facelatch_tools.lab.bench.recognition import children, recognition
+from facelatch_tools.lab.inspection import blinks_at_the_door
 from facelatch_tools.lab.simulator.conditions import Conditions
 from facelatch_tools.lab.simulator.heads import ScannedHeads
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, NEVER_BLINKING, Take
@@ -72,8 +73,8 @@ def test_real_eyes_that_stay_down_do_not_blink_in_the_worst_noise(cast, kind):
 
 
 def test_zju_blinks_are_found(networks, data):
-    full, slow = measures.blinks(networks, data / "blink-zju")
-    assert full["found"].share >= 0.97
+    full, slow = measures.blinks(networks, data / "blink-zju", blinks_at_the_door)
+    assert full["found"].share >= 0.96
     assert full["extra"].share <= 0.03
     assert slow["found"].share >= 0.9
 

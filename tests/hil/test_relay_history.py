@@ -1,5 +1,8 @@
 """The relay's pin from start-up to shutdown, in replays on the real models."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from facelatch.running.replay import Replay
@@ -73,7 +76,10 @@ def test_a_model_that_fails_mid_attempt_denies(model, visit, networks, roster, m
         yield from visit[:20]
         broken, run = getattr(networks, model).network, Network.__call__
         monkeypatch.setattr(Network, "__call__", lambda n, p: 1 / 0 if n is broken else run(n, p))
-        yield from visit[20:]
+        yield from (stepped_aside(frame) for frame in visit[20:])  # which calls for Face Mesh
+
+    def stepped_aside(frame):
+        return replace(frame, color=np.roll(frame.color, 15, 1), depth=np.roll(frame.depth, 15, 1))
 
     rows, levels = replay(frames(), networks, roster)
     assert (of_kind(rows, "denied", "reason"), levels) == (["fault"], LOCKED_THROUGHOUT)

@@ -1,7 +1,8 @@
 """The door skips work that it can spare, and no check with it."""
 
+import threading
 from dataclasses import replace
-from itertools import islice
+from itertools import count, islice
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +13,7 @@ from facelatch.store.config import Config
 from facelatch.vision.detectors import YuNet
 from facelatch.vision.embedder import Embedder
 from facelatch_tools.lab.bench.attempts import play
+from facelatch_tools.lab.inspection import blinks_in_every_frame
 from rig import empty_doorway
 
 
@@ -24,6 +26,7 @@ def test_the_door_opens_on_the_frame_of_reopening_for_one_more_embedding(network
     with counting(Embedder, "embed") as embed:
 
         def watch(step):
+            networks.embedder_thread.submit(int).result()  # so all before it are done
             counts.append(embed.call_count)
             steps.append(step)
 
@@ -31,17 +34,44 @@ def test_the_door_opens_on_the_frame_of_reopening_for_one_more_embedding(network
     last = next(
         n for n, step in enumerate(steps) if any(isinstance(e, Identified) for e in step.events)
     )
-    assert counts[0] == 0 < counts[last // 2]
-    assert np.diff(counts).max() == counts[last] - counts[last - 1] == 1
-    before, at_last = (step.seen.face.eyes.left for step in steps[last - 1 : last + 1])
-    assert before < 0.9 * at_last
+    assert (counts[0], counts[last] - counts[last - 1]) == (0, 1)
+    assert [steps[last].frame.t] == list(blinks_in_every_frame(visit, networks))
+
+
+def test_a_slow_embedder_holds_up_no_frame_before_the_last(networks, roster, visit):
+    replay, may_embed = Replay(networks, roster, Config()), threading.Event()
+    (reopened_t,) = blinks_in_every_frame(visit, networks)
+    waited = networks.embedder_thread.submit(may_embed.wait, 60)
+
+    def frames():
+        yield from (frame for frame in visit if frame.t < reopened_t)
+        may_embed.set()
+        yield from (frame for frame in visit if frame.t >= reopened_t)
+
+    assert [event.person for event in replay.play(frames()) if event.name == "granted"] == [
+        "Collins"
+    ]
+    assert waited.result()
+
+
+def test_a_flat_picture_in_the_frames_that_are_passed_over_is_noticed(networks, roster, visit):
+    steps = []
+    list(Replay(networks, roster, Config()).play(visit, steps.append))
+    passed_over = [step.frame for step in steps if step.seen.shape and step.frame.t > 1][-2:]
+    rng = np.random.default_rng(0)
+    frames = [
+        replace(frame, depth=rng.integers(480, 483, frame.depth.shape, np.uint16))
+        if frame in passed_over
+        else frame
+        for frame in visit
+    ]
+    assert play(frames, networks, roster, Config()).endings == ["wrong_shape"]
 
 
 def test_a_gap_of_half_a_second_after_a_glance_is_ordinary(networks, roster, visit):
     steps = []
     list(Replay(networks, roster, Config()).play(visit, steps.append))
-    glance = next(n for n, step in enumerate(steps) if step.seen.glanced) + 1
-    assert steps[glance].seen.glanced
+    glance = next(n for n in count() if steps[n].seen.glanced and steps[n + 1].seen.glanced)
     later_s = 0.49 - (visit[glance + 1].t - visit[glance].t)
     frames = visit[: glance + 1] + [replace(f, t=f.t + later_s) for f in visit[glance + 1 :]]
     events = list(Replay(networks, roster, Config()).play(frames))

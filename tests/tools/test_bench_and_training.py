@@ -1,7 +1,5 @@
 import time
 from dataclasses import replace
-from functools import partial
-from itertools import count
 
 import cv2
 import numpy as np
@@ -10,7 +8,7 @@ import pytest
 from facelatch.vision.detectors import Hog
 from facelatch.vision.shape import ShapeModel
 from facelatch_tools.lab import samples
-from facelatch_tools.lab.bench.attempts import dropping
+from facelatch_tools.lab.bench.slow_board import SlowBoard
 from facelatch_tools.lab.methods.gradients import gradients
 from facelatch_tools.lab.simulator.heads import sculpted_head
 from facelatch_tools.lab.tables import Rate
@@ -35,14 +33,38 @@ def test_the_speed_benchmark_needs_no_peers_and_no_recording(facelatch):
     rows = facelatch("bench", "speed", "--json").rows
     runs = {row["stage"]: row["runs"] for row in rows if "stage" in row}
     assert runs["detect"] == runs["match"] == 1
-    assert runs["depth"] < runs["whole frame"] / 2
+    assert runs["mesh"] < runs["one eye"] < runs["whole frame"]
     assert [row["peak_mb"] < 250 for row in rows if "peak_mb" in row] == [True, True]
 
 
-def test_a_slow_reader_gets_the_newest_frame_whenever_it_is_ready(visit, monkeypatch):
-    monkeypatch.setattr(time, "thread_time", partial(next, count(step=0.011)))
-    frames = (replace(visit[0], t=number / 30) for number in range(11))
-    assert [round(frame.t * 30) for frame in dropping(frames, 10)] == [0, 3, 6, 9, 10]
+@pytest.fixture
+def cpu(monkeypatch):
+    """A CPU clock that moves only when it is told to."""
+    spent_s = []
+    monkeypatch.setattr(time, "thread_time", lambda: sum(spent_s))
+    return spent_s.append
+
+
+def test_a_slow_board_catches_up_after_a_short_delay_and_drops_frames_after_a_long_one(visit, cpu):
+    board, taken = SlowBoard(10), []
+    for frame in board.frames(replace(visit[0], t=number / 30) for number in range(24)):
+        taken.append(round(frame.t * 30))
+        cpu({0: 0.015, 10: 0.031}.get(taken[-1], 0.001))
+        board.charge()
+    assert taken == [*range(11), *range(14, 24)]
+
+
+def test_a_slow_board_waits_for_another_core_only_when_it_needs_the_result(visit, networks, cpu):
+    board = SlowBoard(10)
+    here = board.running(networks)
+    next(board.frames(visit))
+    embeddings = [here.embedder_thread.submit(cpu, 0.01) for _ in range(2)]
+    eyes = here.eyelid_thread.submit(cpu, 0.003)
+    cpu(0.002)
+    eyes.result()
+    assert board.t == pytest.approx(0.03)
+    embeddings[1].result()
+    assert board.t == pytest.approx(0.2)
 
 
 def test_the_simulators_noise_is_like_a_real_d435s(facelatch, data):

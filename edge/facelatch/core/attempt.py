@@ -80,6 +80,7 @@ class Attempt:
         self._evidence: Evidence | None = None
         self._events: list[Event] = []
         self._t = self._since_t = self._face_t = self._presence_t = self._guessed_t = float("-inf")
+        self._only_glanced = False
         self._prompt: Prompt | None = None
         self._visit: Visit | None = None
         self._cover: Hint | None = None
@@ -89,16 +90,12 @@ class Attempt:
     @property
     def needs(self) -> Needs:
         if self._evidence:
-            needs, evidence = Needs.FACE | Needs.EYES | Needs.DEPTH, self._evidence
-            if evidence and evidence.challenge:
-                return needs | Needs.MOUTH
-            at_rest = self.state is State.BLINK and evidence and evidence.at_rest
-            return needs | Needs.GLANCE if at_rest else needs
+            return self._evidence.needs
         if self.state in (State.RECOGNIZE, State.IDENTIFIED, State.UNLOCK, State.DENIED):
             return Needs.FACE | Needs.GLANCE
         if self.state is State.IDLE:
-            return Needs.PRESENCE
-        return Needs.PRESENCE | Needs.FACE | Needs.NEAREST
+            return Needs.PRESENCE | Needs.GATE
+        return Needs.PRESENCE | Needs.GATE | Needs.FACE | Needs.NEAREST
 
     @property
     def wants_a_guess(self) -> bool:
@@ -111,7 +108,7 @@ class Attempt:
     def frames_to_embed_early(self) -> tuple[float, ...]:
         """Times of frames to embed early, so that matching adds no delay after the blink."""
         waiting = self.state is State.BLINK and self._evidence
-        return tuple(t for t in waiting.frames_to_embed_early() if t < self._t) if waiting else ()
+        return waiting.frames_to_embed_early() if waiting else ()
 
     @property
     def match_frames(self) -> MatchFrames | None:
@@ -121,9 +118,9 @@ class Attempt:
 
     def observe(self, seen: Observation, *, engaged: bool = False) -> list[Event]:
         """Take one frame's observation, and whether the door is unlocked or awaits a proof."""
-        if not seen.t > self._t:
+        if not (seen.t > self._t or (seen.t == self._t and self._only_glanced)):
             return []  # from the past, so it says nothing about who is there now
-        self._t = seen.t
+        self._t, self._only_glanced = seen.t, seen.glanced
         face = seen.face if seen.fresh else None
         gone = seen.t - self._face_t > MAX_GAP_S
         obscured = seen.fresh and seen.obscured and self.state not in _GATHERING
@@ -132,10 +129,10 @@ class Attempt:
         self._follow_visit(face)
         if seen.fresh and (seen.presence or face):
             self._presence_t = seen.t
+            if self.state is State.IDLE:
+                self._go(Cause.PRESENCE)
 
         match self.state:
-            case State.IDLE if self._presence_t == seen.t:
-                self._go(Cause.PRESENCE)
             case State.DETECT if face or obscured:
                 self._go(Cause.FACE)
                 self._gate(face)
@@ -149,6 +146,9 @@ class Attempt:
                 self._go(Cause.LOST)
             case State.DEPTH | State.BLINK if face:
                 self._gather(face)
+            case State.DEPTH | State.BLINK if seen.fresh and seen.shape and self._evidence:
+                self._evidence.add_depth(seen.t, seen.shape)
+                self._judge_depth(self._evidence)
             case State.RECOGNIZE if self._evidence:  # the matches never came
                 self._deny(Reason.FAULT)
             case State.UNLOCK | State.IDENTIFIED if engaged:
@@ -222,9 +222,9 @@ class Attempt:
         else:
             self._go(Cause.PASS)
             self._evidence, self._uncovered_t = Evidence(face.track), self._t
-            self._cover = face.cover
             if face.cover:  # now, as a mask may fail the depth check before anything else is asked
                 self._ask(face.cover)
+            self._gather(face)
 
     def _gather(self, face: Face) -> None:
         evidence = self._evidence
@@ -238,6 +238,11 @@ class Attempt:
         self._cover = face.cover or evidence.eyes_hint
         if not self._cover:
             self._uncovered_t = self._t
+        self._judge_depth(evidence)
+        if self.state is State.BLINK:
+            self._await_action(evidence)
+
+    def _judge_depth(self, evidence: Evidence) -> None:
         if not evidence.enough_for_depth:
             return
         if fault := evidence.recent_depth_fault():
@@ -245,8 +250,6 @@ class Attempt:
         elif self.state is State.DEPTH:
             self._go(Cause.PASS)
             self._ask(self._cover or Hint.BLINK)
-        else:
-            self._await_action(evidence)
 
     def _await_action(self, evidence: Evidence) -> None:
         fault = evidence.settle_blink()

@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from statistics import median, median_high
 
 from facelatch.core.jitter import jitter
-from facelatch.core.observations import Eyes
+from facelatch.core.observations import Eyes, Needs
 
 # Of `Eyes.opening`. Narrow eyes read 0.2 when open, and bare shut ones about 0.07.
 MIN_OPEN = 0.15
@@ -29,7 +29,7 @@ MIN_OPEN = 0.15
 CLOSED = 0.82
 EACH_CLOSED = 0.92
 REOPENED = 0.85
-_RISE = 0.1  # from the deepest point, to count as reopening
+_WIDER = 1.15  # beyond this, what was taken for the open eye was not
 
 _DIP_OVER_JITTER = 2.5
 # Noise takes the change in a still face's eyes to 1.7 times either of these. A blink's is about 8.
@@ -77,16 +77,20 @@ class BlinkWatch:
 
     @property
     def wide_open(self) -> bool:
-        """Whether the eyes are fully open, and have been seen often enough to judge a blink."""
-        return len(self._open) >= _BASELINE_FRAMES and (self.opening or 0) >= EACH_CLOSED
+        """Whether the eyes are as open as usual, and have been seen enough to judge a blink."""
+        as_usual = EACH_CLOSED <= (self.opening or 0) <= _WIDER
+        return len(self._open) >= _BASELINE_FRAMES and as_usual
+
+    @property
+    def needs(self) -> Needs:
+        """Every frame is needed until the open eyes are known, and while they are half open."""
+        if self.closure:
+            return Needs.EYES | Needs.GLANCE | Needs.MID_BLINK
+        return Needs.EYES | Needs.GLANCE if self.wide_open else Needs.EYES
 
     @property
     def truly_open(self) -> bool:
         return bool(self._open and not self.closure and self._usual_opening() >= MIN_OPEN)
-
-    @property
-    def reopening(self) -> bool:
-        return bool(self.closure and (self.opening or 0) > self.closure.deepest + _RISE)
 
     def see(self, t: float, eyes: Eyes) -> Blink | None:
         """Take a reading. Return a blink on the frame that completes one."""

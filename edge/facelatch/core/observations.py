@@ -13,14 +13,21 @@ class Needs(Flag):
     """Vision computes only what the attempt's state needs."""
 
     PRESENCE = auto()
+    """If there is any, a face is looked for in the same frame."""
     FACE = auto()
     NEAREST = auto()
     """No evidence has been gathered, so a nearer face may take the place of the followed one."""
+    GATE = auto()
+    """If the face passes the gate, its eyes are wanted from the same frame."""
     EYES = auto()
+    """Depth is always measured with them."""
     DEPTH = auto()
+    """From every frame, even one that is only glanced at."""
     MOUTH = auto()
     GLANCE = auto()
-    """Nothing is under way, so not every frame need be measured. See `Observation.glanced`."""
+    """Not every frame need be measured. See `Observation.glanced`."""
+    MID_BLINK = auto()
+    """The eyes were shut when they were last measured."""
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,9 @@ class Observation:
     presence: bool = False
     face: Face | None = None
     glanced: bool = False
-    """The face was not measured. If its eyes were needed, one was seen not to have moved."""
+    """The face was not measured. The same frame may be observed once more, in full."""
+    shape: Shape | None = None
+    """The depth of a face that was only glanced at, and had changed in nothing but its eyes."""
     obscured: bool = False
     """A life-sized face is near, but too little of it shows for it to be measured."""
 

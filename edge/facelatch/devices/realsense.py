@@ -14,6 +14,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from facelatch.devices.backlog import with_backlog
 from facelatch.devices.camera import Region
 from facelatch.devices.interlock import Interlock
 from facelatch.errors import FacelatchError
@@ -47,7 +48,8 @@ class D435:
         wide: bool = False,
         interlock: Interlock | None = None,
     ) -> None:
-        """With `lend`, frames are neither aligned nor copied, and only a few may be kept.
+        """With `lend`, frames are neither aligned nor copied, and only a few may be kept. The last
+        few wait for a reader who is busy, where otherwise only the newest does.
 
         `wide` is for a camera on its side, to see both the tall and the seated. With an
         `interlock`, a method raises `RelayIsOnError` in place of a call that could hold the GIL.
@@ -76,8 +78,9 @@ class D435:
             pipeline = self._start(rs)
             try:
                 pairs = _Pairs(rs)
-                frames = self._newest(pipeline, pairs, pairs.lent if self._lend else pairs.aligned)
-                yield from islice(frames, self._warm_up, None)
+                convert = pairs.lent if self._lend else pairs.aligned
+                frames = islice(self._newest(pipeline, pairs, convert), self._warm_up, None)
+                yield from with_backlog(frames) if self._lend else frames
             finally:
                 pipeline.stop()  # which gives up the GIL, as waiting for frames does
         except RuntimeError as error:

@@ -82,20 +82,21 @@ class FacePipeline:
         self._inbox.put(*self.attempt.end_visit())
 
     def _look(self, step: Step) -> None:
-        attempt, crops = self.attempt, self.observer.crops
-        step.seen = self.observer.observe(step.frame, attempt.needs)
-        status = self._inbox.status
-        engaged = status.relock_t is not None or status.wanted in (
-            Hint.ENTER_PIN,
-            Hint.PRESENT_CARD,
-        )
-        step.events += attempt.observe(step.seen, engaged=engaged)
+        if earlier := self.observer.look_back(step.frame, self.attempt.needs):
+            self._judge(step, earlier)
+        step.seen = self.observer.observe(step.frame, self.attempt.needs)
+        self._judge(step, step.seen)
+
+    def _judge(self, step: Step, seen: Observation) -> None:
+        attempt, crops, status = self.attempt, self.observer.crops, self._inbox.status
+        awaits_a_proof = status.wanted in (Hint.ENTER_PIN, Hint.PRESENT_CARD)
+        step.events += attempt.observe(seen, engaged=status.relock_t is not None or awaits_a_proof)
         if frames := attempt.match_frames:
             times = (*frames.named, frames.midway)
-            matches = self._matcher.match([crops.embedding(t) for t in times])
+            matches = self._matcher.match(crops.embeddings(*times))
             step.matches = dict(zip(times, matches, strict=True))
             step.events += attempt.recognize(matches[:-1], matches[-1])
-        elif attempt.wants_a_guess and step.seen.face:
-            attempt.guess(self._matcher.match([crops.embedding(step.frame.t)])[0])
+        elif attempt.wants_a_guess and seen.face:
+            attempt.guess(self._matcher.match(crops.embeddings(seen.t))[0])
         else:
             crops.get_ready(attempt.frames_to_embed_early)

@@ -56,20 +56,25 @@ class EyeChange:
         self._open: deque[tuple[float, float, Array]] = deque(maxlen=_REFERENCE_FRAMES)
         """The time, the lids' opening and the patch, for each frame of the reference."""
         self._reference: _Reference | None = None
+        self._last: Array = np.empty(0)
 
-    def measure(self, t: float, picture: Picture, landmarks: Landmarks, opening: float) -> Change:
+    def measure(self, t: float, picture: Picture, landmarks: Landmarks) -> Change:
         if self._open and t - self._open[-1][0] > MAX_CLOSED_S + _REFERENCE_EVERY_S:
             self._open.clear()  # this is how the eyes look now
         placement = warp.similarity(_EYE_CENTRES, landmarks.five[:2])
-        patch, change = _patch(picture, placement), Change(0.0, 0.0, 1.0)
-        if self._open and self._reference:
-            patch = _patch(picture, placement @ self._reference.realignment(patch))
-            left, right, *around = self._reference.unexplained(patch)
-            change = Change(min(left, right), max(around), _detail(patch) / self._reference.detail)
+        self._last = _patch(picture, placement)
+        if not self._open:
+            return Change(0.0, 0.0, 1.0)
+        self._reference = self._reference or _Reference([patch for _, _, patch in self._open])
+        self._last = patch = _patch(picture, placement @ self._reference.realignment(self._last))
+        left, right, *around = self._reference.unexplained(patch)
+        return Change(min(left, right), max(around), _detail(patch) / self._reference.detail)
+
+    def remember(self, t: float, opening: float) -> None:
+        """Add the frame that was last measured to the reference, if its lids were open."""
         if not self._open or self._is_due(t, opening):
-            self._open.append((t, opening, patch))
-            self._reference = _Reference([patch for _, _, patch in self._open])
-        return change
+            self._open.append((t, opening, self._last))
+            self._reference = None
 
     def _is_due(self, t: float, opening: float) -> bool:
         usual = median(past for _, past, _ in self._open)
@@ -80,7 +85,8 @@ class _Reference:
     """The open eyes, and each small way in which a picture of them can change while they do not."""
 
     def __init__(self, patches: list[Array]) -> None:
-        self._patch = patch = np.sort(patches, axis=0)[len(patches) // 2]
+        a, b, c = patches[0], patches[len(patches) // 2], patches[-1]
+        self._patch = patch = np.clip(b, np.minimum(a, c), np.maximum(a, c))  # their median
         self.detail = _detail(patch)
         across, down, *blurs = (
             cv2.Sobel(patch, -1, dx, dy, ksize=1, scale=0.5)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ class Network:
         self._spec, model = spec, pack.read(spec.file)
         self.run = _load_tflite(model) if spec.file.endswith(".tflite") else _load_onnx(model, gpu)
         """The runtime alone."""
+        self._in_use = threading.Lock()  # LiteRT keeps its input and output between calls
 
     def __call__(self, picture: Picture) -> list[Array]:
         if self._spec.channels == "rgb":
@@ -38,7 +40,8 @@ class Network:
         pixels *= self._spec.scale
         if self._spec.offset:
             pixels += self._spec.offset
-        outputs = self.run(pixels[np.newaxis])
+        with self._in_use:
+            outputs = self.run(pixels[np.newaxis])
         if not all(math.isfinite(output.sum()) for output in outputs):
             raise FloatingPointError(f"{self._spec.file} gave a value that is not a number")
         return outputs

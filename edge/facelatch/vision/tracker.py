@@ -61,10 +61,15 @@ class Tracker:
         """A glance has stood in for this frame, so it is not a gap."""
         self._seen_t = t
 
-    def update(self, frame: Frame, needs: Needs, still_s: float = 0) -> Sighting | None:
-        """`still_s` is how long the scene has not changed. The longer, the less it is searched."""
+    def update(
+        self, frame: Frame, needs: Needs, still_s: float = 0, known: Landmarks | None = None
+    ) -> Sighting | None:
+        """`still_s` is how long the scene has not changed. The longer, the less it is searched.
+
+        `known` is where the followed face's landmarks now are, if a glance has found them.
+        """
         last, self.last = self.last, None  # an exception must end the track too
-        followed = last and self._follow(frame, last, needs)
+        followed = last and self._follow(frame, last, needs, known)
         if followed:
             wait_s = _LOOK_AROUND_S if Needs.NEAREST in needs else math.inf
         else:
@@ -74,11 +79,13 @@ class Tracker:
         self.last, self._seen_t = followed, frame.t
         return followed
 
-    def _follow(self, frame: Frame, last: Sighting, needs: Needs) -> Sighting | None:
+    def _follow(
+        self, frame: Frame, last: Sighting, needs: Needs, known: Landmarks | None
+    ) -> Sighting | None:
         if frame.t - self._seen_t > MAX_GAP_S:
             return None
         before = last.landmarks.box
-        landmarks = self._mesh.follow(frame.color, before)
+        landmarks = known or self._mesh.follow(frame.color, before)
         if landmarks is None or not _same_place(before, landmarks.box):
             return None
         look = Look.of(frame.color, landmarks)

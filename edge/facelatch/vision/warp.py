@@ -40,14 +40,16 @@ def to_picture(placement: Array, points: Array) -> Array:
     return moved
 
 
-def cut(picture: Picture, placement: Array, size_px: int, height_px: int = 0) -> Picture:
+def cut(
+    picture: Picture, placement: Array, size_px: int, height_px: int = 0, *, max_samples: int = 8
+) -> Picture:
     """Cut out a patch, square unless it is given a height.
 
-    One that shrinks the picture is cut larger and averaged, to not alias.
+    One that shrinks the picture is cut up to `max_samples` times larger and averaged, to not alias.
     """
     width, height = size_px, height_px or size_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    over = min(8, int(math.hypot(placement[0, 0], placement[1, 0])))
+    over = min(max_samples, int(math.hypot(placement[0, 0], placement[1, 0])))
     if over <= 1:
         return cv2.warpAffine(picture, placement, (width, height), flags=flags)
     step, first = 1 / over, (1 - over) / (2 * over)

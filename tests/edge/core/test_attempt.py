@@ -17,7 +17,20 @@ def test_a_member_looks_blinks_and_is_let_in(fps):
 def test_an_empty_doorway_costs_no_face_work():
     story = Timeline().leave(1)
     assert story.states == []
-    assert story.attempt.needs == Needs.PRESENCE
+    assert story.attempt.needs == Needs.PRESENCE | Needs.GATE
+
+
+@pytest.mark.parametrize(("shape", "decision"), [(HEAD, "member"), (PAPER, "wrong_shape")])
+def test_depth_counts_in_the_frames_of_a_blink_that_are_only_glanced_at(shape, decision):
+    story = Timeline().look().blink(1 / 30).glance(shape).glance(shape).look()
+    assert story.decisions == [decision]
+
+
+def test_a_frame_is_observed_twice_only_if_it_was_glanced_at():
+    shut = replace(FACE, eyes=SHUT)
+    for story, decisions in (Timeline().look().glance(HEAD), ["member"]), (Timeline().look(), []):
+        story.attempt.observe(Observation(story.t, face=shut))
+        assert story.look().decisions == decisions
 
 
 def test_a_passer_by_is_neither_granted_nor_denied():

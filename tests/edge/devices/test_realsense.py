@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import time
 from contextlib import closing
 from itertools import islice, pairwise
 
@@ -9,9 +8,11 @@ import numpy as np
 import pytest
 
 from facelatch.devices import realsense
+from facelatch.devices.backlog import BACKLOG_FRAMES
 from facelatch.devices.sources import open_recording
 from facelatch.errors import FacelatchError
 from facelatch.vision import warp
+from rig import until
 from software_d435 import COLOR_FOCAL_PX, COLOR_OFFSET_MM, SoftwareD435, rs
 
 
@@ -72,20 +73,20 @@ def test_depth_aligned_under_a_face_alone_agrees_with_the_librarys(distance_mm):
     assert np.abs(patches[0] - patches[1]).mean() < 1.5 < patches[0].std() / 5
 
 
-def test_a_lent_frame_is_not_overwritten_and_a_slow_reader_gets_the_newest():
-    camera = SoftwareD435()
-    with (
-        closing(camera.plug_in(warm_up=0, lend=True).frames()) as source,
-        camera.streaming(lambda number: box_scene(camera, number)),
-    ):
-        first = next(source)
-        number = int(first.color[0, 0, 0])
-        for _ in range(40):  # more than the library has buffers for
-            last = next(source)
-        time.sleep(0.5)
-        later = [int(next(source).color[0, 0, 0]) for _ in range(2)]
-    assert (first.color[..., 0] == number).all()
-    assert later[0] - int(last.color[0, 0, 0]) > 5
+def test_a_busy_reader_finds_the_last_frames_waiting_and_its_own_not_overwritten():
+    camera, sent = SoftwareD435(), []
+
+    def scene(number):
+        sent.append(number)
+        return box_scene(camera, number % 256)
+
+    with closing(camera.plug_in(warm_up=0, lend=True).frames()) as source, camera.streaming(scene):
+        held = list(islice(source, 3))  # as many as vision holds
+        numbers, busy_from = [int(frame.color[0, 0, 0]) for frame in held], len(sent)
+        until(lambda: len(sent) > busy_from + 40)  # more than the library has buffers for
+        waiting, newest = int(next(source).color[0, 0, 0]), sent[-1]
+    assert all((frame.color[..., 0] == n).all() for frame, n in zip(held, numbers, strict=True))
+    assert busy_from + 16 < waiting <= newest - (BACKLOG_FRAMES - 1)
 
 
 def test_a_stalled_stream_does_not_pass_for_a_live_one(monkeypatch):

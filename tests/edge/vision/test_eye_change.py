@@ -12,7 +12,9 @@ def change(shot, picture, noise=0):
 
     def see(t, picture):
         noisy = np.clip(picture + rng.normal(0, noise, picture.shape), 0, 255).astype(np.uint8)
-        return watch.measure(t, noisy, shot.landmarks, 0.3)
+        change = watch.measure(t, noisy, shot.landmarks)
+        watch.remember(t, 0.3)
+        return change
 
     return [see(t / 10, shot.picture) for t in range(3)] and see(0.33, picture)
 

@@ -73,18 +73,20 @@ def test_light_and_focus_reach_the_gate(networks, visit, spoil, hint):
 
 def test_vision_computes_only_what_is_needed(networks, visit):
     observer = Observer(networks, "yunet", print)
-    assert observer.observe(visit[0], Needs.PRESENCE).face is None
-    face = observer.observe(visit[1], Needs.FACE).face
+    face = observer.observe(visit[0], Needs.FACE).face
     assert (face.eyes, face.shape) == (None, None)
+    dark = replace(visit[1], color=visit[1].color // 8)
+    assert observer.observe(dark, Needs.FACE | Needs.GATE).face.eyes is None
+    assert observer.observe(visit[2], Needs.FACE | Needs.GATE).face.eyes
 
 
 def test_no_picture_outlives_the_attempt(networks, visit):
     observer = Observer(networks, "yunet", print)
     observer.observe(visit[0], Needs.FACE | Needs.EYES)
-    assert observer.crops.embedding(visit[0].t).shape == (128,)
+    assert observer.crops.embeddings(visit[0].t)[0].shape == (128,)
     observer.observe(visit[1], Needs.FACE)
     with pytest.raises(KeyError):
-        observer.crops.embedding(visit[0].t)
+        observer.crops.embeddings(visit[0].t)
 
 
 @pytest.mark.parametrize("stuck", ["color", "depth"])
@@ -99,11 +101,3 @@ def test_presence_is_nearness_or_movement(visit):
     far = replace(visit[0], depth=np.full_like(visit[0].depth, 3000))
     moved = replace(far, color=np.roll(far.color, 60, axis=1))
     assert [presence.sense(f) for f in (far, far, visit[0], far, moved)] == [1, 0, 1, 0, 1]
-
-
-def test_a_still_eye_is_only_glanced_at_and_a_closing_one_is_measured(networks, visit):
-    observer = Observer(networks, "yunet", print)
-    needs = Needs.FACE | Needs.EYES | Needs.GLANCE
-    measured = [frame.t for frame in visit if observer.observe(frame, needs).face]
-    assert 6 <= sum(t < 1 for t in measured) <= 10
-    assert {frame.t for frame in visit if 1.09 < frame.t < 1.15} <= set(measured)

@@ -35,6 +35,7 @@ from facelatch_tools.lab.bench.recognition import by_group, children
 from facelatch_tools.lab.bench.recognition import recognition as measure_recognition
 from facelatch_tools.lab.bench.speed import Speed
 from facelatch_tools.lab.bench.sticks import sticks as measure_sticks
+from facelatch_tools.lab.inspection import blinks_at_the_door, blinks_in_every_frame
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED
 from facelatch_tools.lab.simulator.footage import Animator
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED, Take, live
@@ -90,7 +91,7 @@ def recognition(
     "--slowdown",
     type=click.FloatRange(0, 100),
     default=0,
-    help="Drop the frames that would pass while a CPU this many times slower was busy.",
+    help="Model a board with four cores, each this many times slower than this one.",
 )
 @click.option(
     "--condition",
@@ -168,10 +169,12 @@ def liveness(
 
 @bench.command(epilog="Example: facelatch bench blinks blink-zju")
 @click.argument("clips", type=FOLDER)
+@click.option("--every-frame", is_flag=True, help="Measure them all, where the door spares some.")
 @json_option
-def blinks(clips: Path, as_json: bool) -> None:
+def blinks(clips: Path, every_frame: bool, as_json: bool) -> None:
     """Labelled blinks found, and extra ones, in real CLIPS."""
-    print_table(measures.blinks(Networks(default_pack()), clips), as_json=as_json)
+    find = blinks_in_every_frame if every_frame else blinks_at_the_door
+    print_table(measures.blinks(Networks(default_pack()), clips, find), as_json=as_json)
 
 
 @bench.command(epilog="Example: facelatch bench pose pose-pointing04")

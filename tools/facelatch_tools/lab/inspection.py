@@ -12,6 +12,7 @@ from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks, Observer
+from facelatch.vision.sampler import Sample
 from facelatch.vision.tracker import Sighting
 from facelatch_tools.lab.methods.gradients import Gradients, gradients
 from facelatch_tools.site.portraits import PhotoError, Portraits
@@ -79,6 +80,24 @@ def inspect_stream(
         yield Measures(frame, True, seen.face, observer.sighting.landmarks, watch.opening, blink)
 
 
+def blinks_in_every_frame(frames: Iterable[Frame], networks: Networks) -> Iterator[float]:
+    """When the eyes reopen."""
+    return (measures.frame.t for measures in inspect_stream(frames, networks) if measures.blink)
+
+
+def blinks_at_the_door(frames: Iterable[Frame], networks: Networks) -> Iterator[float]:
+    """The same, from only the frames that the door would measure."""
+    observer, watch, track = Observer(networks, "yunet", lambda _: None), BlinkWatch(), None
+    for frame in frames:
+        for look in observer.look_back, observer.observe:
+            seen = look(frame, Needs.FACE | watch.needs)
+            if seen and seen.face and seen.face.eyes:
+                if seen.face.track != track:
+                    watch, track = BlinkWatch(), seen.face.track
+                if watch.see(seen.t, seen.face.eyes):
+                    yield seen.t
+
+
 def inspect_stills(frames: Iterable[Frame], networks: Networks) -> Iterator[Measures]:
     """Judge each frame alone, finding its face as enrolment would."""
     portraits, observer = Portraits(networks.pack), Observer(networks, "yunet", lambda _: None)
@@ -88,5 +107,5 @@ def inspect_stills(frames: Iterable[Frame], networks: Networks) -> Iterator[Meas
         except PhotoError:
             yield Measures(frame)
             continue
-        sighting = Sighting.first(frame, track, landmarks)
-        yield Measures(frame, True, observer.measure(frame, sighting, _EVERYTHING), landmarks)
+        face = observer.measure(Sample(frame), Sighting.first(frame, track, landmarks), _EVERYTHING)
+        yield Measures(frame, True, face, landmarks)

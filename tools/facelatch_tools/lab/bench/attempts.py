@@ -1,11 +1,9 @@
 """Whole attempts at a simulated door, made from real clips and simulated depth."""
 
-import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +30,7 @@ from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab.bench import datasets
+from facelatch_tools.lab.bench.slow_board import SlowBoard
 from facelatch_tools.lab.methods.gradients import gradients
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, GOOD, any_conditions
 from facelatch_tools.lab.simulator.footage import Animator, Footage, read_video
@@ -50,6 +49,8 @@ _MOUNTED_AT_MM, _FROM_WALL_MM = 1470, (700, 760)  # as docs/hardware.md advises
 class Outcome:
     granted: str | None = None
     granted_t: float | None = None
+    delay_s: float = 0.0
+    """From the frame that won the grant to the grant, on the board that was modelled."""
     gate_t: float | None = None
     """When the gate was first passed."""
     denials: list[str] = field(default_factory=list)
@@ -73,18 +74,21 @@ def play(
     *,
     one_attempt: bool = False,
     actions: Mapping[str, Expression] | None = None,
+    slowdown: float = 0,
 ) -> Outcome:
     """Play until the door opens or locks the face out, or with `one_attempt` first decides."""
     policy = Policy({person: Rules(action=(actions or {}).get(person)) for person in roster.ids})
-    outcome, replay = Outcome(), Replay(networks, roster, config, policy)
+    outcome, board = Outcome(), SlowBoard(slowdown)
+    replay = Replay(board.running(networks), roster, config, policy)
 
     def watch(step: Step) -> None:
+        board.charge()
         sighting = replay.pipeline.observer.sighting if replay.pipeline else None
         if sighting and outcome.gate_t is not None and not outcome.thesis_live:
             slopes = gradients(step.frame, sighting.landmarks)
             outcome.thesis_live = slopes is not None and slopes.live
 
-    for event in replay.play(frames, watch):
+    for event in replay.play(board.frames(frames), watch):
         match event:
             case StateChange(state=State.DEPTH) if outcome.gate_t is None:
                 outcome.gate_t = event.t
@@ -94,20 +98,11 @@ def play(
                 outcome.denials.append(str(event.reason))
             case Grant():
                 outcome.granted, outcome.granted_t = event.person, event.t
+                outcome.delay_s = board.t - event.t
         stuck = outcome.gate_t is None and event.t > _GATE_PATIENCE_S
         if isinstance(event, Grant | PauseChange) or stuck or (one_attempt and outcome.denials):
             break
     return outcome
-
-
-def dropping(frames: Iterable[Frame], slowdown: float) -> Iterator[Frame]:
-    """Give a reader the newest frame whenever it would be ready, were its CPU slower."""
-    ready_t = float("-inf")
-    for frame, following in pairwise(chain(frames, [None])):
-        if frame and not (following and following.t <= ready_t):
-            start_s = time.thread_time()
-            yield frame
-            ready_t = max(ready_t, frame.t) + slowdown * (time.thread_time() - start_s)
 
 
 class Cast:

@@ -16,7 +16,7 @@ from facelatch.store.config import Config
 from facelatch.store.unit import Setup
 from facelatch.terminal import progress
 from facelatch.vision.observer import Networks
-from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, dropping, play
+from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, play
 from facelatch_tools.lab.bench.datasets import blink_spans_s
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED
 from facelatch_tools.lab.tables import Rate, Row
@@ -92,10 +92,11 @@ def members_and_strangers(
     for clip, random in progress(plays, "Members and strangers"):
         member, stranger = (
             play(
-                dropping(cast.visit(clip, random), slowdown),
+                cast.visit(clip, random),
                 cast.networks,
                 cast.roster(without=out),
                 config,
+                slowdown=slowdown,
             )
             for out in ([clip], cast.clips_of(clip))
         )
@@ -113,6 +114,8 @@ def members_and_strangers(
         "on_the_first_blink": Rate.among(needed == 1 for needed in blinks_needed),
         "strangers_let_in": Rate.among(outcome.granted for outcome in strangers),
     }
+    if slowdown and (delays_s := [outcome.delay_s for _, outcome in members if outcome.granted]):
+        yield {"median_ms_to_open": median(delays_s) * 1000, "longest_ms": max(delays_s) * 1000}
 
 
 def recordings_by_kind(folder: Path) -> dict[str, list[Path]]:

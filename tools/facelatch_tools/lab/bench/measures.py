@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,10 @@ from facelatch.terminal import progress
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab.bench import datasets
-from facelatch_tools.lab.inspection import Measures, inspect_stills, inspect_stream
+from facelatch_tools.lab.inspection import (
+    Measures,
+    inspect_stills,
+)
 from facelatch_tools.lab.methods.gradients import gradients
 from facelatch_tools.lab.simulator.d435 import Sensor
 from facelatch_tools.lab.simulator.footage import at_most_fps, read_video
@@ -29,14 +32,15 @@ from facelatch_tools.site.photos import read_photo
 _LABEL_SLACK_S = 0.25
 
 
-def blinks(networks: Networks, folder: Path) -> Iterator[Row]:
+def blinks(
+    networks: Networks, folder: Path, find: Callable[[Iterable[Frame], Networks], Iterable[float]]
+) -> Iterator[Row]:
     for fps in (math.inf, 15):
         labelled = found = extra = 0
         for clip in progress(list(datasets.clips(folder)), "Blinks"):
             spans = datasets.blink_spans_s(clip)
             labelled += len(spans)
-            stream = inspect_stream(_enlarged(at_most_fps(read_video(clip), fps)), networks)
-            for t in (measures.frame.t for measures in stream if measures.blink):
+            for t in find(_enlarged(at_most_fps(read_video(clip), fps)), networks):
                 hits = [s for s in spans if s[0] - _LABEL_SLACK_S <= t <= s[1] + _LABEL_SLACK_S]
                 found, extra = found + bool(hits), extra + (not hits)
                 spans = [span for span in spans if span not in hits[:1]]

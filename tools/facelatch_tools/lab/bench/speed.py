@@ -1,20 +1,24 @@
-"""CPU time on one thread, beside the peers on the same frames.
+"""CPU time over all threads, beside the peers on the same frames.
 
 The contenders take turns, and each figure is the median of a few rounds, as a shared machine has
 busy spells. Decoding a recording is never timed.
 """
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import median
+from itertools import chain, cycle, islice, pairwise, takewhile
+from statistics import fmean, median
 
 import cv2
 import numpy as np
 
-from facelatch.core.blink import BlinkWatch
-from facelatch.core.events import Identified
+from facelatch.core.blink import EACH_CLOSED
+from facelatch.core.events import Grant, Identified, State
+from facelatch.core.evidence import MATCH_WITHIN_S
+from facelatch.devices.camera import Playback
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame, Picture
 from facelatch.running.face_pipeline import Step
@@ -26,11 +30,13 @@ from facelatch.vision.matcher import Matcher
 from facelatch.vision.observer import Networks
 from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
 from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
+from facelatch_tools.lab.inspection import blinks_in_every_frame, inspect_stream
 from facelatch_tools.lab.tables import Row
 from facelatch_tools.site.portraits import Portraits
 
 _ROUNDS = 3
 _EMPTY_FRAMES, _EMPTY_ROUNDS = 1800, 7
+_WAITING_FRAMES, _FEWEST_OPEN_FRAMES = 150, 10
 _LARGE_ROSTER = 10_000
 _DLIB_FRAME = "dlib's HOG and landmarks"
 
@@ -79,27 +85,41 @@ class Speed:
             self._ms[name].append(ms)
         self._ms["attempt's frames"].append(len(attempt))
         self._ms["visit's frames"].append(len(frames))
-        self._ms["latency"].append(self._latency_ms(roster, attempt, steps[: len(attempt)]))
+        self._time_waiting(roster, attempt)
+        self._time_latency(roster, attempt)
         for frame in attempt[::10]:
             face = self._portraits.main_face(frame.color)
             self._faces.append(self._networks.embedder.align(frame.color, face.five))
 
-    def _latency_ms(self, roster: Roster, attempt: Sequence[Frame], steps: list[Step]) -> float:
-        """The last frame's own work, and any wait for it since the eyes reopened."""
-        watch, reopened_t = BlinkWatch(), attempt[0].t
-        for step in steps:
-            if (face := step.seen.face) and face.eyes and watch.see(step.frame.t, face.eyes):
-                reopened_t = step.frame.t
-        work_ms = []
+    def _time_waiting(self, roster: Roster, attempt: Sequence[Frame]) -> None:
+        """A real wait is short, so the frames before the blink are played to and fro."""
+        stream = inspect_stream(attempt, self._networks)
+        before = list(takewhile(lambda measures: (measures.opening or 1) >= EACH_CLOSED, stream))
+        if len(open_eyed := [measures.frame for measures in before]) < _FEWEST_OPEN_FRAMES:
+            return
+        looped = islice(cycle(open_eyed + open_eyed[-2:0:-1]), _WAITING_FRAMES)
+        frames = [replace(frame, t=number / 30) for number, frame in enumerate(looped)]
+        replay, cpu_s = Replay(self._networks, roster, Config()), []
+
+        def watch(_: Step) -> None:
+            if replay.pipeline and replay.pipeline.attempt.state is State.BLINK:
+                cpu_s.append(time.process_time())
+
+        list(replay.play(frames, watch))
+        self._ms["waiting"] += [(b - a) * 1000 for a, b in pairwise(cpu_s)]
+
+    def _time_latency(self, roster: Roster, attempt: Sequence[Frame]) -> None:
+        """By the wall clock, at the camera's pace, from the first frame with open eyes."""
+        reopened_t = max(blinks_in_every_frame(attempt, self._networks), default=attempt[-1].t)
+        if attempt[-1].t - reopened_t > MATCH_WITHIN_S:  # which was an earlier blink
+            reopened_t = attempt[-1].t
         for _ in range(_ROUNDS):
-            replay = Replay(self._networks, roster, Config())
-
-            def frames(replay: Replay = replay) -> Iterator[Frame]:
-                yield from attempt[:-1]
-                work_ms.append(cpu_ms(replay.step, attempt[-1]))
-
-            list(replay.play(frames()))
-        return (attempt[-1].t - reopened_t) * 1000 + median(work_ms)
+            frames = Playback(attempt).frames()
+            first = next(frames)
+            for event in Replay(self._networks, roster, Config()).play(chain([first], frames)):
+                if isinstance(event, Grant):
+                    played_s = time.monotonic() - first.t
+                    self._ms["latency"].append((attempt[0].t + played_s - reopened_t) * 1000)
 
     def _door(self, like: Frame) -> Iterator[Row]:
         total = {name: sum(values) for name, values in self._ms.items()}
@@ -107,6 +127,8 @@ class Speed:
         ours, dlib = total["attempt"] / frames, total["dlib"] / frames if self._dlib else None
         yield _row("A frame of an attempt", ours, _DLIB_FRAME, dlib)
         yield _row("A frame of an attempt", ours, "its bare networks", total["bare"] / frames)
+        if waiting_ms := self._ms["waiting"]:
+            yield _row("A frame of waiting for a blink", fmean(waiting_ms), _DLIB_FRAME, dlib)
         visit_ms = total["visit"] / total["visit's frames"]
         yield _row("A frame of a whole visit", visit_ms, _DLIB_FRAME, dlib)
         nobody = Roster(self._networks.embedder.tag, [], np.empty((0, 0)))

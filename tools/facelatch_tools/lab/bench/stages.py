@@ -15,7 +15,8 @@ from facelatch.vision.appearance import Look
 from facelatch.vision.detectors import YuNet
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.eye_change import EyeChange
-from facelatch.vision.eyelids import Eyelids, Glance
+from facelatch.vision.eyelids import Eyelids
+from facelatch.vision.glance import EyeGlance, FaceGlance
 from facelatch.vision.matcher import Matcher
 from facelatch.vision.mesh import Mesh
 from facelatch.vision.observer import Networks
@@ -29,7 +30,8 @@ _STAGES = {
     "mesh": (Mesh, "follow"),
     "light and focus": (Look, "of"),
     "depth": (ShapeModel, "measure"),
-    "glance": (Glance, "is_unmoved"),
+    "glance at an eye": (EyeGlance, "change"),
+    "glance at the face": (FaceGlance, "follow"),
     "one eye": (Eyelids, "opening"),
     "eye change": (EyeChange, "measure"),
     "embed": (Embedder, "embed"),
@@ -39,9 +41,10 @@ _STAGES = {
 
 
 def cpu_ms(work: Callable[..., object], *given: object) -> float:
-    start_s = time.thread_time()
+    """On all of the process's threads together."""
+    start_s = time.process_time()
     work(*given)
-    return (time.thread_time() - start_s) * 1000
+    return (time.process_time() - start_s) * 1000
 
 
 class Stages:

@@ -110,7 +110,8 @@ class Animator:
         return [shot if shot.t < change_t else replace(after, t=shot.t) for shot in before]
 
     def _shot(self, t: float, picture: Picture, face: Landmarks) -> Shot:
-        return Shot(t, picture, face, sum(self._networks.eyelids.openings(picture, face)) / 2)
+        openings = self._networks.eyelids.openings(picture, face)
+        return Shot(t, picture, face, sum(openings.values()) / 2)
 
 
 def open_eyed(footage: Footage) -> Shot:

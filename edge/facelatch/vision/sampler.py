@@ -1,0 +1,90 @@
+"""Chooses which frames of an attempt are measured, as measuring costs many times a glance.
+
+A blink is proved by its deepest frame and by the one in which the eyes are open again. So while an
+eye is closing, each frame is only kept until the next. When the next is no further from open, the
+kept one was the deepest, and it is measured then. Depth is measured in all of a blink's frames.
+
+A frame is passed over only if one eye has not moved, or if nothing but the eyes has. So a hand, a
+shake or a change of light that reaches the eyes is measured in every frame. However still the face
+is, a frame is measured every `_MEASURE_EVERY_S`.
+"""
+
+from dataclasses import dataclass
+
+from facelatch.core.observations import Needs
+from facelatch.frame import Frame
+from facelatch.vision.glance import EyeGlance, FaceGlance
+from facelatch.vision.mesh import Landmarks
+
+_MEASURE_EVERY_S = 0.19
+_MESH_EVERY_S = 1.0
+# Of `EyeGlance.change`. On the ZJU clips, an eye that is a sixth shut has changed by over 0.05,
+# and 93% of blinks end with under 0.4 of their largest change.
+_MOVED = 0.04
+_MAY_BE_OPEN = 0.4
+_OPEN_AGAIN = 0.06  # three blinks in four end under this, and most frames under it end one
+_DEEPER = 1.3  # than a frame of the same blink that has been measured
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A frame to measure, and how much of the work it needs."""
+
+    frame: Frame
+    landmarks: Landmarks | None = None
+    """Where they are, if Face Mesh need not be asked."""
+    eyes: int = 2
+    """How many to measure. With none, only the depth is."""
+    ends_a_blink: bool = False
+    """Very likely, so that its picture is worth embedding while its eyes are measured."""
+
+
+class Sampler:
+    """Watches one track, from a frame that has been measured."""
+
+    def __init__(self, frame: Frame, landmarks: Landmarks, opening: float) -> None:
+        self._face, self._meshed_t = FaceGlance(frame.color, landmarks), frame.t
+        self._open_eye = self._last_eye = EyeGlance(frame.color, landmarks, opening)
+        self._measured_t = frame.t
+        self._change = self._largest_change = self._measured_change = 0.0
+        """From the open eye: the last frame's, the largest, and the largest that was measured."""
+        self._kept: Sample | None = None
+
+    def measured(self, sample: Sample, landmarks: Landmarks, opening: float) -> None:
+        frame = sample.frame
+        if sample.landmarks is None:
+            self._face, self._meshed_t = FaceGlance(frame.color, landmarks), frame.t
+        self._last_eye = EyeGlance(frame.color, landmarks, opening)
+        self._open_eye.follow(landmarks)
+        self._measured_t, self._measured_change = frame.t, max(self._change, self._measured_change)
+
+    def deepest(self, frame: Frame) -> Sample | None:
+        """The frame before this one, if it was kept and the eye has closed no further since."""
+        kept, self._kept = self._kept, None
+        return kept if kept and self._open_eye.change(frame.color) <= self._largest_change else None
+
+    def choose(self, frame: Frame, needs: Needs) -> Sample | None:
+        mid_blink, may_glance = Needs.MID_BLINK in needs, Needs.GLANCE in needs
+        if not mid_blink and (may_glance or self._last_eye.opening > self._open_eye.opening):
+            self._take_last_eye_as_open()
+        self._change = change = self._open_eye.change(frame.color)
+        closing = change > max(_MOVED, self._largest_change, _DEEPER * self._measured_change)
+        self._largest_change = max(change, self._largest_change)
+        unmoved = not mid_blink and max(change, self._measured_change) <= _MOVED
+        reopened = mid_blink and change <= max(_MOVED, _MAY_BE_OPEN * self._largest_change)
+        due = not may_glance or frame.t - self._measured_t >= _MEASURE_EVERY_S
+        if unmoved and not due and Needs.DEPTH not in needs:
+            return None
+
+        landmarks = self._face.follow(frame.color)
+        recent = frame.t - self._meshed_t < _MESH_EVERY_S
+        ends_a_blink = mid_blink and change <= _OPEN_AGAIN
+        sample = Sample(frame, landmarks if recent else None, 1 if unmoved else 2, ends_a_blink)
+        if due or reopened or landmarks is None:
+            return sample
+        self._kept = sample if closing else None
+        return Sample(frame, landmarks, eyes=0)
+
+    def _take_last_eye_as_open(self) -> None:
+        if self._open_eye is not self._last_eye:
+            self._open_eye, self._largest_change, self._measured_change = self._last_eye, 0.0, 0.0

@@ -1,0 +1,78 @@
+"""A model of a board with four slower cores, for frames that are played as fast as they come.
+
+Vision, the eyelids and the embedder each have a core with a clock of its own. The fourth is left to
+the camera and the pins. All the work is really done in turn on one thread, and the CPU time that it
+takes, times the slowdown, moves its core's clock on. Vision's clock also waits for a result that
+would not be ready, and frames arrive meanwhile in a backlog like the camera's.
+
+The cores are taken not to slow each other, as the GIL and the memory that they share would.
+"""
+
+import copy
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from itertools import chain
+from typing import Any
+
+from facelatch.devices.backlog import BACKLOG_FRAMES
+from facelatch.frame import Frame
+from facelatch.vision.observer import Networks
+
+
+class SlowBoard:
+    """For one visit."""
+
+    def __init__(self, slowdown: float) -> None:
+        self.t = -math.inf
+        """The time on vision's core, on the frames' clock."""
+        self._slowdown, self._cpu_s = slowdown, time.thread_time()
+
+    def running(self, networks: Networks) -> Networks:
+        here = copy.copy(networks)
+        here.eyelid_thread, here.embedder_thread = _Core(self), _Core(self)
+        return here
+
+    def frames(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Those that vision would get. Call `charge` as soon as it has done with each."""
+        backlog = deque[Frame](maxlen=BACKLOG_FRAMES)
+        for arriving in chain(frames, [None]):
+            while backlog and not (arriving and arriving.t <= self.t):
+                self.lap_s()  # making the frames is not the board's work
+                self.t = max(self.t, backlog[0].t)
+                yield backlog.popleft()
+            backlog += [arriving] if arriving else []
+
+    def charge(self) -> None:
+        self.t += self.lap_s()
+
+    def lap_s(self) -> float:
+        """How long the board would take over all that was done since this was last asked."""
+        before_s, self._cpu_s = self._cpu_s, time.thread_time()
+        return self._slowdown * (self._cpu_s - before_s)
+
+
+class _Core(Executor):
+    def __init__(self, board: SlowBoard) -> None:
+        self._board, self._free_t = board, -math.inf
+
+    def submit(self, work: Callable[..., Any], /, *given: Any, **named: Any) -> Future[Any]:
+        board = self._board
+        board.charge()
+        result = work(*given, **named)
+        self._free_t = max(self._free_t, board.t) + board.lap_s()
+        return _Result(board, self._free_t, result)
+
+
+class _Result(Future[Any]):
+    def __init__(self, board: SlowBoard, ready_t: float, result: object) -> None:
+        super().__init__()
+        self._board, self._ready_t = board, ready_t
+        self.set_result(result)
+
+    def result(self, timeout: float | None = None) -> Any:
+        self._board.charge()
+        self._board.t = max(self._board.t, self._ready_t)
+        return super().result(timeout)
