@@ -6,7 +6,7 @@ kept one was the deepest, and it is measured then. Depth is measured in all of a
 
 A frame is passed over only if one eye has not moved, or if nothing but the eyes has. So a hand, a
 shake or a change of light that reaches the eyes is measured in every frame. However still the face
-is, a frame is measured every `_MEASURE_EVERY_S`.
+is, a frame is measured every `_MEASURE_EVERY_S`. A closing eye can put that off as long again.
 """
 
 from dataclasses import dataclass
@@ -72,7 +72,8 @@ class Sampler:
         self._largest_change = max(change, self._largest_change)
         unmoved = not mid_blink and max(change, self._measured_change) <= _MOVED
         reopened = mid_blink and change <= max(_MOVED, _MAY_BE_OPEN * self._largest_change)
-        due = not may_glance or frame.t - self._measured_t >= _MEASURE_EVERY_S
+        wait_s = 2 * _MEASURE_EVERY_S if closing else _MEASURE_EVERY_S
+        due = not may_glance or frame.t - self._measured_t >= wait_s
         if unmoved and not due and Needs.DEPTH not in needs:
             return None
 
