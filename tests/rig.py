@@ -112,8 +112,21 @@ class Rig:
 
         self.camera.script.put(scene)
 
+    def sees_out_the_script(self):
+        """Return once vision has had every frame that it was to be shown."""
+        ended = threading.Event()
+        self.camera.script.put(lambda: ended.set() or ())
+        until(ended.is_set)
+
     def member_comes(self, **how):
         self.plays(self.visit, **how)
+
+    def opens_only_for_the_exit_button(self):
+        """The door takes its messages in order, so a face's grant would have come first."""
+        self.sees_out_the_script()
+        self.presses_exit()
+        self.reports("relay", unlocked=True)
+        assert not [row for row in self.rows if row["event"] == "granted"]
 
     def presses_exit(self):
         self.chip.drive(EXIT, 0)

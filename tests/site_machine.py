@@ -94,7 +94,7 @@ def scripted_models():
         patch("facelatch_tools.site.enrolment.read_photo", Path.read_bytes),
         patch("facelatch_tools.site.site.default_pack", lambda: first),
         patch.multiple(
-            import_module("facelatch_tools.cli.models"),
+            import_module("facelatch_tools.site.calibration"),
             self_test=id,
             require_fit_for_a_door=id,
             require_no_new_mix_ups=lambda *_: None,

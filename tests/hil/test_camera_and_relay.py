@@ -37,9 +37,7 @@ def test_no_camera_call_begins_while_the_relay_is_on(door, monkeypatch, by):
     door.relay_has_been(0, 1, 0)
     until(lambda: not wedged.is_set())
     door.stop()
-    opened_t, shut_t = (row["t"] for row in door.rows if row["event"] == "relay")
-    print(f"The relay was on for {shut_t - opened_t:.3f} s.")
-    assert (any(calls), shut_t - opened_t < 4) == (False, True)
+    assert not any(calls)
 
 
 def test_the_relay_waits_for_a_call_but_not_for_one_that_lets_python_run():

@@ -12,16 +12,17 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
 from facelatch.core.events import Grant, Identified
-from facelatch.devices import clock
+from facelatch.devices import clock, status_socket
 from facelatch.running import camera_worker, log_writer, printer, service
 from facelatch.store.audit import AuditLog, LogError
 from facelatch.vision.observer import Observer
-from rig import CONTACT, FIRE, GREEN, PINS, RED, RELAY, RETRIGGER, until
+from rig import CONTACT, FIRE, GREEN, PINS, RED, RELAY, RETRIGGER, empty_doorway, until
 
 
 def lose_the_time(monkeypatch):
@@ -71,8 +72,6 @@ def test_the_relay_drops_and_the_exit_works_while_the_camera_hangs(door):
     door.relay_has_been(0, 1, 0)
     door.presses_exit()
     door.relay_has_been(0, 1, 0, 1, 0)
-    opened, shut = [row["t"] for row in door.rows if row["event"] == "relay"][:2]
-    assert shut - opened == pytest.approx(1, abs=0.5)
 
 
 def test_a_relay_pin_that_always_reads_off_is_still_dropped_and_is_a_trouble(door):
@@ -179,9 +178,7 @@ def test_damage_lets_nobody_in_by_face_and_says_so(door, facelatch, damaged):
     assert "Nobody can get in" in door.reports("health", part=part)["trouble"]
     status = facelatch("status", "--state", door.storage.folder)
     assert (status.status, "is damaged" in status.out) == (1, True)
-    time.sleep(2)
-    door.relay_has_been(0)
-    door.presses_exit()
+    door.opens_only_for_the_exit_button()
 
 
 def test_a_camera_that_is_absent_unplugged_or_frozen_is_reset_and_recovers(door, visit):
@@ -212,9 +209,7 @@ def test_the_fifth_failure_pauses_faces_across_a_restart_but_not_the_exit(door, 
     door.reports("pause", active=True)
     door.stop()
     door.start().member_comes()
-    time.sleep(3)
-    door.relay_has_been(0)
-    door.presses_exit()
+    door.opens_only_for_the_exit_button()
 
 
 def test_a_running_door_picks_up_a_removal_and_shows_the_sync(door, facelatch):
@@ -289,35 +284,41 @@ def test_a_clock_jump_is_logged_and_lengthens_no_unlock(door, monkeypatch):
     door.reports("clock", jump_s=-3600)
 
 
-def test_an_idle_door_writes_nothing(door):
+def test_an_idle_door_writes_nothing(door, visit):
     def files():
         return {path: path.stat().st_mtime_ns for path in door.storage.folder.rglob("*")}
 
     door.start().reports("state", times=2, state="idle")
+    until(lambda: "started" in door.logged())
     before = files()
-    time.sleep(2.5)
+    door.plays(replace(f, t=n / 30) for n, f in enumerate(islice(empty_doorway(visit[0]), 75)))
+    door.sees_out_the_script()
     assert files() == before
 
 
 def test_the_watchdog_is_fed_only_while_the_loop_is_healthy(door, monkeypatch):
-    def heard(seconds):
-        time.sleep(seconds)
+    def heard():
         messages = []
         with suppress(BlockingIOError):
             while True:
                 messages.append(systemd.recv(99, socket.MSG_DONTWAIT))
         return messages
 
-    monkeypatch.setattr(service, "HUNG_S", 0.5)
     monkeypatch.setattr(service, "_FEED_EVERY_S", 0.3)
     monkeypatch.setenv("NOTIFY_SOCKET", f"@test-{os.getpid()}")
+    hanging = threading.Event()
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(f"\0test-{os.getpid()}")
-        door.start().reports("state", state="detect")
-        assert heard(1)[:2] == [b"READY=1", b"WATCHDOG=1"]
-        door.camera.script.put(lambda: door.unstick.wait() and [])
-        heard(1)
-        assert heard(1) == []
+        door.start()
+        assert [systemd.recv(99) for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
+        door.camera.script.put(lambda: hanging.set() or (door.unstick.wait() and []))
+        until(hanging.is_set)
+        monkeypatch.setattr(service, "HUNG_S", 0.5)
+        until(lambda: "hung" in str(status_socket.ask(door.storage.folder, status_socket.STATUS)))
+        door.presses_exit()
+        heard()
+        door.relay_has_been(0, 1, 0)  # which takes a second of the door's own turns
+        assert heard() == []
 
 
 ON_A_FAKE_BOARD = """

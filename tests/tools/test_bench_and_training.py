@@ -30,11 +30,13 @@ def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, animator):
 
 
 def test_the_speed_benchmark_needs_no_peers_and_no_recording(facelatch):
+    began_t = time.monotonic()
     rows = facelatch("bench", "speed", "--json").rows
     runs = {row["stage"]: row["runs"] for row in rows if "stage" in row}
     assert runs["detect"] == runs["match"] == 1
     assert runs["mesh"] < runs["one eye"] < runs["whole frame"]
     assert [row["peak_mb"] < 250 for row in rows if "peak_mb" in row] == [True, True]
+    assert 0 < rows[-1]["start_to_ready_s"] < time.monotonic() - began_t
 
 
 @pytest.fixture

@@ -65,9 +65,10 @@ def test_depth_aligned_under_a_face_alone_agrees_with_the_librarys(distance_mm):
     over_a_face, patches = warp.square(np.array([420, 150]), 180, 0.2, 60), []
     for lend in False, True:
         camera = SoftwareD435(roll_rad=0.03)
+        source = camera.plug_in(warm_up=0, lend=lend).frames()
         with (
-            closing(camera.plug_in(warm_up=0, lend=lend).frames()) as source,
             camera.streaming(lambda n: (bumps, np.full((480, 640, 3), n, np.uint8))),
+            closing(source),
         ):
             patches.append(warp.cut_depth(next(source), over_a_face, (60, 60)).astype(int))
     assert np.abs(patches[0] - patches[1]).mean() < 1.5 < patches[0].std() / 5
@@ -80,7 +81,8 @@ def test_a_busy_reader_finds_the_last_frames_waiting_and_its_own_not_overwritten
         sent.append(number)
         return box_scene(camera, number % 256)
 
-    with closing(camera.plug_in(warm_up=0, lend=True).frames()) as source, camera.streaming(scene):
+    source = camera.plug_in(warm_up=0, lend=True).frames()
+    with camera.streaming(scene), closing(source):
         held = list(islice(source, 3))  # as many as vision holds
         numbers, busy_from = [int(frame.color[0, 0, 0]) for frame in held], len(sent)
         until(lambda: len(sent) > busy_from + 40)  # more than the library has buffers for

@@ -221,7 +221,7 @@ def challenge(folder: Path, heads: Path | None, pack: Path | None, as_json: bool
 @unit_option
 @json_option
 def speed(source: Path | None, peers: Path | None, state: Path | None, as_json: bool) -> None:
-    """Each stage's time, CPU time a frame, latency and peak memory.
+    """Each stage's time, CPU time a frame, latency, peak memory and time to start.
 
     SOURCE is a recording of a blink, or a folder of clips, of which every fourth is played.
     Without it, a visit is simulated. On a unit, --state times its own pack.

@@ -10,7 +10,7 @@ from facelatch.maintenance.flashing import flash
 from facelatch.maintenance.packs import roll_back
 from facelatch.store.pack import Manifest, Pack
 from facelatch.terminal import note
-from facelatch.vision.selftest import fastest_variant, self_test
+from facelatch.vision.selftest import fastest_variant
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.packs.build import (
     amended,
@@ -20,10 +20,9 @@ from facelatch_tools.packs.build import (
     require_new,
     write_pack,
 )
-from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.packs.recipe import default_recipe, own_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
-from facelatch_tools.site.calibration import require_no_new_mix_ups
+from facelatch_tools.site.calibration import adopt_pack
 from facelatch_tools.site.site import Site
 
 
@@ -99,11 +98,8 @@ def use(pack: Path, site_folder: Path, state: Path | None, as_json: bool) -> Non
         choice = flash(open_storage(state), Pack(opened.manifest, files.__getitem__))
         _print_pack(opened.manifest, "current", as_json, choice.variant)
         return
-    self_test(opened)
-    require_fit_for_a_door(opened)
     with open_site(site_folder) as site:
-        require_no_new_mix_ups(site, opened)
-        site.use_pack(opened)
+        adopt_pack(site, opened)
         _note_threshold(site)
     _print_pack(opened.manifest, "current", as_json)
 

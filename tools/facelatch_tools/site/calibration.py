@@ -10,6 +10,8 @@ from facelatch.store.pack import Pack
 from facelatch.terminal import progress
 from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import thresholds_for
+from facelatch.vision.selftest import self_test
+from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.site.portraits import Portraits
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
@@ -88,6 +90,14 @@ def raise_threshold(site: Site, pack: Pack, found: Calibration, threshold: float
         if threshold < (now := _in_force(site, pack)):
             raise FacelatchError(f"The threshold is {now:.3g}, and is never lowered. Choose more.")
         site.raise_threshold(pack, threshold)
+
+
+def adopt_pack(site: Site, pack: Pack) -> None:
+    """Make it the site's, if it works and lets in no more than the site's own does."""
+    self_test(pack)
+    require_fit_for_a_door(pack)
+    require_no_new_mix_ups(site, pack)
+    site.use_pack(pack)
 
 
 def require_no_new_mix_ups(site: Site, pack: Pack) -> None:

@@ -1,8 +1,10 @@
-"""The most memory that a real `facelatch run` holds while it lets a member in."""
+"""How long a real `facelatch run` takes to start, and the memory it needs to let a member in."""
 
+import json
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,7 +23,7 @@ _DOOR = """
 import atexit, contextlib
 with contextlib.suppress(ImportError):
     import pyrealsense2
-atexit.register(lambda: print(open("/proc/self/status").read()))
+atexit.register(lambda: print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]))
 from facelatch.cli.main import main
 main()
 """
@@ -35,10 +37,18 @@ def memory(pack: Pack, visit: Sequence[Frame]) -> Iterator[Row]:
             write_recording(recording := Path(scratch) / "visit", visit)
             with stocked_site(pack, size, Path(scratch), member) as (_, storage):
                 options = "--state", str(storage.folder), "--recording", str(recording)
-                command = [sys.executable, "-c", _DOOR, "run", *options]
+                command = [sys.executable, "-c", _DOOR, "run", "--json", *options]
+                started_t = time.monotonic()
                 ran = subprocess.run(command, capture_output=True, text=True, check=False)
                 variant = storage.required_installed().packs.variant
         if ran.returncode:
             raise FacelatchError(f"The door did not run here ({ran.stderr.strip()[-200:]}).")
-        peak_kib = int(ran.stdout.partition("VmHWM:")[2].split()[0])
-        yield {"people": size, "embedder_chosen": variant, "peak_mb": round(peak_kib * 1024 / 1e6)}
+        *lines, peak = ran.stdout.splitlines()
+        events = map(json.loads, lines)
+        ready_t = next(event["t"] for event in events if event.get("state") == "idle")
+        yield {
+            "people": size,
+            "embedder_chosen": variant,
+            "peak_mb": round(int(peak) * 1024 / 1e6),
+            "start_to_ready_s": ready_t - started_t,
+        }

@@ -7,14 +7,12 @@ from flask import Blueprint, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import Pack
-from facelatch.vision.selftest import self_test
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.site import opening
 from facelatch_tools.site.calibration import (
+    adopt_pack,
     calibration,
     raise_threshold,
-    require_no_new_mix_ups,
     require_two_faces,
 )
 from facelatch_tools.site.site import Site
@@ -95,22 +93,15 @@ def models() -> Reply:
         if action == "back":
             site.roll_back_pack()
         elif action == "default":
-            _use(site, default_pack())
+            adopt_pack(site, default_pack())
         else:
             with tempfile.TemporaryDirectory(prefix="pack-") as folder:
                 for name, path in files.items():
                     path.rename(Path(folder, PurePosixPath(name).name))
-                _use(site, Pack.open(Path(folder)))
+                adopt_pack(site, Pack.open(Path(folder)))
         return [Message(f"The pack is {site.pack().manifest.id}. Doors get it at their next sync.")]
 
     return start("Changing the models", url_for(".settings"), work)
-
-
-def _use(site: Site, pack: Pack) -> None:
-    self_test(pack)
-    require_fit_for_a_door(pack)
-    require_no_new_mix_ups(site, pack)
-    site.use_pack(pack)
 
 
 @pages.post("/settings/look-alikes")
