@@ -18,7 +18,7 @@ from facelatch.maintenance import packs
 from facelatch.running import camera_worker
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import self_test
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.methods.detectors import BLAZEFACE, blazeface_recipe

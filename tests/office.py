@@ -13,7 +13,7 @@ from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.running.replay import Replay
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab import samples
 from facelatch_tools.site import opening
 from facelatch_tools.site.details import read_changes

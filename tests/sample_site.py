@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from facelatch.devices.recording import write_recording
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.simulator.footage import Animator
 from facelatch_tools.lab.simulator.heads import sculpted_head

@@ -8,7 +8,7 @@ import pytest
 from facelatch.running.replay import Replay
 from facelatch.store.config import Config, VisionConfig
 from facelatch.vision.network import Network
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from office import variant
 
 LOCKED_THROUGHOUT = [False]

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store.config import Config
 from facelatch.vision.embedder import Embedder, unit
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.bench.attempts import play

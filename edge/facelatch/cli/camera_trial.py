@@ -19,7 +19,7 @@ from facelatch.devices.realsense import D435
 from facelatch.frame import Frame
 from facelatch.maintenance.camera_trial import Figure, measure_face, measure_print, measure_wall
 from facelatch.terminal import note
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 SCENE_S = 4.0
 _GET_READY_S = 5.0

@@ -32,7 +32,7 @@ from facelatch.store.config import (
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch.terminal import note
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 WAIT_S = 20.0
 SHOW_S = 2.0

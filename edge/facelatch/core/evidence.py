@@ -41,8 +41,8 @@ class Evidence:
         self._shapes: dict[float, Shape] = {}
         self._t = -math.inf
         """When the eyes were last measured."""
-        self._turned_t = -math.inf
-        """The latest frame whose successor has been seen. One that is looked back at is such."""
+        self._passed_t = -math.inf
+        """The last measured frame that a later one is known to have followed."""
         self._good: list[float] = []
         """Frames with open eyes, a steady face and enough depth, which are fit to be matched."""
         self._watch = BlinkWatch()
@@ -58,7 +58,8 @@ class Evidence:
         if self.challenge and mouth:
             self.challenge.see(t, mouth, eyes.opening, steady=steady)
         blink, closure = self._watch.see(t, eyes), self._watch.closure
-        self._turned_t = t if t in self._shapes else self._t
+        looked_back = t in self._shapes  # it was glanced at, and the next frame has come since
+        self._passed_t = t if looked_back else self._t
         self._t, self._shapes[t] = t, shape
         if steady and closure is None and eyes.opening >= MIN_OPEN:
             self._good.append(t)
@@ -117,7 +118,7 @@ class Evidence:
 
     def _likely_for_a_blink(self) -> tuple[float, ...]:
         if blink := self._watch.closure or self._blink:
-            past_the_deepest = self._before and blink.deepest_t <= self._turned_t
+            past_the_deepest = self._before and blink.deepest_t <= self._passed_t
             return (*self._before, blink.deepest_t) if past_the_deepest else self._before
         return self._early
 

@@ -16,7 +16,8 @@ from facelatch.core.blink import BlinkWatch
 from facelatch.core.observations import Face, Needs
 from facelatch.devices.realsense import MIN_FPS
 from facelatch.frame import Array, Frame
-from facelatch.vision.observer import Networks, Observer
+from facelatch.vision.observer import Observer
+from facelatch.vision.pack_networks import Networks
 
 DEPTH_FOCAL_PX = 425.0  # at 848 by 480
 BASELINE_MM = 50.0
@@ -162,7 +163,7 @@ def _watch(frames: Iterable[Frame], networks: Networks) -> tuple[list[Face], int
     observer, watch = Observer(networks, "yunet", lambda _: None), BlinkWatch()
     faces, blinks, kept = list[Face](), 0, list[tuple[Frame, Array]]()
     for frame in frames:
-        face = observer.observe(frame, Needs.FACE | Needs.EYES | Needs.DEPTH | Needs.NEAREST).face
+        face = observer.observe(frame, Needs.FACE | Needs.EYES | Needs.NEAREST).face
         if face and face.eyes and observer.sighting:
             faces.append(face)
             blinks += watch.see(frame.t, face.eyes) is not None

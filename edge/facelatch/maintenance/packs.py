@@ -12,7 +12,7 @@ from facelatch.store.messages import Update
 from facelatch.store.pack import Manifest, Pack, keep_only
 from facelatch.store.unit import Storage
 from facelatch.store.unit_records import PackChoice
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import self_test, self_test_apart
 
 FindPack = Callable[[Manifest], Pack]

@@ -18,7 +18,7 @@ from facelatch.running.inbox import Inbox
 from facelatch.running.reloader import Reloader
 from facelatch.store.config import Config
 from facelatch.store.unit import Setup, Storage
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 FROZEN_S = 3.0
 BACKOFF_S = (1.0, 2.0, 4.0, 8.0, 15.0)

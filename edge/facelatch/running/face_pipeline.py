@@ -13,7 +13,8 @@ from facelatch.running.inbox import Inbox, Request, SomeoneIsNear
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.matcher import Matcher
-from facelatch.vision.observer import Networks, Observer
+from facelatch.vision.observer import Observer
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.presence import Newcomer, is_dark
 
 _SAME_FAULT_EVERY_S = 60.0

@@ -22,7 +22,7 @@ from facelatch.running.inbox import Inbox
 from facelatch.running.reader_worker import ProofMaker
 from facelatch.store.config import Config, PinsConfig
 from facelatch.store.roster import Roster
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 
 class Replay:

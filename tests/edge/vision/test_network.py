@@ -8,7 +8,7 @@ WATCH_THE_IMPORT = """
 import os, sys
 from pathlib import Path
 from facelatch.store.pack import Pack
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 def watch(event, arguments):
     if event == "import" and arguments[0] == "onnxruntime":

@@ -16,7 +16,7 @@ from facelatch.devices.sources import is_recording, open_recording
 from facelatch.frame import Frame
 from facelatch.store.config import Config, DetectorName, VisionConfig
 from facelatch.store.pack import Pack
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools.cli.bench_methods import COMMANDS
 from facelatch_tools.cli.replay import load_door

@@ -20,7 +20,7 @@ from facelatch.store.config import Config
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Setup
 from facelatch.terminal import note
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.simulator.footage import Animator, Footage, held_still
 from facelatch_tools.lab.simulator.heads import sculpted_head

@@ -16,7 +16,7 @@ from facelatch.store.messages import Plan
 from facelatch.store.unit import Setup
 from facelatch.terminal import note
 from facelatch.vision.matcher import thresholds_for
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.cli.replay import MockDoor, door_option, load_door
 from facelatch_tools.cli.site import site_option, site_was_given, unit_option
 from facelatch_tools.cli.why import at_option

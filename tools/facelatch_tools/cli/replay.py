@@ -20,7 +20,7 @@ from facelatch.running.replay import Replay
 from facelatch.store.config import Config, read_config
 from facelatch.store.unit import Setup, Storage
 from facelatch.terminal import note, printable
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.cli.why import at_option
 from facelatch_tools.site.doors import this_machines_timezone

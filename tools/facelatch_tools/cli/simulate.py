@@ -10,7 +10,7 @@ from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.devices.recording import write_recording
 from facelatch.errors import FacelatchError
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, GOOD
 from facelatch_tools.lab.simulator.footage import Animator, Footage, read_video

@@ -10,14 +10,16 @@ from facelatch.core.depth import depth_fault, has_depth
 from facelatch.core.observations import Face, Needs
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
+from facelatch.vision.face_measurer import FaceMeasurer
 from facelatch.vision.mesh import Landmarks
-from facelatch.vision.observer import Networks, Observer
+from facelatch.vision.observer import Observer
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.sampler import Sample
 from facelatch.vision.tracker import Sighting
 from facelatch_tools.lab.methods.gradients import Gradients, gradients
 from facelatch_tools.site.portraits import PhotoError, Portraits
 
-_EVERYTHING = Needs.FACE | Needs.EYES | Needs.DEPTH | Needs.MOUTH
+_EVERYTHING = Needs.FACE | Needs.EYES | Needs.MOUTH
 
 
 @dataclass(frozen=True)
@@ -100,12 +102,12 @@ def blinks_at_the_door(frames: Iterable[Frame], networks: Networks) -> Iterator[
 
 def inspect_stills(frames: Iterable[Frame], networks: Networks) -> Iterator[Measures]:
     """Judge each frame alone, finding its face as enrolment would."""
-    portraits, observer = Portraits(networks.pack), Observer(networks, "yunet", lambda _: None)
+    portraits, measurer = Portraits(networks.pack), FaceMeasurer(networks)
     for track, frame in enumerate(frames):
         try:
             landmarks = portraits.main_face(frame.color)
         except PhotoError:
             yield Measures(frame)
             continue
-        face = observer.measure(Sample(frame), Sighting.first(frame, track, landmarks), _EVERYTHING)
+        face = measurer.measure(Sample(frame), Sighting.first(frame, track, landmarks), _EVERYTHING)
         yield Measures(frame, True, face, landmarks)

@@ -28,7 +28,7 @@ from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench import datasets
 from facelatch_tools.lab.bench.slow_board import SlowBoard
 from facelatch_tools.lab.methods.gradients import gradients

@@ -15,7 +15,7 @@ from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.terminal import progress
 from facelatch.vision.embedder import unit
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.attempts import play
 from facelatch_tools.lab.simulator.conditions import Conditions
 from facelatch_tools.lab.simulator.footage import Animator

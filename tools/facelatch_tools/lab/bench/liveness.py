@@ -15,7 +15,7 @@ from facelatch.devices.sources import is_recording, open_recording
 from facelatch.store.config import Config
 from facelatch.store.unit import Setup
 from facelatch.terminal import progress
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, play
 from facelatch_tools.lab.bench.datasets import blink_spans_s
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED

@@ -14,7 +14,7 @@ from facelatch.core.depth import depth_fault
 from facelatch.frame import Array, Frame, Intrinsics, Picture
 from facelatch.terminal import progress
 from facelatch.vision.mesh import Landmarks
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench import datasets
 from facelatch_tools.lab.inspection import (
     Measures,

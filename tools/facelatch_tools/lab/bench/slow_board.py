@@ -19,7 +19,7 @@ from typing import Any
 
 from facelatch.devices.backlog import BACKLOG_FRAMES
 from facelatch.frame import Frame
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 
 
 class SlowBoard:

@@ -27,7 +27,7 @@ from facelatch.store.config import Config
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import Embedder, unit
 from facelatch.vision.matcher import Matcher
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
 from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
 from facelatch_tools.lab.inspection import blinks_in_every_frame, inspect_stream

@@ -19,7 +19,7 @@ from facelatch.vision.eyelids import Eyelids
 from facelatch.vision.glance import EyeGlance, FaceGlance
 from facelatch.vision.matcher import Matcher
 from facelatch.vision.mesh import Mesh
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch.vision.presence import Presence
 from facelatch.vision.shape import ShapeModel
 from facelatch_tools.lab.tables import Row

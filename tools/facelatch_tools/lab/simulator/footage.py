@@ -13,7 +13,7 @@ from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Picture
 from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks
-from facelatch.vision.observer import Networks
+from facelatch.vision.pack_networks import Networks
 from facelatch_tools.site.portraits import PhotoError, Portraits
 
 MAX_VIDEO_FRAMES = 1000

@@ -1,0 +1,31 @@
+"""All of a pack's models, and the threads that run some of them."""
+
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import lru_cache, partial
+
+from facelatch.store.pack import Pack
+from facelatch.vision.detectors import load_detector
+from facelatch.vision.embedder import Embedder
+from facelatch.vision.eyelids import Eyelids
+from facelatch.vision.mesh import Mesh
+from facelatch.vision.mouth import MouthReader
+from facelatch.vision.shape import ShapeModel
+
+
+class Networks:
+    """A pack's models, loaded. They keep nothing between frames, so observers may share them.
+
+    The eyelids and the embedder each have a thread, and so a core: the runtimes give up the GIL.
+    Their results are always waited for, so no decision depends on which thread is quicker.
+    """
+
+    def __init__(self, pack: Pack) -> None:
+        self.pack = pack
+        self.detector = lru_cache(maxsize=4)(partial(load_detector, pack))
+        self.mesh = Mesh(pack)
+        self.eyelids = Eyelids(pack)
+        self.shape = ShapeModel.from_pack(pack)
+        self.mouth = MouthReader(pack)
+        self.embedder = Embedder(pack)
+        self.eyelid_thread: Executor = ThreadPoolExecutor(1, "eyelids")
+        self.embedder_thread: Executor = ThreadPoolExecutor(1, "embedder")
