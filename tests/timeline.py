@@ -8,7 +8,16 @@ from facelatch.core.authorize import Situation, authorize
 from facelatch.core.challenge import Challenges
 from facelatch.core.events import Denial, Grant, Identified, Prompt, StateChange
 from facelatch.core.identity import MatchThresholds
-from facelatch.core.observations import Change, Eyes, Face, Match, Mouth, Observation, Shape
+from facelatch.core.observations import (
+    Change,
+    Eyes,
+    Face,
+    Glimpse,
+    Match,
+    Mouth,
+    Observation,
+    Shape,
+)
 from facelatch.core.policy import Policy
 
 THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6)
@@ -66,10 +75,11 @@ class Timeline:
             self.frame(replace(FACE, **changes), match, fresh=fresh, unlocked=unlocked)
         return self
 
-    def glance(self, shape):
+    def glance(self, shape=HEAD, disturbance=0, change=CHANGED):
         self.t += 1 / self.fps
         self._matches[self.t] = MEMBER
-        self.events += self.attempt.observe(Observation(self.t, glanced=True, shape=shape))
+        glimpse = Glimpse(shape, disturbance, change)
+        self.events += self.attempt.observe(Observation(self.t, glanced=True, glimpse=glimpse))
         return self
 
     def blink(self, seconds=0.13, **changes):

@@ -8,6 +8,7 @@ import pytest
 
 from facelatch.errors import FacelatchError
 from facelatch.maintenance import packs, pairing
+from facelatch.store.messages import LinkRules
 from facelatch.store.unit import Storage
 from facelatch_tools.site import opening, recovery
 from office import PASSPHRASE, variant, with_new_embedder
@@ -45,6 +46,20 @@ def test_a_withdrawal_is_named_until_confirmed_and_outlives_a_restore(office, ch
     assert (office.admitted(unix_s=NOON), office.status.up_to_date) == (["Hopper"], False)
     office.trip()
     assert (office.admitted(unix_s=NOON), office.status.up_to_date) == (["Hopper"], True)
+
+
+def test_what_a_door_may_no_longer_do_over_the_link_outlives_a_restore(office):
+    (door,) = office.site.doors.all()
+    office.site.doors.allow_on_the_link(door.id, commands=True, names=True)
+    office.trip()
+    office.back_up()
+    office.site.doors.allow_on_the_link(door.id, commands=False)
+    office.trip()
+    office.lose_the_laptop_and_the_stick()
+    for _ in range(2):
+        office.trip()
+        assert office.storage.setup().link == LinkRules(names=True)
+    assert office.status.up_to_date
 
 
 def test_a_raised_threshold_outlives_a_restore_and_a_change_of_embedder(office, pack):

@@ -146,8 +146,8 @@ class Attempt:
                 self._go(Cause.LOST)
             case State.DEPTH | State.BLINK if face:
                 self._gather(face)
-            case State.DEPTH | State.BLINK if seen.fresh and seen.shape and self._evidence:
-                self._evidence.add_depth(seen.t, seen.shape)
+            case State.DEPTH | State.BLINK if seen.fresh and seen.glimpse and self._evidence:
+                self._evidence.add_glimpse(seen.t, seen.glimpse)
                 self._judge_depth(self._evidence)
             case State.RECOGNIZE if self._evidence:  # the matches never came
                 self._deny(Reason.FAULT)

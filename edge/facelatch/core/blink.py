@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from statistics import median, median_high
 
 from facelatch.core.jitter import jitter
-from facelatch.core.observations import Eyes, Needs
+from facelatch.core.observations import Eyes, Glimpse, Needs
 
 # Of `Eyes.opening`. Narrow eyes read 0.2 when open, and bare shut ones about 0.07.
 MIN_OPEN = 0.15
@@ -91,6 +91,13 @@ class BlinkWatch:
     @property
     def truly_open(self) -> bool:
         return bool(self._open and not self.closure and self._usual_opening() >= MIN_OPEN)
+
+    def glimpse(self, seen: Glimpse) -> None:
+        """A frame whose lids were not read can spoil this blink or the next, but not make one."""
+        if not (seen.disturbance < 1 and seen.change.detail >= _MIN_DETAIL):
+            self._just_disturbed = True
+            if self.closure:
+                self.closure.trusted = False
 
     def see(self, t: float, eyes: Eyes) -> Blink | None:
         """Take a reading. Return a blink on the frame that completes one."""

@@ -8,7 +8,7 @@ from facelatch.core.blink import MIN_OPEN, Blink, BlinkWatch
 from facelatch.core.challenge import Answer, Challenge
 from facelatch.core.depth import depth_fault, has_depth
 from facelatch.core.events import Hint, Reason
-from facelatch.core.observations import Eyes, Mouth, Needs, Shape
+from facelatch.core.observations import Eyes, Glimpse, Mouth, Needs, Shape
 
 # The first depth verdict waits for this much, so that one noisy frame does not decide.
 FIRST_VERDICT_S = 0.15
@@ -75,8 +75,9 @@ class Evidence:
         if due and self._at_rest and self.enough_for_depth:
             self._early = (*self._early[-1:], t)
 
-    def add_depth(self, t: float, shape: Shape) -> None:
-        self._shapes[t] = shape
+    def add_glimpse(self, t: float, glimpse: Glimpse) -> None:
+        self._shapes[t] = glimpse.shape
+        self._watch.glimpse(glimpse)
 
     @property
     def enough_for_depth(self) -> bool:
@@ -87,7 +88,7 @@ class Evidence:
     def needs(self) -> Needs:
         needs = Needs.FACE | Needs.EYES
         if self.challenge:
-            return needs | Needs.MOUTH
+            return needs | Needs.MOUTH | (self._watch.needs & Needs.MID_BLINK)
         if self._at_rest or self._watch.closure:
             needs |= self._watch.needs
         return needs if self._at_rest and self.enough_for_depth else needs | Needs.DEPTH

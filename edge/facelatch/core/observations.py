@@ -83,6 +83,15 @@ class Shape:
 
 
 @dataclass(frozen=True)
+class Glimpse:
+    """All that guards a blink, without the eyelid network. The last two are as in `Eyes`."""
+
+    shape: Shape
+    disturbance: float
+    change: Change
+
+
+@dataclass(frozen=True)
 class Face:
     track: int
     """Stays the same only while one face is followed without a break."""
@@ -111,9 +120,9 @@ class Observation:
     presence: bool = False
     face: Face | None = None
     glanced: bool = False
-    """The face was not measured. The same frame may be observed once more, in full."""
-    shape: Shape | None = None
-    """The depth of a face that was only glanced at, and had changed in nothing but its eyes."""
+    """The eyelids were not measured. The same frame may be observed once more, in full."""
+    glimpse: Glimpse | None = None
+    """Of a face that was glanced at, if its eye had moved or its depth was needed."""
     obscured: bool = False
     """A life-sized face is near, but too little of it shows for it to be measured."""
 

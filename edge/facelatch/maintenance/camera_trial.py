@@ -163,7 +163,7 @@ def _watch(frames: Iterable[Frame], networks: Networks) -> tuple[list[Face], int
     observer, watch = Observer(networks, "yunet", lambda _: None), BlinkWatch()
     faces, blinks, kept = list[Face](), 0, list[tuple[Frame, Array]]()
     for frame in frames:
-        face = observer.observe(frame, Needs.FACE | Needs.EYES | Needs.NEAREST).face
+        face = observer.observe(frame, Needs.FACE | Needs.NEAREST | watch.needs).face
         if face and face.eyes and observer.sighting:
             faces.append(face)
             blinks += watch.see(frame.t, face.eyes) is not None

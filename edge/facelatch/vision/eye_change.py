@@ -57,23 +57,33 @@ class EyeChange:
         """The time, the lids' opening and the patch, for each frame of the reference."""
         self._reference: _Reference | None = None
         self._last: Array = np.empty(0)
+        self._offered: tuple[float, float, Array] | None = None
 
-    def measure(self, t: float, picture: Picture, landmarks: Landmarks) -> Change:
-        if self._open and t - self._open[-1][0] > MAX_CLOSED_S + _REFERENCE_EVERY_S:
-            self._open.clear()  # this is how the eyes look now
+    def measure(
+        self, t: float, picture: Picture, landmarks: Landmarks, *, mid_blink: bool = False
+    ) -> Change:
+        """In mid-blink the reference stands still, or the eyes could seem to change back to it."""
+        offered, self._offered = self._offered, None
+        if not mid_blink:
+            self._update(t, offered)
         placement = warp.similarity(_EYE_CENTRES, landmarks.five[:2])
         self._last = _patch(picture, placement)
-        if not self._open:
+        if self._reference is None:
             return Change(0.0, 0.0, 1.0)
-        self._reference = self._reference or _Reference([patch for _, _, patch in self._open])
         self._last = patch = _patch(picture, placement @ self._reference.realignment(self._last))
         left, right, *around = self._reference.unexplained(patch)
         return Change(min(left, right), max(around), _detail(patch) / self._reference.detail)
 
-    def remember(self, t: float, opening: float) -> None:
-        """Add the frame that was last measured to the reference, if its lids were open."""
-        if not self._open or self._is_due(t, opening):
-            self._open.append((t, opening, self._last))
+    def offer(self, t: float, opening: float) -> None:
+        """The frame that was last measured joins the reference, unless its lids were closing."""
+        self._offered = t, opening, self._last
+
+    def _update(self, t: float, offered: tuple[float, float, Array] | None) -> None:
+        if offered and (not self._open or self._is_due(*offered[:2])):
+            self._open.append(offered)
+            self._reference = _Reference([patch for _, _, patch in self._open])
+        if self._open and t - self._open[-1][0] > MAX_CLOSED_S + _REFERENCE_EVERY_S:
+            self._open.clear()  # this is how the eyes look now
             self._reference = None
 
     def _is_due(self, t: float, opening: float) -> bool:

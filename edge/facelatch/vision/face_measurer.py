@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from facelatch.core import gate
-from facelatch.core.observations import Eyes, Face, Needs
+from facelatch.core.observations import Eyes, Face, Glimpse, Needs
 from facelatch.frame import Frame
 from facelatch.vision.face_crops import FaceCrops
 from facelatch.vision.mesh import Landmarks
@@ -20,29 +20,36 @@ class FaceMeasurer:
         self._openings, self._next_side = {0: 0.0, 1: 0.0}, 0
         self.crops = FaceCrops(networks.embedder, networks.embedder_thread)
 
-    def measure(self, sample: Sample, sighting: Sighting, needs: Needs) -> Face:
-        networks, frame, landmarks = self._networks, sample.frame, sighting.landmarks
-        face, picture = _as_the_gate_sees_it(frame, sighting), frame.color
-        if Needs.GATE in needs and gate.ENTER.hint(face) is None:
-            needs |= Needs.EYES
-        lids = self._begin_eyelids(sample, landmarks) if Needs.EYES in needs else None
-        eyes = shape = None
-        if lids:
-            self.crops.add(frame, landmarks, embed=sample.ends_a_blink)
-            shape = networks.shape.measure(frame, landmarks.five)
-        socket_mm = shape.socket_mm if shape and shape.coverage else None
-        disturbance = sighting.steadiness.disturbance(frame.t, landmarks, sighting.look, socket_mm)
-        if lids:
-            change = sighting.eye_change.measure(frame.t, picture, landmarks)
-            self._openings |= lids()
-            eyes = Eyes(self._openings[0], self._openings[1], disturbance, change)
-            sighting.eye_change.remember(frame.t, eyes.opening)
-        return replace(
-            face,
-            distance_mm=(shape and shape.distance_mm) or distance_to(frame, landmarks.box),
-            eyes=eyes,
-            shape=shape,
-            mouth=networks.mouth.measure(picture, landmarks) if Needs.MOUTH in needs else None,
+    def measure(
+        self, sample: Sample, sighting: Sighting, needs: Needs, glimpse: Glimpse | None = None
+    ) -> Face:
+        """Give the frame's `glimpse`, if it has had one."""
+        frame, landmarks = sample.frame, sighting.landmarks
+        face = _as_the_gate_sees_it(frame, sighting)
+        if not (Needs.EYES in needs or (Needs.GATE in needs and gate.ENTER.hint(face) is None)):
+            sighting.steadiness.disturbance(frame.t, landmarks, sighting.look, None)  # to keep up
+            return replace(face, distance_mm=distance_to(frame, landmarks.box))
+
+        read_eyelids = self._begin_eyelids(sample, landmarks)
+        self.crops.add(frame, landmarks, embed=sample.ends_a_blink)
+        glimpse = glimpse or self.glimpse(frame, sighting, needs)
+        mouth = (
+            self._networks.mouth.measure(frame.color, landmarks) if Needs.MOUTH in needs else None
+        )
+        self._openings |= read_eyelids()
+        eyes = Eyes(self._openings[0], self._openings[1], glimpse.disturbance, glimpse.change)
+        sighting.eye_change.offer(frame.t, eyes.opening)
+        distance_mm = glimpse.shape.distance_mm or distance_to(frame, landmarks.box)
+        return replace(face, distance_mm=distance_mm, eyes=eyes, shape=glimpse.shape, mouth=mouth)
+
+    def glimpse(self, frame: Frame, sighting: Sighting, needs: Needs) -> Glimpse:
+        t, landmarks, mid_blink = frame.t, sighting.landmarks, Needs.MID_BLINK in needs
+        shape = self._networks.shape.measure(frame, landmarks.five)
+        socket_mm = shape.socket_mm if shape.coverage else None
+        return Glimpse(
+            shape,
+            sighting.steadiness.disturbance(t, landmarks, sighting.look, socket_mm),
+            sighting.eye_change.measure(t, frame.color, landmarks, mid_blink=mid_blink),
         )
 
     def _begin_eyelids(

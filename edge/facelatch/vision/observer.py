@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from facelatch.core.events import Event
-from facelatch.core.observations import Needs, Observation
+from facelatch.core.observations import Glimpse, Needs, Observation
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.face_measurer import FaceMeasurer
@@ -22,10 +22,10 @@ class Observer:
     def __init__(
         self, networks: Networks, detector: DetectorName, report: Callable[[Event], None]
     ) -> None:
-        self._networks = networks
         self._tracker = Tracker(DetectorChain(networks.detector, detector, report), networks.mesh)
         self._freshness, self._presence = Freshness(), Presence()
         self._sampler: Sampler | None = None
+        self._glimpse: Glimpse | None = None
         self._measurer = FaceMeasurer(networks)
         self.crops = self._measurer.crops
         self.sighting: Sighting | None = None
@@ -33,8 +33,13 @@ class Observer:
 
     def look_back(self, frame: Frame, needs: Needs) -> Observation | None:
         """Call before `observe`. It measures the frame before, if that was a blink's deepest."""
-        sample = self._sampler.deepest(frame) if self._sampler and Needs.EYES in needs else None
-        return self._observe(sample, needs) if sample else None
+        sampler, last = self._sampler, self._tracker.last
+        if not (Needs.EYES in needs and last and sampler and (sample := sampler.deepest(frame))):
+            return None
+        face = self._measurer.measure(sample, last, needs, self._glimpse)
+        assert face.eyes
+        sampler.measured(sample, last.landmarks, face.eyes.opening)
+        return Observation(last.t, face=face)
 
     def observe(self, frame: Frame, needs: Needs) -> Observation:
         self.sighting, last, t = None, self._tracker.last, frame.t
@@ -53,14 +58,12 @@ class Observer:
             sample = self._sampler.choose(frame, needs)
         elif Needs.GLANCE in needs and Needs.EYES not in needs and last:
             sample = sample if t - last.t >= _LINGER_FOR_S else None
-        if sample and sample.eyes:
+        if sample:
             return self._observe(sample, needs, presence=presence)
         self._tracker.hold(t)
-        landmarks = sample.landmarks if sample else None
-        shape = self._networks.shape.measure(frame, landmarks.five) if landmarks else None
-        return Observation(t, glanced=True, shape=shape)
+        return Observation(t, glanced=True)
 
-    def _observe(self, sample: Sample, needs: Needs, *, presence: bool = False) -> Observation:
+    def _observe(self, sample: Sample, needs: Needs, *, presence: bool) -> Observation:
         frame, last = sample.frame, self._tracker.last
         sampler, self._sampler = self._sampler, None  # it ends with the track, or on an exception
         still_s = self._presence.still_s if Needs.PRESENCE in needs else 0.0
@@ -68,6 +71,9 @@ class Observer:
         if now is None:
             return Observation(frame.t, presence=presence, obscured=self._tracker.obscured)
         followed = last is not None and last.track == now.track
+        if followed and not sample.eyes:
+            self._glimpse, self._sampler = self._measurer.glimpse(frame, now, needs), sampler
+            return Observation(frame.t, glanced=True, glimpse=self._glimpse)
         face = self._measurer.measure(sample if followed else Sample(frame), now, needs)
         if face.eyes and sampler and followed:
             sampler.measured(sample, now.landmarks, face.eyes.opening)

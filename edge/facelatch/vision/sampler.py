@@ -2,11 +2,12 @@
 
 A blink is proved by its deepest frame and by the one in which the eyes are open again. So while an
 eye is closing, each frame is only kept until the next. When the next is no further from open, the
-kept one was the deepest, and it is measured then. Depth is measured in all of a blink's frames.
+kept one was the deepest, and it is measured then.
 
-A frame is passed over only if one eye has not moved, or if nothing but the eyes has. So a hand, a
-shake or a change of light that reaches the eyes is measured in every frame. However still the face
-is, a frame is measured every `_MEASURE_EVERY_S`. A closing eye can put that off as long again.
+Once the eye has moved, a frame is spared only the networks, and only if nothing but the eyes has
+changed. Its depth, light and lashes are still checked, as a finger may be over the eyes in just a
+few frames. However still the face is, a frame is measured every `_MEASURE_EVERY_S`. A closing eye
+can put that off as long again.
 """
 
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ class Sample:
     landmarks: Landmarks | None = None
     """Where they are, if Face Mesh need not be asked."""
     eyes: int = 2
-    """How many to measure. With none, only the depth is."""
+    """How many to measure. With none, the frame gets only a `Glimpse`."""
     ends_a_blink: bool = False
     """Very likely, so that its picture is worth embedding while its eyes are measured."""
 
@@ -78,12 +79,11 @@ class Sampler:
             return None
 
         landmarks = self._face.follow(frame.color)
-        recent = frame.t - self._meshed_t < _MESH_EVERY_S
-        ends_a_blink = mid_blink and change <= _OPEN_AGAIN
-        sample = Sample(frame, landmarks if recent else None, 1 if unmoved else 2, ends_a_blink)
         if due or reopened or landmarks is None:
-            return sample
-        self._kept = sample if closing else None
+            recent = frame.t - self._meshed_t < _MESH_EVERY_S
+            ends_a_blink = mid_blink and change <= _OPEN_AGAIN
+            return Sample(frame, landmarks if recent else None, 1 if unmoved else 2, ends_a_blink)
+        self._kept = Sample(frame, landmarks) if closing else None
         return Sample(frame, landmarks, eyes=0)
 
     def _take_last_eye_as_open(self) -> None:

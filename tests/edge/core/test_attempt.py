@@ -3,7 +3,7 @@ from math import nan
 
 import pytest
 
-from facelatch.core.observations import Match, Needs, Observation
+from facelatch.core.observations import Change, Match, Needs, Observation
 from timeline import FACE, HEAD, MEMBER, PAPER, SHUT, STRANGER, Timeline
 
 
@@ -26,9 +26,15 @@ def test_depth_counts_in_the_frames_of_a_blink_that_are_only_glanced_at(shape, d
     assert story.decisions == [decision]
 
 
+@pytest.mark.parametrize("cover", [{"disturbance": 1.2}, {"change": Change(0.2, 0.02, detail=0.1)}])
+def test_a_cover_that_shows_only_in_a_frame_that_is_glanced_at_spoils_the_blink(cover):
+    assert Timeline().look().blink(1 / 30).glance(**cover).glance().look().decisions == []
+    assert Timeline().look().glance(**cover).glance().blink(1 / 30).look().decisions == []
+
+
 def test_a_frame_is_observed_twice_only_if_it_was_glanced_at():
     shut = replace(FACE, eyes=SHUT)
-    for story, decisions in (Timeline().look().glance(HEAD), ["member"]), (Timeline().look(), []):
+    for story, decisions in (Timeline().look().glance(), ["member"]), (Timeline().look(), []):
         story.attempt.observe(Observation(story.t, face=shut))
         assert story.look().decisions == decisions
 

@@ -13,7 +13,7 @@ def change(shot, picture, noise=0):
     def see(t, picture):
         noisy = np.clip(picture + rng.normal(0, noise, picture.shape), 0, 255).astype(np.uint8)
         change = watch.measure(t, noisy, shot.landmarks)
-        watch.remember(t, 0.3)
+        watch.offer(t, 0.3)
         return change
 
     return [see(t / 10, shot.picture) for t in range(3)] and see(0.33, picture)
@@ -51,3 +51,12 @@ def test_noise_does_not_give_a_blank_cover_lashes(collins, noise):
     for eye in collins[0].landmarks.five[:2].astype(int).tolist():
         cv2.ellipse(covered, eye, (32, 20), 0, 0, 360, (150, 170, 210), cv2.FILLED)
     assert change(collins[0], covered, noise).detail < 0.25
+
+
+def test_shut_eyes_that_read_as_open_never_become_the_reference_in_mid_blink(collins):
+    watch, (first, *_), shut = EyeChange(), collins, lids_down(collins, 1).picture
+    for tenth in range(30):
+        picture = first.picture if tenth < 3 else shut
+        seen = watch.measure(tenth / 10, picture, first.landmarks, mid_blink=tenth > 3)
+        watch.offer(tenth / 10, 0.3)
+    assert seen.eyes > 0.08

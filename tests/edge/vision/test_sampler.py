@@ -36,7 +36,7 @@ def test_a_blinks_deepest_frame_is_measured_afterwards_and_its_depth_throughout(
     assert min(looked_back_at) < min(openings.values()) + 0.1
 
     shut = {t for t, opening in openings.items() if opening < 0.8}
-    assert shut <= {each.t for each in seen if each.face or each.shape}
+    assert shut <= {each.t for each in seen if each.face or each.glimpse}
     assert shut - {each.t for each in seen if each.face}
 
 

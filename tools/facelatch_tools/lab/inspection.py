@@ -72,7 +72,7 @@ def inspect_stream(
 ) -> Iterator[Measures]:
     observer, watch, track = Observer(networks, detector, lambda _: None), BlinkWatch(), None
     for frame in frames:
-        seen = observer.observe(frame, _EVERYTHING | Needs.NEAREST)
+        seen = observer.observe(frame, _EVERYTHING | Needs.NEAREST | watch.needs)
         if not (seen.face and seen.face.eyes and observer.sighting):
             yield Measures(frame, seen.fresh)
             continue
@@ -93,7 +93,9 @@ def blinks_at_the_door(frames: Iterable[Frame], networks: Networks) -> Iterator[
     for frame in frames:
         for look in observer.look_back, observer.observe:
             seen = look(frame, Needs.FACE | watch.needs)
-            if seen and seen.face and seen.face.eyes:
+            if seen and seen.glimpse:
+                watch.glimpse(seen.glimpse)
+            elif seen and seen.face and seen.face.eyes:
                 if seen.face.track != track:
                     watch, track = BlinkWatch(), seen.face.track
                 if watch.see(seen.t, seen.face.eyes):
