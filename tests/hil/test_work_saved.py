@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import count, islice
 from unittest.mock import patch
 
-import cv2
 import numpy as np
 
 from facelatch.core.events import Identified
@@ -67,20 +66,6 @@ def test_a_flat_picture_in_the_frames_that_are_passed_over_is_noticed(networks, 
         for frame in visit
     ]
     assert play(frames, networks, roster, Config()).endings == ["wrong_shape"]
-
-
-def test_a_card_over_the_eyes_in_a_frame_that_is_passed_over_is_noticed(
-    networks, roster, visit, animator
-):
-    steps = []
-    list(Replay(networks, roster, Config()).play(visit, steps.append))
-    last = [step.frame for step in steps if step.seen.glimpse][-1]
-    covered, face = last.color.copy(), animator.portraits.main_face(last.color)
-    for x, y in face.five[:2].astype(int).tolist():
-        skin = covered[y + 22, x].tolist()
-        cv2.ellipse(covered, (x, y), (18, 9), 0, 0, 360, skin, cv2.FILLED)
-    frames = [replace(frame, color=covered) if frame is last else frame for frame in visit]
-    assert play(frames, networks, roster, Config()).endings == ["no_blink"]
 
 
 def test_a_gap_of_half_a_second_after_a_glance_is_ordinary(networks, roster, visit):

@@ -28,7 +28,7 @@ def test_eyes_at_rest_are_measured_five_times_a_second(networks, visit):
     assert np.diff(measured) == pytest.approx([0.2] * 3, abs=0.04)
 
 
-def test_a_blinks_deepest_frame_is_measured_afterwards_and_its_depth_throughout(networks, visit):
+def test_a_blinks_deepest_frame_is_measured_afterwards_and_the_others_glimpsed(networks, visit):
     openings = {m.frame.t: m.opening for m in inspect_stream(visit, networks) if m.opening}
     seen = watched(visit, networks)
     glanced = {each.t for each in seen if each.glanced}
@@ -37,7 +37,7 @@ def test_a_blinks_deepest_frame_is_measured_afterwards_and_its_depth_throughout(
 
     shut = {t for t, opening in openings.items() if opening < 0.8}
     assert shut <= {each.t for each in seen if each.face or each.glimpse}
-    assert shut - {each.t for each in seen if each.face}
+    assert min(each.glimpse.change.eyes for each in seen if each.glimpse and each.t in shut) > 0.05
 
 
 def test_a_hand_that_passes_over_the_eyes_is_measured_in_every_frame(networks, visit, animator):
