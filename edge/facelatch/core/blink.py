@@ -129,10 +129,11 @@ class BlinkWatch:
         counts = closure.trusted and closure.change > 0
         changed_back = eyes.change.eyes <= _CHANGED_BACK * closure.change
         fully_back = changed_back and eyes.opening >= MIN_OPEN
-        if not (opening >= REOPENED and (fully_back or not counts)):
+        may_yet_count = counts and not fully_back and opening <= _WIDER
+        if not opening >= REOPENED or may_yet_count:
             return None
         self.closure = None
-        return Blink(closure.since_t, closure.deepest_t, t) if counts else None
+        return Blink(closure.since_t, closure.deepest_t, t) if counts and fully_back else None
 
     def _usual_opening(self) -> float:
         return median(past.opening for _, past in self._open)

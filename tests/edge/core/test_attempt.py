@@ -3,8 +3,8 @@ from math import nan
 
 import pytest
 
-from facelatch.core.observations import Change, Match, Needs, Observation
-from timeline import FACE, HEAD, MEMBER, PAPER, SHUT, STRANGER, Timeline
+from facelatch.core.observations import Change, Eyes, Match, Needs, Observation
+from timeline import CHANGED, FACE, HEAD, MEMBER, PAPER, SHUT, STRANGER, UNCHANGED, Timeline
 
 
 @pytest.mark.parametrize("fps", [15, 30, 60])
@@ -30,6 +30,13 @@ def test_depth_counts_in_the_frames_of_a_blink_that_are_only_glanced_at(shape, d
 def test_a_cover_that_shows_only_in_a_frame_that_is_glanced_at_spoils_the_blink(cover):
     assert Timeline().look().blink(1 / 30).glance(**cover).glance().look().decisions == []
     assert Timeline().look().glance(**cover).glance().blink(1 / 30).look().decisions == []
+
+
+def test_eyes_that_were_half_shut_at_first_get_in_on_their_next_blink():
+    half_shut, wide_open = Eyes(0.18, 0.18, 0, UNCHANGED), Eyes(0.3, 0.3, 0, CHANGED)
+    story = Timeline().look(0.2, eyes=half_shut).blink().look(0.1, eyes=wide_open).look(0.6)
+    assert story.decisions == []
+    assert story.blink().look().decisions == ["member"]
 
 
 def test_a_frame_is_observed_twice_only_if_it_was_glanced_at():
