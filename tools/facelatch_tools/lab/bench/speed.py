@@ -28,6 +28,7 @@ from facelatch.store.roster import Roster
 from facelatch.vision.embedder import Embedder, unit
 from facelatch.vision.matcher import Matcher
 from facelatch.vision.pack_networks import Networks
+from facelatch_tools.lab.bench.attempts import play
 from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
 from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
 from facelatch_tools.lab.inspection import blinks_in_every_frame, inspect_stream
@@ -120,6 +121,8 @@ class Speed:
                 if isinstance(event, Grant):
                     played_s = time.monotonic() - first.t
                     self._ms["latency"].append((attempt[0].t + played_s - reopened_t) * 1000)
+            delay_s = play(attempt, self._networks, roster, Config(), slowdown=1).delay_s
+            self._ms["modelled latency"].append((attempt[-1].t + delay_s - reopened_t) * 1000)
 
     def _door(self, like: Frame) -> Iterator[Row]:
         total = {name: sum(values) for name, values in self._ms.items()}
@@ -133,12 +136,15 @@ class Speed:
         yield _row("A frame of a whole visit", visit_ms, _DLIB_FRAME, dlib)
         nobody = Roster(self._networks.embedder.tag, [], np.empty((0, 0)))
         for name, wall_mm in ("Nobody there", 2500), ("Nobody, and a wall at 1 m", 1000):
-            play = partial(self._play, nobody, _doorway(like, wall_mm))
-            ms = median(cpu_ms(play) for _ in range(_EMPTY_ROUNDS))
+            frames_of_wall = _doorway(like, wall_mm)
+            ms = median(cpu_ms(self._play, nobody, frames_of_wall) for _ in range(_EMPTY_ROUNDS))
             yield _row(name, ms / _EMPTY_FRAMES, _DLIB_FRAME, dlib)
         theirs = median(self._ms["dlib's embedding"]) if self._dlib else None
-        latency_ms = median(self._ms["latency"])
-        yield _row("Eyes reopen to relay", latency_ms, "dlib's, with ResNet-29", theirs)
+        for what, name in (
+            ("Eyes reopen to relay", "latency"),
+            ("The same, on four modelled cores", "modelled latency"),
+        ):
+            yield _row(what, median(self._ms[name]), "dlib's, with ResNet-29", theirs)
 
     def _parts(self, like: Frame, *, opencv: bool) -> Iterator[Row]:
         networks, faces, pack = self._networks, self._faces, self._networks.pack

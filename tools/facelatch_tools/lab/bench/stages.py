@@ -66,9 +66,9 @@ class Stages:
                 yield {"stage": stage, "runs": len(ms), "median_ms": median, "p95_ms": p95}
 
     def _timed(self, stage: str, method: Callable[..., Any]) -> Callable[..., Any]:
-        def timed(*given: Any) -> Any:
+        def timed(*given: Any, **named: Any) -> Any:
             start_s = time.thread_time()
-            result = method(*given)
+            result = method(*given, **named)
             self._ms[stage].append((time.thread_time() - start_s) * 1000)
             return result
 
