@@ -89,12 +89,13 @@ def scripted_models():
 
     first = scripted_pack("first")
     testers = ["upkeep.sync", "upkeep.packs"] if RELEASED else ["maintenance.packs"]
+    pack_checker = "cli.models" if RELEASED else "site.calibration"
     patches = [
         patch.multiple(Portraits, __init__=start, embed=embed, crop_to_enrol=lambda _, crop: crop),
         patch("facelatch_tools.site.enrolment.read_photo", Path.read_bytes),
         patch("facelatch_tools.site.site.default_pack", lambda: first),
         patch.multiple(
-            import_module("facelatch_tools.site.calibration"),
+            import_module(f"facelatch_tools.{pack_checker}"),
             self_test=id,
             require_fit_for_a_door=id,
             require_no_new_mix_ups=lambda *_: None,

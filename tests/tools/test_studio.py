@@ -43,6 +43,14 @@ def test_only_the_launched_page_may_call(tmp_path, token, headers, status):
     assert (reply.status_code, (tmp_path / "site.db").exists()) == (status, status == 200)
 
 
+def test_a_missing_picture_does_not_swallow_the_next_pages_warning(studio, office):
+    office.trip()
+    id_ = office.site.people.one("Collins").id
+    studio.client.post(f"/secret/people/{id_}/remove")
+    assert "That is not here" in studio.get(f"/people/{id_}/photos/0")
+    assert "can still get in" in studio.get("/people")
+
+
 def test_a_locked_studio_shows_and_changes_nothing(studio, office):
     studio.post("/lock")
     id_, adapter = office.site.people.one("Collins").id, studio.client.application.url_map

@@ -33,10 +33,16 @@ class Tab:
         self.page.goto(self.url + path)
 
     def fill(self, label, text):
-        self.page.get_by_label(re.compile(rf"^\s*{label}")).first.fill(text)
+        self._ready(self.page.get_by_label(re.compile(rf"^\s*{label}")).first).fill(text)
 
     def press(self, name, role="button"):
-        self.page.get_by_role(role, name=name, exact=True).first.press("Enter")
+        self._ready(self.page.get_by_role(role, name=name, exact=True).first).press("Enter")
+
+    def _ready(self, control):
+        """On a busy machine, a control can show before its page's scripts have run."""
+        control.wait_for()
+        self.page.wait_for_load_state()
+        return control
 
     def shows(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()

@@ -112,7 +112,8 @@ def create_app(workspace: Workspace, token: str) -> Flask:
             text = known.get(status, "That did not work. Reload the page, and try again.")
         if request.method == "POST":
             return refuse(text, _ANSWERS.get(type(error)), stale=isinstance(error, StaleError))
-        return render_template("error.html", text=text), status
+        # Messages are left for the next page, as nobody sees this one if it stands for a picture.
+        return render_template("error.html", text=text, take_messages=list), status
 
     return app
 
