@@ -16,7 +16,7 @@ class Networks:
     """A pack's models, loaded. They keep nothing between frames, so observers may share them.
 
     The eyelids and the embedder each have a thread, and so a core: the runtimes give up the GIL.
-    Their results are always waited for, so no decision depends on which thread is quicker.
+    A result that is needed is waited for, so no decision depends on which thread is quicker.
     """
 
     def __init__(self, pack: Pack) -> None:

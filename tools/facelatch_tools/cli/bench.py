@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, cycle, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import get_args
 
@@ -33,7 +32,7 @@ from facelatch_tools.lab.bench.noise import noise as measure_noise
 from facelatch_tools.lab.bench.peers import Dlib
 from facelatch_tools.lab.bench.recognition import by_group, children
 from facelatch_tools.lab.bench.recognition import recognition as measure_recognition
-from facelatch_tools.lab.bench.speed import Speed
+from facelatch_tools.lab.bench.speed import Speed, to_and_fro
 from facelatch_tools.lab.bench.sticks import sticks as measure_sticks
 from facelatch_tools.lab.inspection import blinks_at_the_door, blinks_in_every_frame
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED
@@ -303,7 +302,4 @@ def cards(people: int, as_json: bool) -> None:
     """The time from a card to the relay, while a stranger's face keeps the camera busy."""
     networks = Networks(default_pack())
     visit = list(next(_visits(networks, None)))[:30]  # which is before they blink
-    frames = (
-        replace(frame, t=number / 30) for number, frame in enumerate(cycle(visit + visit[-2:0:-1]))
-    )
-    print_table(measure_cards(networks.pack, frames, people), as_json=as_json)
+    print_table(measure_cards(networks.pack, to_and_fro(visit), people), as_json=as_json)

@@ -98,8 +98,7 @@ class Speed:
         before = list(takewhile(lambda measures: (measures.opening or 1) >= EACH_CLOSED, stream))
         if len(open_eyed := [measures.frame for measures in before]) < _FEWEST_OPEN_FRAMES:
             return
-        looped = islice(cycle(open_eyed + open_eyed[-2:0:-1]), _WAITING_FRAMES)
-        frames = [replace(frame, t=number / 30) for number, frame in enumerate(looped)]
+        frames = list(islice(to_and_fro(open_eyed), _WAITING_FRAMES))
         replay, cpu_s = Replay(self._networks, roster, Config()), []
 
         def watch(_: Step) -> None:
@@ -177,6 +176,12 @@ class Speed:
         steps: list[Step] = []
         list(Replay(self._networks, roster, Config()).play(frames, steps.append))
         return steps
+
+
+def to_and_fro(frames: list[Frame]) -> Iterator[Frame]:
+    """Without end, at 30 frames a second, and with no jump in the face's movement."""
+    looped = cycle(frames + frames[-2:0:-1])
+    return (replace(frame, t=number / 30) for number, frame in enumerate(looped))
 
 
 def _in_turn(contenders: dict[str, Callable[[], object]]) -> dict[str, float]:
