@@ -37,14 +37,19 @@ def activation_scale(layer: Convolution) -> float:
     return (_DEPTHWISE_RANGE if layer.depthwise else _RANGE) / 127
 
 
+def weight_levels(weights: Array, top_level: int = 127) -> tuple[Array, Array]:
+    """The levels, and a scale for each output channel, which is the first axis."""
+    scales = np.maximum(np.abs(weights).max(axis=(1, 2, 3)), 1e-6) / top_level
+    scales = scales.astype(np.float32)
+    return np.rint(weights / scales.reshape(-1, 1, 1, 1)).astype(np.int8), scales
+
+
 def quantized(layer: Convolution, before: Convolution, top_level: int = 127) -> Quantized:
     """The bias takes up what rounding the weights adds on average.
 
     That would otherwise move every face's embedding the same way, and so raise strangers' scores.
     """
-    scales = np.maximum(np.abs(layer.weights).max(axis=(1, 2, 3)), 1e-6) / top_level
-    scales = scales.astype(np.float32)
-    levels = np.rint(layer.weights / scales.reshape(-1, 1, 1, 1)).astype(np.int8)
+    levels, scales = weight_levels(layer.weights, top_level)
     added = (levels * scales.reshape(-1, 1, 1, 1) - layer.weights).sum(axis=(2, 3), dtype=float)
     means = _mean_output(before)
     bias = layer.bias - (added[:, 0] * means if layer.depthwise else added @ means)

@@ -16,6 +16,7 @@ Step = Literal[
     "to-float-onnx",
     "dlib-resnet-to-onnx",
     "first-output-only",
+    "int8-convolutions",
     "free-picture-size",
     "unblock-single-scales",
     "mend-cascade-tag",

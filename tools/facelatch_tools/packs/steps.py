@@ -6,7 +6,8 @@ import onnx
 
 from facelatch_tools.packs.convolutions import read_convolutions
 from facelatch_tools.packs.dlib_resnet import resnet_to_onnx
-from facelatch_tools.packs.litert import first_output_only, write_litert
+from facelatch_tools.packs.litert import write_litert
+from facelatch_tools.packs.litert_edits import first_output_only, int8_convolutions
 from facelatch_tools.packs.onnx_chain import write_float_onnx, write_int8_onnx
 from facelatch_tools.packs.recipe import Step
 
@@ -39,10 +40,11 @@ def _mend_cascade_tag(data: bytes) -> bytes:
 
 STEPS: dict[Step, Callable[[bytes], bytes]] = {
     "to-int8-onnx": lambda data: write_int8_onnx(*read_convolutions(data)),
-    "to-int8-litert": lambda data: write_litert(*read_convolutions(data)),
+    "to-int8-litert": lambda data: int8_convolutions(write_litert(*read_convolutions(data))),
     "to-float-onnx": lambda data: write_float_onnx(*read_convolutions(data)),
     "dlib-resnet-to-onnx": resnet_to_onnx,
     "first-output-only": first_output_only,
+    "int8-convolutions": int8_convolutions,
     "free-picture-size": _free_picture_size,
     "unblock-single-scales": _unblock_single_scales,
     "mend-cascade-tag": _mend_cascade_tag,
