@@ -1,5 +1,7 @@
 """From a face in a picture to the unit vector that stands for its identity."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from facelatch.frame import Array, Picture
@@ -17,8 +19,13 @@ class Embedder:
         self._five_points = np.array(spec.five_points)
 
     def align(self, picture: Picture, five_points: Array) -> Picture:
-        """Cut out the face as the network wants it. This is cheap, and `embed` is not."""
-        return warp.cut(picture, warp.similarity(self._five_points, five_points), self._size_px)
+        """Cut out the face as the network wants it."""
+        return self.align_later(picture, five_points)()
+
+    def align_later(self, picture: Picture, five_points: Array) -> Callable[[], Picture]:
+        """For a picture that may never be embedded. It keeps no hold on the camera's frame."""
+        placement = warp.similarity(self._five_points, five_points)
+        return warp.cut_later(picture, placement, self._size_px)
 
     def embed(self, aligned: Picture) -> Array:
         return unit(self.network(aligned)[0].ravel())

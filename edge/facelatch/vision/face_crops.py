@@ -1,5 +1,6 @@
 """The pictures of one attempt's face, kept in memory until it is known which are to be matched."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
 
 from facelatch.core.evidence import MATCH_WITHIN_S
@@ -13,14 +14,14 @@ class FaceCrops:
 
     def __init__(self, embedder: Embedder, thread: Executor) -> None:
         self._embedder, self._thread = embedder, thread
-        self._crops: dict[float, Picture] = {}
+        self._crops: dict[float, Callable[[], Picture]] = {}
         self._embeddings: dict[float, Future[Array]] = {}
         self._wanted: tuple[float, ...] = ()
 
     def add(self, frame: Frame, landmarks: Landmarks, *, embed: bool = False) -> None:
         oldest_t = max(self._crops, default=frame.t) - MATCH_WITHIN_S
         self._crops = {t: c for t, c in self._crops.items() if t >= oldest_t or t in self._wanted}
-        self._crops[frame.t] = self._embedder.align(frame.color, landmarks.five)
+        self._crops[frame.t] = self._embedder.align_later(frame.color, landmarks.five)
         if embed:
             self._start(frame.t)
 
@@ -41,5 +42,6 @@ class FaceCrops:
 
     def _start(self, t: float) -> Future[Array]:
         if t not in self._embeddings:
-            self._embeddings[t] = self._thread.submit(self._embedder.embed, self._crops[t])
+            aligned = self._crops[t]
+            self._embeddings[t] = self._thread.submit(lambda: self._embedder.embed(aligned()))
         return self._embeddings[t]

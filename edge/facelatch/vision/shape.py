@@ -35,16 +35,18 @@ _MUST_BE_SEEN = averaging(NOSE, CHEEKS & (X < 0), CHEEKS & (X > 0), FACE & (Y > 
 _ROUND_EYES = oval(31.5, 0, 25, 30) & ~oval(31.5, 0, 22, 20) & FACE
 _SOCKET = [1, -1] @ averaging(oval(31.5, 0, 11, 7), _ROUND_EYES)
 _NO_DEPTH = Shape(coverage=0.0, eye_gap_mm=0.0, distance_mm=0.0, socket_mm=0.0, scores={})
+_CELLS = {name: np.flatnonzero(region) for name, region in REGIONS.items()}
 _BOWLS = {name: BOWL[region].T.copy() for name, region in REGIONS.items()}
 _FIT_BOWL = {name: np.linalg.pinv(bowl) for name, bowl in _BOWLS.items()}
 
 
 def features(maps_mm: Array, region: str) -> Array:
     """For each depth map: a region's three curvatures, and its relief with the extremes tamed."""
-    cells = maps_mm[:, REGIONS[region]]
+    cells = maps_mm.reshape(len(maps_mm), -1).take(_CELLS[region], axis=1)
     bowl = cells @ _FIT_BOWL[region]
     relief_mm = cells - bowl @ _BOWLS[region]
-    return np.hstack([bowl[:, 3:] / 8, 2.5 * np.tanh(relief_mm / 12)], dtype=np.float32)
+    tamed = 2.5 * np.tanh(np.divide(relief_mm, 12, dtype=np.float32))
+    return np.concatenate([bowl[:, 3:] / 8, tamed], axis=1, dtype=np.float32)
 
 
 class ShapeModel:
@@ -81,8 +83,10 @@ class ShapeModel:
         both = np.concatenate([maps_mm, maps_mm[:, :, ::-1]])
         scores = {}
         for region, (*hidden, (weights, bias)) in self._layers.items():
-            values = features(both, region)
+            # One map at a time, which spares BLAS from first rearranging all the weights.
+            values = features(both, region)[:, np.newaxis, np.newaxis]
             for hidden_weights, hidden_bias in hidden:
                 values = np.maximum(values @ hidden_weights + hidden_bias, 0)
-            scores[region] = (values @ weights + bias).reshape(-1, len(maps_mm)).mean(axis=0)
+            each = (values @ weights + bias).reshape(2, len(maps_mm), -1)
+            scores[region] = each.sum(axis=(0, 2)) / (2 * len(weights))
         return scores

@@ -6,6 +6,8 @@ points are in plain Python, as numpy's calls cost more than the work at that siz
 
 import cmath
 import math
+from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -56,6 +58,16 @@ def cut(
     fine = placement @ [[step, 0, first], [0, step, first], [0, 0, 1]]
     patch = cv2.warpAffine(picture, fine, (width * over, height * over), flags=flags)
     return cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def cut_later(picture: Picture, placement: Array, size_px: int) -> Callable[[], Picture]:
+    """Return what to call for `cut`'s patch. Only the pixels under it are copied now."""
+    (cos, _, x), (sin, _, y) = placement.tolist()
+    middle = complex(x, y) + complex(cos, sin) * (1 + 1j) * size_px / 2
+    reach = (abs(cos) + abs(sin)) * (size_px / 2 + 1) + 1
+    left, top = max(int(middle.real - reach), 0), max(int(middle.imag - reach), 0)
+    part = picture[top : int(middle.imag + reach) + 1, left : int(middle.real + reach) + 1].copy()
+    return partial(cut, part, _placement(complex(cos, sin), complex(x - left, y - top)), size_px)
 
 
 def cut_roughly(
