@@ -12,11 +12,13 @@ from msgspec.structs import replace
 from facelatch.errors import FacelatchError
 from facelatch.store.config import Config
 from facelatch.vision.embedder import Embedder, unit
+from facelatch.vision.eyelids import Eyelids
 from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import fastest_variant
 from facelatch_tools.lab import samples
 from facelatch_tools.lab.bench.attempts import play
-from facelatch_tools.packs.build import cached_pack
+from facelatch_tools.packs.build import amended, cached_pack
+from facelatch_tools.packs.litert_edits import first_output_only
 from facelatch_tools.packs.recipe import Source, default_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
 from office import variant
@@ -84,7 +86,19 @@ def test_each_embedder_agrees_with_the_makers_file(file, pack, model_files, visi
     original, ours = cv2.FaceRecognizerSF.create(makers, ""), Embedder(pack.using(file))
     for picture in samples.collins(), samples.hopper(), visit[0].color // 3:
         aligned = ours.align(picture, animator.portraits.main_face(picture).five)
-        assert ours.embed(aligned) @ unit(original.feature(aligned)[0]) > 0.985
+        cosine = ours.embed(aligned) @ unit(original.feature(aligned)[0])
+        assert cosine > (0.985 if file == "sface_int8.onnx" else 0.998)
+
+
+@pytest.mark.parametrize("dimmed_by", [1, 4])
+def test_the_8_bit_eyelids_agree_with_the_makers_file(dimmed_by, pack, model_files, collins):
+    file = pack.contents.eyelids.file
+    makers = amended(pack, {file: (model_files / file).read_bytes()})
+    ours, theirs = Eyelids(pack), Eyelids(makers)
+    assert len(pack.read(file)) < len(first_output_only(makers.read(file))) - 400_000
+    for shot in collins[30:45]:  # through her blink
+        seen = shot.picture // dimmed_by, shot.landmarks
+        assert ours.openings(*seen) == pytest.approx(theirs.openings(*seen), abs=0.004)
 
 
 @pytest.mark.parametrize("file", VARIANTS)
