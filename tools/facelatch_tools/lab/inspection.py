@@ -7,7 +7,7 @@ from functools import cached_property
 from facelatch.core import gate
 from facelatch.core.blink import BlinkWatch
 from facelatch.core.depth import depth_fault, has_depth
-from facelatch.core.observations import Face, Needs
+from facelatch.core.observations import Face, Needs, Observation
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.face_measurer import FaceMeasurer
@@ -67,19 +67,34 @@ class Measures:
         }
 
 
+class _Blinks:
+    """Watches whichever face is being followed, and starts afresh with each new one."""
+
+    def __init__(self) -> None:
+        self.watch = BlinkWatch()
+        self._track: int | None = None
+
+    def completed_by(self, seen: Observation) -> bool:
+        if seen.glimpse:
+            self.watch.glimpse(seen.glimpse)
+        if not (seen.face and seen.face.eyes):
+            return False
+        if seen.face.track != self._track:
+            self.watch, self._track = BlinkWatch(), seen.face.track
+        return self.watch.see(seen.t, seen.face.eyes) is not None
+
+
 def inspect_stream(
     frames: Iterable[Frame], networks: Networks, detector: DetectorName = "yunet"
 ) -> Iterator[Measures]:
-    observer, watch, track = Observer(networks, detector, lambda _: None), BlinkWatch(), None
+    observer, blinks = Observer(networks, detector, lambda _: None), _Blinks()
     for frame in frames:
-        seen = observer.observe(frame, _EVERYTHING | Needs.NEAREST | watch.needs)
-        if not (seen.face and seen.face.eyes and observer.sighting):
+        seen = observer.observe(frame, _EVERYTHING | Needs.NEAREST | blinks.watch.needs)
+        blink, sighting = blinks.completed_by(seen), observer.sighting
+        if seen.face and seen.face.eyes and sighting:
+            yield Measures(frame, True, seen.face, sighting.landmarks, blinks.watch.opening, blink)
+        else:
             yield Measures(frame, seen.fresh)
-            continue
-        if seen.face.track != track:
-            watch, track = BlinkWatch(), seen.face.track
-        blink = watch.see(frame.t, seen.face.eyes) is not None
-        yield Measures(frame, True, seen.face, observer.sighting.landmarks, watch.opening, blink)
 
 
 def blinks_in_every_frame(frames: Iterable[Frame], networks: Networks) -> Iterator[float]:
@@ -89,17 +104,12 @@ def blinks_in_every_frame(frames: Iterable[Frame], networks: Networks) -> Iterat
 
 def blinks_at_the_door(frames: Iterable[Frame], networks: Networks) -> Iterator[float]:
     """The same, from only the frames that the door would measure."""
-    observer, watch, track = Observer(networks, "yunet", lambda _: None), BlinkWatch(), None
+    observer, blinks = Observer(networks, "yunet", lambda _: None), _Blinks()
     for frame in frames:
         for look in observer.look_back, observer.observe:
-            seen = look(frame, Needs.FACE | watch.needs)
-            if seen and seen.glimpse:
-                watch.glimpse(seen.glimpse)
-            elif seen and seen.face and seen.face.eyes:
-                if seen.face.track != track:
-                    watch, track = BlinkWatch(), seen.face.track
-                if watch.see(seen.t, seen.face.eyes):
-                    yield seen.t
+            seen = look(frame, Needs.FACE | blinks.watch.needs)
+            if seen and blinks.completed_by(seen):
+                yield seen.t
 
 
 def inspect_stills(frames: Iterable[Frame], networks: Networks) -> Iterator[Measures]:
