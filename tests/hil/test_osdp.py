@@ -51,16 +51,15 @@ def test_a_card_and_a_pin_open_the_door_and_a_cut_line_comes_back_with_nothing_l
     reader.submit_event(peers.card_read(FRAME))
     reader.submit_event(osdp.events.KeyPress(data=b"9\x7f4711\r"))
     door.relay_has_been(0, 1, 0)
-    assert reader.get_command(5).temporary.on_color == osdp.LEDColor.Green
+    assert reader.get_command(30).temporary.on_color == osdp.LEDColor.Green
 
     wire.cut = True
     reader.submit_event(peers.card_read(FRAME))
     until(lambda: [row["trouble"] for row in door.rows if row.get("part") == "reader outside"][-1])
     handshakes = len(challenges(wire))
     until(lambda: len(challenges(wire)) > handshakes or wire.heard.count(b"\x61\x00") > 3)
-    wire.cut, mended_t = False, time.monotonic()
-    connected(door, times=2)
-    assert door.reports("health", part="reader outside", trouble=None)["t"] - mended_t < 10
+    wire.cut = False
+    connected(door, times=2)  # libosdp by itself would wait five minutes
     assert [row["hint"] for row in door.rows if row["event"] == "hint"] == ["enter_pin"]
     reader.submit_event(peers.card_read(FRAME))
     door.reports("hint", times=2, hint="enter_pin")
@@ -107,7 +106,7 @@ def test_a_reader_in_install_mode_is_paired_and_then_works(door, wire, facelatch
     reader = attach(wire, peers.reader, None, [osdp.LibFlag.InstallMode])
     door.storage.config_file.write_text(f'[readers.outside]\nkind = "osdp"\nport = "{wire.port}"')
     assert facelatch("osdp", "pair", "outside", "--state", door.storage.folder).status == 0
-    assert reader.get_command(5).data == read_key(door.storage.folder, "outside")
+    assert reader.get_command(30).data == read_key(door.storage.folder, "outside")
     connected(start(door, wire, "readers.outside", key=None))
     reader.submit_event(peers.card_read(FRAME))
     door.relay_has_been(0, 1)

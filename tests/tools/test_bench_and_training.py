@@ -8,6 +8,7 @@ import pytest
 from facelatch.vision.detectors import Hog
 from facelatch.vision.shape import ShapeModel
 from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench import speed
 from facelatch_tools.lab.bench.slow_board import SlowBoard
 from facelatch_tools.lab.methods.gradients import gradients
 from facelatch_tools.lab.simulator.heads import sculpted_head
@@ -29,7 +30,9 @@ def test_the_thesis_test_lets_in_a_tilted_sheet(slope, live, visit, animator):
     assert (found.magnitude_median, found.angle_mean, found.live) == (slope, 0, live)
 
 
-def test_the_speed_benchmark_needs_no_peers_and_no_recording(facelatch):
+def test_the_speed_benchmark_needs_no_peers_and_no_recording(facelatch, monkeypatch):
+    for rounds in "_ROUNDS", "_EMPTY_ROUNDS":
+        monkeypatch.setattr(speed, rounds, 1)
     began_t = time.monotonic()
     rows = facelatch("bench", "speed", "--json").rows
     runs = {row["stage"]: row["runs"] for row in rows if "stage" in row}
