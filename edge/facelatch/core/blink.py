@@ -83,9 +83,13 @@ class BlinkWatch:
 
     @property
     def needs(self) -> Needs:
-        """Every frame is needed until the open eyes are known, and while they are half open."""
-        if self.closure:
-            return Needs.EYES | Needs.GLANCE | Needs.MID_BLINK
+        """Every frame is needed until the open eyes are known, and while they are half open.
+
+        So is every frame of a closure that has yet to stand clear of noise, as few of them may.
+        """
+        if closure := self.closure:
+            undecided = closure.trusted and not closure.change
+            return Needs.EYES | Needs.MID_BLINK | (Needs(0) if undecided else Needs.GLANCE)
         return Needs.EYES | Needs.GLANCE if self.wide_open else Needs.EYES
 
     @property

@@ -81,7 +81,7 @@ class Sampler:
         landmarks = self._face.follow(frame.color)
         if due or reopened or landmarks is None:
             recent = frame.t - self._meshed_t < _MESH_EVERY_S
-            ends_a_blink = mid_blink and change <= _OPEN_AGAIN
+            ends_a_blink = mid_blink and may_glance and change <= _OPEN_AGAIN
             return Sample(frame, landmarks if recent else None, 1 if unmoved else 2, ends_a_blink)
         self._kept = Sample(frame, landmarks) if closing else None
         return Sample(frame, landmarks, eyes=0)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facelatch.core.blink import BlinkWatch
-from facelatch.core.observations import Change, Eyes
+from facelatch.core.observations import Change, Eyes, Needs
 from timeline import CHANGED, UNCHANGED
 
 BLINK = [1] * 10 + [0.7, 0.3, 0.5] + [1] * 5
@@ -53,6 +53,16 @@ def test_eyes_must_be_truly_open_afterwards_too():
 )
 def test_a_dip_of_the_lids_that_the_pixels_do_not_bear_out_is_no_blink(resting, shut, after):
     assert blinks(BLINK, changes=[resting] * 10 + [shut] * 3 + [after] * 5) == []
+
+
+def test_no_frame_of_a_closure_is_spared_until_one_has_stood_clear_of_noise():
+    watch, spared = BlinkWatch(), []
+    lids = [0.3] * 10 + [0.2, 0.1, 0.15]
+    changes = [UNCHANGED] * 10 + [Change(0.15, 0.1, 1), CHANGED, UNCHANGED]
+    for number, (lid, change) in enumerate(zip(lids, changes, strict=True)):
+        watch.see(number / 30, Eyes(lid, lid, 0, change))
+        spared.append(Needs.GLANCE in watch.needs)
+    assert spared[-4:] == [True, False, True, True]
 
 
 def test_a_dip_must_stand_clear_of_the_lids_own_jitter():
