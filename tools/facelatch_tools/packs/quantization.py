@@ -1,4 +1,4 @@
-"""Brings SFace's weights and activations to 8 bits, with no calibration pictures.
+"""Brings SFace's weights and activations to 8 bits for ONNX Runtime, with no calibration pictures.
 
 Each of its layers ends in a batch normalisation to unit variance, so the range of every activation
 is known from the file alone, and a pack is the same wherever it is built.
