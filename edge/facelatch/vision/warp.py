@@ -65,9 +65,16 @@ def cut_later(picture: Picture, placement: Array, size_px: int) -> Callable[[], 
     (cos, _, x), (sin, _, y) = placement.tolist()
     middle = complex(x, y) + complex(cos, sin) * (1 + 1j) * size_px / 2
     reach = (abs(cos) + abs(sin)) * (size_px / 2 + 1) + 1
-    left, top = max(int(middle.real - reach), 0), max(int(middle.imag - reach), 0)
-    part = picture[top : int(middle.imag + reach) + 1, left : int(middle.real + reach) + 1].copy()
-    return partial(cut, part, _placement(complex(cos, sin), complex(x - left, y - top)), size_px)
+    height, width = picture.shape[:2]
+    rows, columns = _span(middle.imag, reach, height), _span(middle.real, reach, width)
+    within = _placement(complex(cos, sin), complex(x - columns.start, y - rows.start))
+    return partial(cut, picture[rows, columns].copy(), within, size_px)
+
+
+def _span(middle: float, reach: float, length: int) -> slice:
+    """Never empty, as OpenCV cuts nothing from an empty picture."""
+    first, last = (min(max(int(middle + way), 0), length - 1) for way in (-reach, reach))
+    return slice(first, last + 1)
 
 
 def cut_roughly(
