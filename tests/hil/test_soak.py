@@ -1,10 +1,16 @@
 """Visits and faults at random, as fast as the running door takes them. See `--soak-frames`."""
 
+import os
 import random
+import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
+
+import pytest
 
 from facelatch.devices import clock
 from facelatch.errors import FacelatchError
@@ -13,19 +19,50 @@ from facelatch.store.audit import LogError
 from rig import RELAY, Rig, empty_doorway, until
 
 
-def usage():
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * 4096 / 1e6, len(list(Path("/proc/self/fd").iterdir()))
+def memory_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
 
 
-def test_soak(office, visit, film, hopper, monkeypatch, request):
+def open_descriptors():
+    found = set()
+    for path in list(Path("/proc/self/fd").iterdir()):
+        with suppress(FileNotFoundError):
+            found.add((path.name, str(path.readlink())))
+    return found
+
+
+def left_open_since(before):
+    """Other threads of the test process open files for a moment. A leak is there at every look."""
+    new = open_descriptors() - before
+    for _ in range(20):
+        if new:
+            time.sleep(0.1)
+            new &= open_descriptors()
+    return new
+
+
+def test_soak(soak, request):
+    assert soak(request.config.getoption("--soak-frames")) == set()
+
+
+def test_the_soak_finds_a_leak(soak, tmp_path):
+    (file := tmp_path / "leaked").touch()
+    leaked = soak(2500, at_each_write=lambda: os.open(file, os.O_RDONLY))
+    assert {target for _, target in leaked} == {str(file)}
+    for number, _ in leaked:
+        os.close(int(number))
+
+
+@pytest.fixture
+def soak(office, visit, film, hopper, monkeypatch):
+    return partial(run_a_soak, office, visit, film, hopper, monkeypatch)
+
+
+def run_a_soak(office, visit, film, hopper, monkeypatch, total, at_each_write=lambda: None):
+    """Return the descriptors that the door left open."""
     monkeypatch.setattr(camera_worker, "BACKOFF_S", [0])
     monkeypatch.setattr(clock, "_EVER_SYNCHRONISED", office.stick)
-    rng, total, record = (
-        random.Random(0),
-        request.config.getoption("--soak-frames"),
-        log_writer.record,
-    )
+    rng, record = random.Random(0), log_writer.record
     empty = list(islice(empty_doorway(visit[0]), 2))
     scenes = {
         "member": visit,
@@ -40,6 +77,7 @@ def test_soak(office, visit, film, hopper, monkeypatch, request):
     def sometimes_full(*given):
         if shown < total and len(visits) % 7 == 3:
             raise LogError("database or disk is full")
+        at_each_write()
         record(*given)
 
     def frames():
@@ -47,7 +85,7 @@ def test_soak(office, visit, film, hopper, monkeypatch, request):
         while shown < total:
             name = rng.choice([*scenes, "member", "unplugged"])
             visits.append((now, name))
-            usages.append(usage())
+            usages.append(memory_mb())
             if name == "unplugged":
                 now += 2
                 raise FacelatchError("No camera.")
@@ -63,6 +101,7 @@ def test_soak(office, visit, film, hopper, monkeypatch, request):
     office.deliver()
     door = Rig(office, visit, monkeypatch.setattr)
     door.camera.frames, door.camera.reset = frames, let_a_lease_run_out
+    before = open_descriptors()
     door.start(pins="", clock=lambda: now)
     try:
         until(lambda: shown >= total, seconds=total / 10)
@@ -78,11 +117,10 @@ def test_soak(office, visit, film, hopper, monkeypatch, request):
     reported = [row["event"] for row in door.rows if row["event"] not in ("state", "hint")]
     assert Counter(door.logged()[3:]) - Counter(reported) == {"stopped": 1}
     assert not Counter(reported) - Counter(door.logged())
-    (early_mb, early_fds), (late_mb, late_fds) = (
-        map(min, zip(*part, strict=True)) for part in (usages[5:12], usages[-5:])
-    )
+    early_mb, late_mb = min(usages[5:12]), min(usages[-5:])
     print(
         f"{shown} frames, {Counter(name for _, name in visits)}, {grants}, {len(reported)} events"
     )
-    print(f"{early_mb:.0f} to {late_mb:.0f} MB, {early_fds} to {late_fds} descriptors")
-    assert (late_mb - early_mb < 30, late_fds) == (True, early_fds)
+    print(f"{early_mb:.0f} to {late_mb:.0f} MB")
+    assert late_mb - early_mb < 30
+    return left_open_since(before)
