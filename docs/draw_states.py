@@ -1,6 +1,6 @@
 """Prints the README's state diagram from the door's own table of transitions."""
 
-from facelatch.core.attempt import TRANSITIONS
+from facelatch.core.face.attempt import TRANSITIONS
 
 
 def diagram() -> str:

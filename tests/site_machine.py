@@ -39,7 +39,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.pack import Manifest, Pack
 from facelatch.store.unit import Storage
 from facelatch_tools.packs.recipe import default_recipe
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.people.portraits import Portraits
 
 PEOPLE, DOORS = ["Ann", "Bob", "Cat"], ["Front", "Back"]
 RELEASED = not hasattr(Storage, "setup")
@@ -92,7 +92,7 @@ def scripted_models():
     pack_checker = "cli.models" if RELEASED else "site.calibration"
     patches = [
         patch.multiple(Portraits, __init__=start, embed=embed, crop_to_enrol=lambda _, crop: crop),
-        patch("facelatch_tools.site.enrolment.read_photo", Path.read_bytes),
+        patch("facelatch_tools.site.people.enrolment.read_photo", Path.read_bytes),
         patch("facelatch_tools.site.site.default_pack", lambda: first),
         patch.multiple(
             import_module(f"facelatch_tools.{pack_checker}"),
@@ -101,7 +101,7 @@ def scripted_models():
             require_no_new_mix_ups=lambda *_: None,
         ),
         *(patch(f"facelatch.{name}.self_test_apart", lambda *_: "model") for name in testers),
-        patch("facelatch_tools.site.doors.available_timezones", lambda: {"UTC"}),
+        patch("facelatch_tools.site.access.doors.available_timezones", lambda: {"UTC"}),
         patch.multiple(argon2id, OPSLIMIT_MODERATE=1, MEMLIMIT_MODERATE=argon2id.MEMLIMIT_MIN),
         patch.dict(os.environ, FACELATCH_PASSPHRASE="correct horse"),
     ]

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from facelatch.core.access import Rules
-from facelatch.core.attempt import Attempt
-from facelatch.core.authorize import Situation, authorize
-from facelatch.core.challenge import Challenges
+from facelatch.core.access.authorize import Situation, authorize
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.rules import Rules
 from facelatch.core.events import Denial, Grant, Identified, Prompt, StateChange
-from facelatch.core.identity import MatchThresholds
-from facelatch.core.observations import (
+from facelatch.core.face.attempt import Attempt
+from facelatch.core.face.challenge import Challenges
+from facelatch.core.face.identity import MatchThresholds
+from facelatch.core.face.observations import (
     Change,
     Eyes,
     Face,
@@ -18,7 +19,6 @@ from facelatch.core.observations import (
     Observation,
     Shape,
 )
-from facelatch.core.policy import Policy
 
 THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6)
 UNCHANGED, CHANGED = Change(0.01, 0.01, detail=1), Change(0.15, 0.015, detail=1.2)

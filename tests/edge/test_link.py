@@ -12,9 +12,9 @@ import jinja2
 import msgspec
 import pytest
 
-from facelatch.core import commands as challenges
-from facelatch.core.commands import Action
-from facelatch.core.proofs import PinTyped
+from facelatch.core.access.proofs import PinTyped
+from facelatch.core.door import commands as challenges
+from facelatch.core.door.commands import Action
 from facelatch.devices import status_socket
 from facelatch.errors import FacelatchError
 from facelatch.link.connection import Connection
@@ -25,7 +25,7 @@ from facelatch.store.config import Broker
 from facelatch.store.envelopes import Keys
 from facelatch.store.pins import hash_pin
 from facelatch.store.unit_logs import record
-from facelatch_tools.site.link_sync import LinkSync
+from facelatch_tools.site.sync.link_sync import LinkSync
 from facelatch_tools.studio.workspace import Workspace
 from mosquitto import Mosquitto
 from office import PASSPHRASE

@@ -5,12 +5,12 @@ import shutil
 import pytest
 
 from facelatch.cli import doctor
-from facelatch.core.cards import frame_of_card
+from facelatch.core.access.cards import frame_of_card
 from facelatch.devices.board import pins_of, this_board
 from facelatch.devices.wiring import Wiring
-from facelatch_tools.site import privacy
-from facelatch_tools.site.details import read_changes
-from facelatch_tools.site.guests import add_guest
+from facelatch_tools.site.people import privacy
+from facelatch_tools.site.people.fields import read_changes
+from facelatch_tools.site.people.guests import add_guest
 from rig import CONTACT, EXIT, FIRE, PINS, RED, until
 
 ALARM, SILENT, LOCKDOWN = 12, 13, 19

@@ -14,7 +14,8 @@ from facelatch.maintenance import pairing
 from facelatch.store import unit_logs
 from facelatch.store.audit import AuditLog, Entry, LogError
 from facelatch.store.unit_logs import DAY_S, record
-from facelatch_tools.site import log, privacy
+from facelatch_tools.site.log import storing as log
+from facelatch_tools.site.people import privacy
 from office import Office
 
 pytestmark = pytest.mark.usefixtures("quick_self_test")

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 import osdp_peers as peers
-from facelatch.core.cards import frame_of_card
+from facelatch.core.access.cards import frame_of_card
 from facelatch.devices.osdp import Helper
 from facelatch.store.config import OsdpLine
 from facelatch.store.osdp_keys import keep_key, read_key

@@ -13,8 +13,8 @@ from facelatch_tools.lab.simulator.conditions import Conditions
 from facelatch_tools.lab.simulator.heads import ScannedHeads
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, NEVER_BLINKING, Take
 from facelatch_tools.lab.simulator.stage import Stage
-from facelatch_tools.site.photos import read_photo
-from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.people.photos import read_photo
+from facelatch_tools.site.people.portraits import PhotoError
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ from facelatch.errors import FacelatchError
 from facelatch.maintenance import packs, pairing
 from facelatch.store.messages import LinkRules
 from facelatch.store.unit import Storage
-from facelatch_tools.site import opening, recovery
+from facelatch_tools.site import opening
+from facelatch_tools.site.sync import recovery
 from office import PASSPHRASE, variant, with_new_embedder
 
 pytestmark = pytest.mark.usefixtures("quick_self_test")

@@ -8,12 +8,12 @@ import openpyxl
 import pytest
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.enrolment import Enrolment, photo_id
 from facelatch_tools.site.imports.importing import Import
 from facelatch_tools.site.imports.photo_files import photos_in
 from facelatch_tools.site.imports.rows import read_rows
 from facelatch_tools.site.imports.sheets import read_tables
-from facelatch_tools.site.privacy import erase
+from facelatch_tools.site.people.enrolment import Enrolment, photo_id
+from facelatch_tools.site.people.privacy import erase
 from facelatch_tools.site.wording import person_row
 
 SITE = "--site", "site"

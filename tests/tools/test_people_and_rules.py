@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from facelatch_tools.site import opening
-from facelatch_tools.site.details import parse_consent, parse_moment
+from facelatch_tools.site.people.fields import parse_consent, parse_moment
 from facelatch_tools.site.records import StaleError
 from office import PASSPHRASE
 

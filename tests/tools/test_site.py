@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.plans import faces_of
 from facelatch_tools.site.opening import create_site, unlock_site
-from facelatch_tools.site.plans import faces_of
 
 PASSPHRASE = "correct horse"
 

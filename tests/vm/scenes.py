@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 
 import image
-from facelatch.core.cards import frame_of_card
+from facelatch.core.access.cards import frame_of_card
 from facelatch_tools.lab import samples
 from facelatch_tools.packs import bundle
 from facelatch_tools.packs.build import default_pack

@@ -13,8 +13,8 @@ import click
 from facelatch.cli.camera_trial import try_camera
 from facelatch.cli.options import FOLDER, PATH, open_storage, state_option
 from facelatch.cli.output import json_option, result
-from facelatch.core.cards import format_card
-from facelatch.core.keypad import Keypad
+from facelatch.core.access.cards import format_card
+from facelatch.core.access.keypad import Keypad
 from facelatch.devices.board import this_board, wire_up
 from facelatch.devices.reader import Reader, Reading, open_reader
 from facelatch.devices.realsense import D435

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from facelatch.core.cards import card_in_frame
+from facelatch.core.access.cards import card_in_frame
 from facelatch.core.events import PanelResult
 from facelatch.devices.reader import Reading
 from facelatch.errors import FacelatchError

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from gpiozero import Factory, GPIOZeroError
 from gpiozero.pins.mock import MockFactory
 
-from facelatch.core.cards import card_in_frame, key_in_frame
+from facelatch.core.access.cards import card_in_frame, key_in_frame
 from facelatch.devices.reader import Reading
 from facelatch.errors import FacelatchError
 from facelatch.store.config import WiegandConfig

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from gpiozero import Factory, GPIOZeroError, InputDevice, OutputDevice
 
-from facelatch.core.door import Inputs
+from facelatch.core.door.door import Inputs
 from facelatch.errors import FacelatchError
 from facelatch.store.config import InputPin, PinsConfig
 

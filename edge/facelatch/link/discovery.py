@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from facelatch.core.commands import Action
+from facelatch.core.door.commands import Action
 from facelatch.link.topics import Topics
 from facelatch.store.messages import LinkRules
 

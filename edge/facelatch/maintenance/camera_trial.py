@@ -11,9 +11,9 @@ from statistics import fmean, median
 
 import numpy as np
 
-from facelatch.core import depth, gate
-from facelatch.core.blink import BlinkWatch
-from facelatch.core.observations import Face, Needs
+from facelatch.core.face import depth, gate
+from facelatch.core.face.blink import BlinkWatch
+from facelatch.core.face.observations import Face, Needs
 from facelatch.devices.realsense import MIN_FPS
 from facelatch.frame import Array, Frame
 from facelatch.vision.observer import Observer

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from msgspec.structs import replace
 
-from facelatch.core.depth import MIN_SCORE
+from facelatch.core.face.depth import MIN_SCORE
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.maintenance.journal import journal

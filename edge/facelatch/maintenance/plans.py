@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from facelatch.core.hours import format_hours, stored_hours
-from facelatch.core.narrowing import common_hours, in_common
+from facelatch.core.access.hours import format_hours, stored_hours
+from facelatch.core.access.narrowing import common_hours, in_common
 from facelatch.store.messages import LinkRules, Member, Plan, Update
 from facelatch.store.rules import decode_rules, encode_rules
 from facelatch.store.unit_records import InstalledState

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import msgspec
 
-from facelatch.core.commands import Action, Challenges
+from facelatch.core.door.commands import Action, Challenges
 from facelatch.core.events import CommandRefused
 from facelatch.errors import FacelatchError
 from facelatch.running.health import Clock

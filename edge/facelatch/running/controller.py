@@ -3,10 +3,15 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from facelatch.core.access import hours_denial_reason
-from facelatch.core.checkpoint import Checkpoint, Memory
-from facelatch.core.commands import Action
-from facelatch.core.door import Door
+from facelatch.core.access.checkpoint import Checkpoint, Memory
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.proofs import CardRead, PinTyped, Proof
+from facelatch.core.access.rules import hours_denial_reason
+from facelatch.core.door.commands import Action
+from facelatch.core.door.door import Door
+from facelatch.core.door.lamp import Lamp
+from facelatch.core.door.lockout import Lockout, Strikes
+from facelatch.core.door.signals import WANTED, Cue, Signals
 from facelatch.core.events import (
     Alarm,
     BenchTest,
@@ -21,11 +26,6 @@ from facelatch.core.events import (
     LockdownChange,
     RelayChange,
 )
-from facelatch.core.lamp import Lamp
-from facelatch.core.lockout import Lockout, Strikes
-from facelatch.core.policy import Policy
-from facelatch.core.proofs import CardRead, PinTyped, Proof
-from facelatch.core.signals import WANTED, Cue, Signals
 from facelatch.devices.interlock import Interlock
 from facelatch.devices.wiring import Wiring
 from facelatch.running.health import Clock, Health, Report

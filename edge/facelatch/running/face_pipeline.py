@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from random import Random
 
-from facelatch.core.attempt import Attempt
-from facelatch.core.challenge import Challenges
 from facelatch.core.events import Event, Expression, Fault, Hint, Identified
-from facelatch.core.observations import Match, Observation
+from facelatch.core.face.attempt import Attempt
+from facelatch.core.face.challenge import Challenges
+from facelatch.core.face.observations import Match, Observation
 from facelatch.frame import Frame
 from facelatch.running.inbox import Inbox, Request, SomeoneIsNear
 from facelatch.store.config import Config

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, Queue
 
-from facelatch.core.checkpoint import Memory
-from facelatch.core.commands import Action
+from facelatch.core.access.checkpoint import Memory
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.proofs import CardRead, PinTyped
+from facelatch.core.door.commands import Action
+from facelatch.core.door.lockout import Strikes
+from facelatch.core.door.signals import Cue
 from facelatch.core.events import Alarm, Event, Hint, Identified
-from facelatch.core.lockout import Strikes
-from facelatch.core.policy import Policy
-from facelatch.core.proofs import CardRead, PinTyped
-from facelatch.core.signals import Cue
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from pathlib import Path
 
-from facelatch.core.checkpoint import Memory
+from facelatch.core.access.checkpoint import Memory
+from facelatch.core.door.lockout import Strikes
 from facelatch.core.events import ClockChange, Event, LampChange, Prompt, StateChange
-from facelatch.core.lockout import Strikes
 from facelatch.devices.clock import WallClock
 from facelatch.running.health import Clock, Health
 from facelatch.running.inbox import Inbox

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
 
-from facelatch.core.cards import frame_of_card
+from facelatch.core.access.cards import frame_of_card
 from facelatch.core.events import Grant, PanelAnswer, PanelResult
 from facelatch.devices.osdp import Helper, Note
 from facelatch.errors import FacelatchError

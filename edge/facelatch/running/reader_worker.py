@@ -5,9 +5,9 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 
+from facelatch.core.access.keypad import Keypad
+from facelatch.core.access.proofs import CardRead, PinTyped
 from facelatch.core.events import Denial, Event, Grant
-from facelatch.core.keypad import Keypad
-from facelatch.core.proofs import CardRead, PinTyped
 from facelatch.devices.reader import Reader, Reading
 from facelatch.errors import FacelatchError
 from facelatch.running.health import Clock, Health

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from facelatch.core.policy import Policy
+from facelatch.core.access.policy import Policy
 from facelatch.errors import FacelatchError
 from facelatch.running.health import Clock, Health
 from facelatch.running.inbox import Inbox

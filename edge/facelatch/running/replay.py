@@ -10,8 +10,8 @@ from random import Random
 from gpiozero.pins.mock import MockFactory
 from msgspec.structs import replace
 
+from facelatch.core.access.policy import Policy
 from facelatch.core.events import Event, State, StateChange
-from facelatch.core.policy import Policy
 from facelatch.devices.mounting import upright
 from facelatch.devices.reader import Reading
 from facelatch.devices.wiring import Wiring

@@ -13,9 +13,9 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-from facelatch.core.commands import Action
+from facelatch.core.door.commands import Action
+from facelatch.core.door.signals import Cue
 from facelatch.core.events import BenchTest, Event
-from facelatch.core.signals import Cue
 from facelatch.devices import service_manager, status_socket
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock

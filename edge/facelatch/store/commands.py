@@ -13,7 +13,7 @@ from typing import Literal
 from nacl.exceptions import CryptoError
 from nacl.signing import VerifyKey
 
-from facelatch.core.commands import Action
+from facelatch.core.door.commands import Action
 from facelatch.store.envelopes import Keys, PublicKeys
 from facelatch.store.messages import LinkRules
 from facelatch.store.pack import Strict

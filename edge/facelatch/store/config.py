@@ -5,10 +5,10 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from facelatch.core.access import Span
-from facelatch.core.door import Timing
+from facelatch.core.access.hours import parse_hours
+from facelatch.core.access.rules import Span
+from facelatch.core.door.door import Timing
 from facelatch.core.events import Expression
-from facelatch.core.hours import parse_hours
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import Strict
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import msgspec
 
-from facelatch.core.checkpoint import Memory
-from facelatch.core.lockout import Strikes
+from facelatch.core.access.checkpoint import Memory
+from facelatch.core.door.lockout import Strikes
 from facelatch.store.config import OutputPin
 from facelatch.store.files import write_whole
 from facelatch.store.pack import Strict

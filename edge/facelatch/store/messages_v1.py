@@ -11,9 +11,9 @@ from typing import Literal
 
 import msgspec
 
-from facelatch.core import access
+from facelatch.core.access import rules as access
+from facelatch.core.access.needs import FACE_ALONE
 from facelatch.core.events import Expression
-from facelatch.core.needs import FACE_ALONE
 from facelatch.store import messages
 from facelatch.store.audit import Entry, LogPage, Mark
 from facelatch.store.pack import Manifest, Strict

@@ -10,9 +10,9 @@ from functools import lru_cache
 
 import msgspec
 
-from facelatch.core.access import Rules
+from facelatch.core.access.needs import format_needs, parse_needs
+from facelatch.core.access.rules import Rules
 from facelatch.core.events import Expression
-from facelatch.core.needs import format_needs, parse_needs
 from facelatch.store.pack import Strict
 
 

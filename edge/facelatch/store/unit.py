@@ -20,8 +20,8 @@ import numpy as np
 from filelock import FileLock
 from msgspec.structs import replace
 
-from facelatch.core.hours import stored_hours
-from facelatch.core.policy import Policy
+from facelatch.core.access.hours import stored_hours
+from facelatch.core.access.policy import Policy
 from facelatch.errors import FacelatchError
 from facelatch.store import unit_records_v1 as v1
 from facelatch.store.config import Config, read_config

@@ -16,8 +16,8 @@ from statistics import median
 import cv2
 import numpy as np
 
-from facelatch.core.blink import MAX_CLOSED_S, REOPENED
-from facelatch.core.observations import Change
+from facelatch.core.face.blink import MAX_CLOSED_S, REOPENED
+from facelatch.core.face.observations import Change
 from facelatch.frame import Array, Picture
 from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks

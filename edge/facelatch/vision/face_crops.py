@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 
-from facelatch.core.evidence import MATCH_WITHIN_S
+from facelatch.core.face.evidence import MATCH_WITHIN_S
 from facelatch.frame import Array, Frame, Picture
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.mesh import Landmarks

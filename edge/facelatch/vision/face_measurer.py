@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from facelatch.core import gate
-from facelatch.core.observations import Eyes, Face, Glimpse, Needs
+from facelatch.core.face import gate
+from facelatch.core.face.observations import Eyes, Face, Glimpse, Needs
 from facelatch.frame import Frame
 from facelatch.vision.face_crops import FaceCrops
 from facelatch.vision.mesh import Landmarks

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facelatch.core.identity import MatchThresholds
-from facelatch.core.observations import Match
+from facelatch.core.face.identity import MatchThresholds
+from facelatch.core.face.observations import Match
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Matching, Pack

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from facelatch.core.events import Expression
-from facelatch.core.observations import Mouth
+from facelatch.core.face.observations import Mouth
 from facelatch.frame import Array, Picture
 from facelatch.store.pack import Pack
 from facelatch.vision import warp

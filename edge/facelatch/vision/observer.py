@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from facelatch.core.events import Event
-from facelatch.core.observations import Glimpse, Needs, Observation
+from facelatch.core.face.observations import Glimpse, Needs, Observation
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.face_measurer import FaceMeasurer

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facelatch.core.observations import Face
+from facelatch.core.face.observations import Face
 from facelatch.frame import Array, Frame
 
 _NEAR_MM = 1200

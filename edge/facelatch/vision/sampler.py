@@ -12,7 +12,7 @@ can put that off as long again.
 
 from dataclasses import dataclass
 
-from facelatch.core.observations import Needs
+from facelatch.core.face.observations import Needs
 from facelatch.frame import Frame
 from facelatch.vision.glance import EyeGlance, FaceGlance
 from facelatch.vision.mesh import Landmarks

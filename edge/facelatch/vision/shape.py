@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from facelatch.core.observations import Shape
+from facelatch.core.face.observations import Shape
 from facelatch.frame import Array, Frame
 from facelatch.store.pack import Pack
 from facelatch.vision.relief import (

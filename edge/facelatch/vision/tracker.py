@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-from facelatch.core import gate
-from facelatch.core.attempt import MAX_GAP_S
-from facelatch.core.observations import Needs
+from facelatch.core.face import gate
+from facelatch.core.face.attempt import MAX_GAP_S
+from facelatch.core.face.observations import Needs
 from facelatch.frame import Frame
 from facelatch.vision import warp
 from facelatch.vision.appearance import Look, Steadiness

@@ -3,7 +3,7 @@ from math import nan
 
 import pytest
 
-from facelatch.core.observations import Change, Eyes, Match, Needs, Observation
+from facelatch.core.face.observations import Change, Eyes, Match, Needs, Observation
 from timeline import CHANGED, FACE, HEAD, MEMBER, PAPER, SHUT, STRANGER, UNCHANGED, Timeline
 
 

@@ -10,9 +10,9 @@ from math import nan
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-from facelatch.core.attempt import TRANSITIONS
 from facelatch.core.events import State
-from facelatch.core.observations import Change, Eyes
+from facelatch.core.face.attempt import TRANSITIONS
+from facelatch.core.face.observations import Change, Eyes
 from timeline import CHANGED, FACE, HEAD, MEMBER, OPEN, PAPER, SHUT, STRANGER, UNCHANGED, Timeline
 
 FLAWS = [

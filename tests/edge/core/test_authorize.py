@@ -10,12 +10,12 @@ import pytest
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-from facelatch.core.access import Rules
-from facelatch.core.checkpoint import Checkpoint, Memory
+from facelatch.core.access.checkpoint import Checkpoint, Memory
+from facelatch.core.access.needs import parse_needs
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.proofs import CardRead, PinTyped
+from facelatch.core.access.rules import Rules
 from facelatch.core.events import Grant, Identified
-from facelatch.core.needs import parse_needs
-from facelatch.core.policy import Policy
-from facelatch.core.proofs import CardRead, PinTyped
 
 CARDS = {"ann": 100_001, "bob": 100_002, "stranger": 100_003}
 NEEDS = ["face", "card", "pin", "face+pin", "face+card", "card+pin", "face+card+pin"]

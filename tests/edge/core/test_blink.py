@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facelatch.core.blink import BlinkWatch
-from facelatch.core.observations import Change, Eyes, Needs
+from facelatch.core.face.blink import BlinkWatch
+from facelatch.core.face.observations import Change, Eyes, Needs
 from timeline import CHANGED, UNCHANGED
 
 BLINK = [1] * 10 + [0.7, 0.3, 0.5] + [1] * 5

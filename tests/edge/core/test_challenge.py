@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from facelatch.core.events import Expression, Prompt
-from facelatch.core.observations import Mouth, Needs
+from facelatch.core.face.observations import Mouth, Needs
 from timeline import AGAPE, MEMBER, NEUTRAL, OPEN, PAPER, SHUT, SMILING, STRANGER, Timeline
 
 SMILE, OPEN_MOUTH = Expression

@@ -6,7 +6,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 
-from facelatch.core.door import Door, Inputs, Timing
+from facelatch.core.door.door import Door, Inputs, Timing
 from facelatch.core.events import AlarmChange
 
 TIMING = Timing(unlock_s=5, long_unlock_s=15, held_open_s=30)

@@ -1,8 +1,8 @@
 from itertools import count, islice
 
+from facelatch.core.door.lockout import Lockout
+from facelatch.core.door.signals import Lights, Signals
 from facelatch.core.events import Denial, Grant, Hint, Reason
-from facelatch.core.lockout import Lockout
-from facelatch.core.signals import Lights, Signals
 from timeline import PAPER, STRANGER, Timeline
 
 FAILURE = Denial(0, Reason.UNKNOWN)

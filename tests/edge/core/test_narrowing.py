@@ -5,9 +5,9 @@ from datetime import date, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facelatch.core.access import Rules, Span
-from facelatch.core.hours import parse_hours
-from facelatch.core.narrowing import in_common, is_within
+from facelatch.core.access.hours import parse_hours
+from facelatch.core.access.narrowing import in_common, is_within
+from facelatch.core.access.rules import Rules, Span
 
 MONDAY = datetime(2027, 1, 4)
 TIMES = [MONDAY + timedelta(hours=hours) for hours in range(-24, 24 * 5, 3)]

@@ -6,7 +6,7 @@ from math import nan
 import pytest
 
 from facelatch.core.events import Hint
-from facelatch.core.observations import Observation
+from facelatch.core.face.observations import Observation
 from timeline import MEMBER, PAPER, SHUT, STRANGER, Timeline
 
 

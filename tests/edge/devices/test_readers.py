@@ -7,7 +7,7 @@ from gpiozero.pins.mock import MockFactory
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from facelatch.core.cards import card_in_frame, frame_of_card, parse_card
+from facelatch.core.access.cards import card_in_frame, frame_of_card, parse_card
 from facelatch.devices import usb_reader, wiegand
 from facelatch.devices.board import pins_of, this_board
 from facelatch.errors import FacelatchError

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import asdict, replace
 
-from facelatch.core.access import Rules
+from facelatch.core.access.rules import Rules
 from facelatch.store import envelopes
 from facelatch.store.pack import Contents
 from facelatch.store.rules import encode_rules

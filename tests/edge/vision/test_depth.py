@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from facelatch.core.depth import depth_fault
+from facelatch.core.face.depth import depth_fault
 from facelatch.frame import Intrinsics
 from facelatch.vision import relief, shape
 

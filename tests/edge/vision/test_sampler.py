@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from facelatch.core.blink import BlinkWatch
-from facelatch.core.observations import Needs
+from facelatch.core.face.blink import BlinkWatch
+from facelatch.core.face.observations import Needs
 from facelatch.vision.glance import FaceGlance
 from facelatch.vision.observer import Observer
 from facelatch_tools.lab.inspection import inspect_stream

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from facelatch.core import gate
-from facelatch.core.observations import Needs
+from facelatch.core.face import gate
+from facelatch.core.face.observations import Needs
 from facelatch.vision.fallback import DetectorChain
 from facelatch.vision.observer import Observer
 from facelatch.vision.presence import Freshness, Presence

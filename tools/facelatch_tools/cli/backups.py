@@ -9,8 +9,8 @@ from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import ask_passphrase, open_site, site_option
 from facelatch_tools.site import opening
-from facelatch_tools.site.log_search import Search, site_rows
-from facelatch_tools.site.recovery import awaited_doors, stop_waiting
+from facelatch_tools.site.log.searching import Search, site_rows
+from facelatch_tools.site.sync.recovery import awaited_doors, stop_waiting
 
 
 @click.command(epilog="Example: facelatch backup office-2027-03.backup --site office")

@@ -10,7 +10,7 @@ from facelatch.cli.output import json_option, result
 from facelatch.store.files import write_whole
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.calibration import calibration, raise_threshold, require_two_faces
+from facelatch_tools.site.people.calibration import calibration, raise_threshold, require_two_faces
 
 
 @click.command(epilog="Example: facelatch calibrate --raise-to 0.65 --site office")

@@ -27,9 +27,9 @@ from facelatch_tools.lab.simulator.heads import sculpted_head
 from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.site.enrolment import Enrolment, Photo
+from facelatch_tools.site.access.plans import setup_for
 from facelatch_tools.site.opening import create_site, unlock_site
-from facelatch_tools.site.plans import setup_for
+from facelatch_tools.site.people.enrolment import Enrolment, Photo
 from facelatch_tools.site.records import DoorRecord
 
 _MEMBER = "Eileen Collins"

@@ -12,11 +12,11 @@ from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.details import FIELDS, parse_date, read_changes
-from facelatch_tools.site.people import Changes
+from facelatch_tools.site.people.fields import FIELDS, parse_date, read_changes
+from facelatch_tools.site.people.people import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import person_line, person_row
 
 F = TypeVar("F", bound=Callable[..., Any])

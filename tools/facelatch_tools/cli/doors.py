@@ -11,13 +11,13 @@ from facelatch.cli.output import json_option, result
 from facelatch.store.envelopes import Keys
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.details import read_open_periods
-from facelatch_tools.site.doors import this_machines_timezone
-from facelatch_tools.site.local_door import pair_here
-from facelatch_tools.site.plans import hours_given
+from facelatch_tools.site.access.doors import this_machines_timezone
+from facelatch_tools.site.access.plans import hours_given
+from facelatch_tools.site.people.fields import read_open_periods
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import door_statuses, needs_warnings
-from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.sync.local_door import pair_here
+from facelatch_tools.site.sync.status import door_statuses, needs_warnings
+from facelatch_tools.site.sync.stick_sync import StickSync
 from facelatch_tools.site.wording import listed
 
 

@@ -8,8 +8,8 @@ import click
 from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.details import read_hours
-from facelatch_tools.site.schedules import remove_schedule, set_schedule
+from facelatch_tools.site.access.schedules import remove_schedule, set_schedule
+from facelatch_tools.site.people.fields import read_hours
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted, hours_in_words
 

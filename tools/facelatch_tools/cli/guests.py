@@ -7,7 +7,7 @@ import click
 from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.details import changes_from
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.guests import add_guest
+from facelatch_tools.site.people.guests import add_guest
 from facelatch_tools.site.wording import person_row
 
 

@@ -15,12 +15,12 @@ from facelatch_tools.cli.details import print_people
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.people import enrol_folders, look_alike_option, one_person_option
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.enrolment import Answers
 from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
 from facelatch_tools.site.imports.importing import Import, Imported
 from facelatch_tools.site.imports.photo_files import photos_in, sheet_of_names
 from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
 from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
+from facelatch_tools.site.people.enrolment import Answers
 from facelatch_tools.site.wording import counted, person_row
 
 F = TypeVar("F", bound=Callable[..., Any])

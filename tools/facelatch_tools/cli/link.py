@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from facelatch.cli.options import open_storage, usual_state
 from facelatch.cli.output import json_option, result
-from facelatch.core.commands import Action
+from facelatch.core.door.commands import Action
 from facelatch.devices import status_socket
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.journal import journal
@@ -18,7 +18,7 @@ from facelatch.store.door_notes import DoorNotes
 from facelatch.terminal import note
 from facelatch_tools.cli.doors import print_statuses
 from facelatch_tools.cli.site import open_site, site_option, site_was_given, unit_option
-from facelatch_tools.site.link_sync import WAIT_S, LinkSync, saved_broker, send_command
+from facelatch_tools.site.sync.link_sync import WAIT_S, LinkSync, saved_broker, send_command
 
 _door_option = click.option("--door", help="At the site: send it over the link to this door.")
 

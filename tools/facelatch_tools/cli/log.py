@@ -22,8 +22,8 @@ from facelatch_tools.cli.site import (
     unit_option,
 )
 from facelatch_tools.site.csv_files import new_private_file
-from facelatch_tools.site.details import parse_moment
-from facelatch_tools.site.log_search import Row, Search, site_rows, unit_rows, write_csv
+from facelatch_tools.site.log.searching import Row, Search, site_rows, unit_rows, write_csv
+from facelatch_tools.site.people.fields import parse_moment
 from facelatch_tools.site.wording import counted
 
 _FOLLOW_EVERY_S = 0.1

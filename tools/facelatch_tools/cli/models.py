@@ -22,7 +22,7 @@ from facelatch_tools.packs.build import (
 )
 from facelatch_tools.packs.recipe import default_recipe, own_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
-from facelatch_tools.site.calibration import adopt_pack
+from facelatch_tools.site.people.calibration import adopt_pack
 from facelatch_tools.site.site import Site
 
 

@@ -16,8 +16,10 @@ from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
 from facelatch_tools.cli.details import changes_from, detail_options, print_people, still_admitted
 from facelatch_tools.cli.site import open_site, site_option
+from facelatch_tools.site.access.plans import faces_of
 from facelatch_tools.site.csv_files import new_private_file
-from facelatch_tools.site.enrolment import (
+from facelatch_tools.site.imports.exporting import write_people
+from facelatch_tools.site.people.enrolment import (
     Answers,
     Enrolment,
     LookAlikeUnsureError,
@@ -28,15 +30,13 @@ from facelatch_tools.site.enrolment import (
     sources_for_one_person,
     twin_advice,
 )
-from facelatch_tools.site.imports.exporting import write_people
-from facelatch_tools.site.local_door import local_state
-from facelatch_tools.site.people import Changes
-from facelatch_tools.site.photos import read_photo, visible_entries
-from facelatch_tools.site.plans import faces_of
-from facelatch_tools.site.portraits import PhotoError, Portraits
+from facelatch_tools.site.people.people import Changes
+from facelatch_tools.site.people.photos import read_photo, visible_entries
+from facelatch_tools.site.people.portraits import PhotoError, Portraits
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.sync.local_door import local_state
+from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import counted, person_row
 
 one_person_option = click.option(

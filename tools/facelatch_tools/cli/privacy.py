@@ -11,9 +11,9 @@ from facelatch.errors import FacelatchError
 from facelatch.terminal import printable
 from facelatch_tools.cli.details import still_admitted
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site import privacy
-from facelatch_tools.site.people import SHORT_ID
-from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.people import privacy
+from facelatch_tools.site.people.people import SHORT_ID
+from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import counted
 
 

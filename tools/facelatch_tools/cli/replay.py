@@ -12,7 +12,7 @@ import click
 from facelatch.cli.events import print_event
 from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option
-from facelatch.core.cards import parse_card
+from facelatch.core.access.cards import parse_card
 from facelatch.devices.reader import Reading
 from facelatch.devices.sources import open_recording
 from facelatch.errors import FacelatchError
@@ -23,8 +23,8 @@ from facelatch.terminal import note, printable
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.cli.site import chosen_state, open_site, site_option, unit_option
 from facelatch_tools.cli.why import at_option
-from facelatch_tools.site.doors import this_machines_timezone
-from facelatch_tools.site.plans import setup_for
+from facelatch_tools.site.access.doors import this_machines_timezone
+from facelatch_tools.site.access.plans import setup_for
 from facelatch_tools.site.records import DoorRecord, name_key
 
 door_option = click.option("--door", help="With --site, the door whose rules apply.")

@@ -18,8 +18,8 @@ from facelatch_tools.lab.simulator.heads import Heads, ScannedHeads, sculpted_he
 from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.site.photos import NotAPictureError, read_photo
-from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.people.photos import NotAPictureError, read_photo
+from facelatch_tools.site.people.portraits import PhotoError
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _CONDITIONS = CONDITIONS | COVERED

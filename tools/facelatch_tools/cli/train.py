@@ -18,9 +18,9 @@ from facelatch_tools.lab.training.depth import left_out, train_depth
 from facelatch_tools.lab.training.depth_samples import training_set
 from facelatch_tools.lab.training.hog import train_hog
 from facelatch_tools.packs.build import amended, default_pack, require_new, write_pack
-from facelatch_tools.site.enrolment import find_sources
-from facelatch_tools.site.photos import read_photo
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.people.enrolment import find_sources
+from facelatch_tools.site.people.photos import read_photo
+from facelatch_tools.site.people.portraits import Portraits
 
 _METHODS = ("gabor-svm", "knn-forest")
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from facelatch.core import gate
-from facelatch.core.blink import BlinkWatch
-from facelatch.core.depth import depth_fault, has_depth
-from facelatch.core.observations import Face, Needs, Observation
+from facelatch.core.face import gate
+from facelatch.core.face.blink import BlinkWatch
+from facelatch.core.face.depth import depth_fault, has_depth
+from facelatch.core.face.observations import Face, Needs, Observation
 from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.face_measurer import FaceMeasurer
@@ -17,7 +17,7 @@ from facelatch.vision.pack_networks import Networks
 from facelatch.vision.sampler import Sample
 from facelatch.vision.tracker import Sighting
 from facelatch_tools.lab.methods.gradients import Gradients, gradients
-from facelatch_tools.site.portraits import PhotoError, Portraits
+from facelatch_tools.site.people.portraits import PhotoError, Portraits
 
 _EVERYTHING = Needs.FACE | Needs.EYES | Needs.MOUTH
 

@@ -10,10 +10,10 @@ from itertools import pairwise
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from facelatch.core import blink, gate
-from facelatch.core.depth import MIN_SCORE
 from facelatch.core.events import Grant, State, StateChange
-from facelatch.core.observations import Face
+from facelatch.core.face import blink, gate
+from facelatch.core.face.depth import MIN_SCORE
+from facelatch.core.face.observations import Face
 from facelatch.sentences import describe
 from facelatch.vision.shape import REGIONS
 from facelatch_tools.report.story import Story

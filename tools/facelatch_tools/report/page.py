@@ -6,9 +6,9 @@ from collections.abc import Mapping
 import cv2
 import jinja2
 
-from facelatch.core import depth
 from facelatch.core.events import Prompt, Reason
-from facelatch.core.identity import MatchThresholds
+from facelatch.core.face import depth
+from facelatch.core.face.identity import MatchThresholds
 from facelatch.frame import Picture
 from facelatch.sentences import describe, measurements
 from facelatch.terminal import printable

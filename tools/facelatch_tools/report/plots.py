@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from facelatch.frame import Array
 from facelatch_tools.report.charts import GREEN, RED, png
-from facelatch_tools.site.calibration import BINS, Calibration
+from facelatch_tools.site.people.calibration import BINS, Calibration
 
 
 def distances(found: Calibration) -> bytes:

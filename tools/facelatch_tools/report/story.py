@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChange
-from facelatch.core.observations import Match
+from facelatch.core.face.observations import Match
 from facelatch.devices.mounting import upright
 from facelatch.frame import Array, Frame, Picture
 from facelatch.running.face_pipeline import Step

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
-from facelatch_tools.site import local_door
 from facelatch_tools.site.records import Settings
-from facelatch_tools.site.recovery import ask_every_unit, merge_copy, open_copy, seal_copy
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.upgrade import upgrade_from_format_1
+from facelatch_tools.site.sync import local_door
+from facelatch_tools.site.sync.recovery import ask_every_unit, merge_copy, open_copy, seal_copy
+from facelatch_tools.site.upgrades.format_1 import upgrade_from_format_1
 from facelatch_tools.site.vault import COPY, FORMAT, DamagedRecordError, Vault
 
 SITE_FILE = "site.db"

@@ -12,11 +12,11 @@ from facelatch.store.messages import Member
 from facelatch.store.pack import Manifest, Pack
 from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.site.doors import Doors
-from facelatch_tools.site.groups import Groups
-from facelatch_tools.site.log import SiteLog
-from facelatch_tools.site.people import People, template_of
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.access.doors import Doors
+from facelatch_tools.site.access.groups import Groups
+from facelatch_tools.site.log.storing import SiteLog
+from facelatch_tools.site.people.people import People, template_of
+from facelatch_tools.site.people.portraits import Portraits
 from facelatch_tools.site.records import Layout, Person, Settings, edited
 from facelatch_tools.site.vault import Vault
 from facelatch_tools.site.wording import counted

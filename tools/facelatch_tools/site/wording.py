@@ -3,7 +3,7 @@
 import errno
 from collections.abc import Iterable, Mapping
 
-from facelatch.core.cards import format_card
+from facelatch.core.access.cards import format_card
 from facelatch_tools.site.records import Consent, Hours, Person
 
 Names = Mapping[str, str]

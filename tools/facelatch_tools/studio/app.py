@@ -10,12 +10,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.enrolment import (
+from facelatch_tools.site.opening import site_exists
+from facelatch_tools.site.people.enrolment import (
     AlreadyEnrolledError,
     LookAlikeUnsureError,
     OnePersonUnsureError,
 )
-from facelatch_tools.site.opening import site_exists
 from facelatch_tools.site.records import StaleError
 from facelatch_tools.site.vault import PassphraseChangedError
 from facelatch_tools.site.wording import counted

@@ -15,7 +15,7 @@ from werkzeug.local import LocalProxy
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.records import FormerPerson, Person
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import listed
 from facelatch_tools.studio.jobs import Job, Message
 from facelatch_tools.studio.workspace import Workspace

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from facelatch.core.access import DAY_MIN, Span
-from facelatch.core.hours import WHOLE_WEEK, format_hours, stored_hours
+from facelatch.core.access.hours import WHOLE_WEEK, format_hours, stored_hours
+from facelatch.core.access.rules import DAY_MIN, Span
 
 DAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site import local_door
-from facelatch_tools.site.enrolment import Enrolment, Photo
 from facelatch_tools.site.opening import unlock_site
+from facelatch_tools.site.people.enrolment import Enrolment, Photo
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import door_statuses
+from facelatch_tools.site.sync import local_door
+from facelatch_tools.site.sync.status import door_statuses
 from facelatch_tools.studio.jobs import Job, Message
 
 _PARTS_A_TURN = 10

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from facelatch.core.access import Rules
-from facelatch.core.attempt import BLINK_TIMEOUT_S, REST_S
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.rules import Rules
+from facelatch.core.door.lockout import FAILURES
 from facelatch.core.events import (
     Denial,
     Expression,
@@ -20,8 +21,7 @@ from facelatch.core.events import (
     State,
     StateChange,
 )
-from facelatch.core.lockout import FAILURES
-from facelatch.core.policy import Policy
+from facelatch.core.face.attempt import BLINK_TIMEOUT_S, REST_S
 from facelatch.frame import Array, Frame
 from facelatch.running.face_pipeline import Step
 from facelatch.running.replay import Replay

@@ -13,7 +13,7 @@ from typing import Any
 
 from gpiozero.pins.mock import MockFactory
 
-from facelatch.core.cards import frame_of_card
+from facelatch.core.access.cards import frame_of_card
 from facelatch.core.events import Event, RelayChange, StateChange
 from facelatch.devices.camera import Playback
 from facelatch.devices.wiegand import QUIET_S
@@ -25,7 +25,7 @@ from facelatch.store.config import Config, DoorConfig, WiegandConfig
 from facelatch.store.pack import Pack
 from facelatch_tools.lab.bench.sticks import stocked_site
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.sync.stick_sync import StickSync
 
 _LINES = 20, 21
 _ROUNDS, _UNLOCK_S, _BIT_S = 20, 0.1, 0.0005

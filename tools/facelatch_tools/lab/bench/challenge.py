@@ -23,7 +23,7 @@ from facelatch_tools.lab.simulator.heads import Heads
 from facelatch_tools.lab.simulator.scenarios import SCENARIOS, Take
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.lab.tables import Rate, Row
-from facelatch_tools.site.photos import read_photo, visible_entries
+from facelatch_tools.site.people.photos import read_photo, visible_entries
 
 _ENROLLED = ("centerlight", "noglasses", "sad")
 _CHANGE_T, _SECONDS = 2.8, 4.5

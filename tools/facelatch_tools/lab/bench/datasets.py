@@ -13,7 +13,7 @@ import numpy as np
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame, Intrinsics, Picture
 from facelatch_tools.lab.simulator.footage import read_video
-from facelatch_tools.site.photos import read_photo, visible_entries
+from facelatch_tools.site.people.photos import read_photo, visible_entries
 
 ZJU_ZOOM = 1.5  # its faces are too small for the gate as they are
 _KINECT_FOCAL_PX = 365.0

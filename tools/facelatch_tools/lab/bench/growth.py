@@ -16,12 +16,12 @@ from facelatch.store.pack import Pack
 from facelatch.store.unit_logs import DAY_S, ENTRIES_A_TRIP, record
 from facelatch_tools.lab.bench.sticks import PASSPHRASE, stocked_site
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.enrolment import Answers, Enrolment, sources_for_one_person
-from facelatch_tools.site.log_search import Search, site_rows, unit_rows
+from facelatch_tools.site.log.searching import Search, site_rows, unit_rows
 from facelatch_tools.site.opening import unlock_site
-from facelatch_tools.site.photos import visible_entries
+from facelatch_tools.site.people.enrolment import Answers, Enrolment, sources_for_one_person
+from facelatch_tools.site.people.photos import visible_entries
 from facelatch_tools.site.records import Moment
-from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.sync.stick_sync import StickSync
 
 IMPORTED = 20
 _ENTRIES_A_DAY = 1000

@@ -29,9 +29,9 @@ from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch_tools.lab.bench.sticks import stocked_site
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.link_sync import LinkSync
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import door_statuses
+from facelatch_tools.site.sync.link_sync import LinkSync
+from facelatch_tools.site.sync.status import door_statuses
 
 _PEOPLE, _ROUNDS = 100, 3
 

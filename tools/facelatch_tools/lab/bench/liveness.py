@@ -20,7 +20,7 @@ from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, play
 from facelatch_tools.lab.bench.datasets import blink_spans_s
 from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED
 from facelatch_tools.lab.tables import Rate, Row
-from facelatch_tools.site.photos import visible_entries
+from facelatch_tools.site.people.photos import visible_entries
 
 GENUINE = "genuine"
 _EYE_HEIGHTS_MM = (1100, 1300, 1500, 1700, 1900)

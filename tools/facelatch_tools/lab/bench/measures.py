@@ -9,8 +9,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from facelatch.core import gate
-from facelatch.core.depth import depth_fault
+from facelatch.core.face import gate
+from facelatch.core.face.depth import depth_fault
 from facelatch.frame import Array, Frame, Intrinsics, Picture
 from facelatch.terminal import progress
 from facelatch.vision.mesh import Landmarks
@@ -27,7 +27,7 @@ from facelatch_tools.lab.simulator.heads import Heads
 from facelatch_tools.lab.simulator.spoofs import SPOOFS
 from facelatch_tools.lab.simulator.stage import placement_under
 from facelatch_tools.lab.tables import Rate, Row
-from facelatch_tools.site.photos import read_photo
+from facelatch_tools.site.people.photos import read_photo
 
 _LABEL_SLACK_S = 0.25
 

@@ -14,11 +14,11 @@ from facelatch.store.pack import Pack
 from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.lab.bench.sticks import PASSPHRASE, stocked_site
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.log import SiteEntry
-from facelatch_tools.site.plans import digest_of, plan_for
+from facelatch_tools.site.access.plans import digest_of, plan_for
+from facelatch_tools.site.log.storing import SiteEntry
 from facelatch_tools.site.records import Report
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.terms import keep_terms
+from facelatch_tools.site.sync.terms import keep_terms
 from facelatch_tools.studio.app import create_app
 from facelatch_tools.studio.workspace import Workspace
 

@@ -16,7 +16,7 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import Matcher, thresholds_for
 from facelatch_tools.lab.bench.datasets import pictures_by_age, pictures_by_person
 from facelatch_tools.lab.tables import Rate, Row
-from facelatch_tools.site.portraits import PhotoError, Portraits
+from facelatch_tools.site.people.portraits import PhotoError, Portraits
 
 ENROLLED_PHOTOS = 3
 _EVERY_PHOTO = 10**6

@@ -15,9 +15,9 @@ from statistics import fmean, median
 import cv2
 import numpy as np
 
-from facelatch.core.blink import EACH_CLOSED
 from facelatch.core.events import Grant, Identified, State
-from facelatch.core.evidence import MATCH_WITHIN_S
+from facelatch.core.face.blink import EACH_CLOSED
+from facelatch.core.face.evidence import MATCH_WITHIN_S
 from facelatch.devices.camera import Playback
 from facelatch.errors import FacelatchError
 from facelatch.frame import Frame, Picture
@@ -33,7 +33,7 @@ from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
 from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
 from facelatch_tools.lab.inspection import blinks_in_every_frame, inspect_stream
 from facelatch_tools.lab.tables import Row
-from facelatch_tools.site.portraits import Portraits
+from facelatch_tools.site.people.portraits import Portraits
 
 _ROUNDS = 3
 _EMPTY_FRAMES, _EMPTY_ROUNDS = 1800, 7

@@ -18,7 +18,7 @@ from facelatch.store.unit import Storage
 from facelatch_tools.lab.tables import Row
 from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.stick_sync import StickSync
+from facelatch_tools.site.sync.stick_sync import StickSync
 
 PASSPHRASE = secrets.token_hex()
 

@@ -14,7 +14,7 @@ from facelatch.frame import Array, Picture
 from facelatch.vision import warp
 from facelatch.vision.mesh import Landmarks
 from facelatch.vision.pack_networks import Networks
-from facelatch_tools.site.portraits import PhotoError, Portraits
+from facelatch_tools.site.people.portraits import PhotoError, Portraits
 
 MAX_VIDEO_FRAMES = 1000
 _LONGEST_PX = 800

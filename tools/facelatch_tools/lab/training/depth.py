@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from facelatch.core.depth import MIN_SCORE
+from facelatch.core.face.depth import MIN_SCORE
 from facelatch.frame import Array
 from facelatch.vision.shape import LAYERS, REGIONS, ShapeModel, features
 from facelatch_tools.lab.tables import Rate, Row

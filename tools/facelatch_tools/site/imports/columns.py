@@ -4,8 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable, Mapping
 
-from facelatch_tools.site.details import FIELDS
 from facelatch_tools.site.names import words_of
+from facelatch_tools.site.people.fields import FIELDS
 
 IGNORE = "ignore"
 OWN_ID = "facelatch_id"

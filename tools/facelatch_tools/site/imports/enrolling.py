@@ -7,10 +7,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.enrolment import Answers, Enrolment, Photo, require_few_enough
 from facelatch_tools.site.imports.photo_files import PhotoFile
 from facelatch_tools.site.imports.updating import key_of
-from facelatch_tools.site.photos import decode_photo
+from facelatch_tools.site.people.enrolment import Answers, Enrolment, Photo, require_few_enough
+from facelatch_tools.site.people.photos import decode_photo
 from facelatch_tools.site.records import Consent, Person
 from facelatch_tools.site.site import Site
 

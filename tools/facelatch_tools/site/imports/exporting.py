@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import TextIO
 
-from facelatch.core.cards import format_card
+from facelatch.core.access.cards import format_card
 from facelatch_tools.site.csv_files import write_rows
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.wording import Names, details_in_words

@@ -11,8 +11,6 @@ from typing import Any, Literal
 
 from facelatch.errors import FacelatchError
 from facelatch.terminal import progress
-from facelatch_tools.site.details import FIELDS, read_changes
-from facelatch_tools.site.enrolment import Answers
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.imports.enrolling import Enroller
 from facelatch_tools.site.imports.matching import Matcher, Someone
@@ -20,9 +18,11 @@ from facelatch_tools.site.imports.photo_files import Owners, PhotoFile, unwrappe
 from facelatch_tools.site.imports.rows import Row, Sheet
 from facelatch_tools.site.imports.updating import groups_for, update
 from facelatch_tools.site.names import in_any_order
+from facelatch_tools.site.people.enrolment import Answers
+from facelatch_tools.site.people.fields import FIELDS, read_changes
 from facelatch_tools.site.records import FormerPerson, Person, clean_name, name_key
-from facelatch_tools.site.recovery import awaited_doors
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.recovery import awaited_doors
 from facelatch_tools.site.wording import counted, differences, listed
 
 Status = Literal["new", "changed", "unchanged", "missing", "removed before"]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.names import in_any_order, without_zeros, words_of
-from facelatch_tools.site.people import People
+from facelatch_tools.site.people.people import People
 from facelatch_tools.site.records import FormerPerson, Person, name_key
 
 Someone = Person | FormerPerson

@@ -14,11 +14,11 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.enrolment import find_sources
 from facelatch_tools.site.imports.rows import Row, Sheet
 from facelatch_tools.site.names import in_any_order, without_zeros, words_of
-from facelatch_tools.site.photos import MAX_BYTES, is_clutter, visible_entries
-from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.people.enrolment import find_sources
+from facelatch_tools.site.people.photos import MAX_BYTES, is_clutter, visible_entries
+from facelatch_tools.site.people.portraits import PhotoError
 from facelatch_tools.site.wording import listed
 
 MAX_FILES = 200_000

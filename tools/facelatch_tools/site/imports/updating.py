@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, cast
 import msgspec
 from msgspec.structs import replace
 
+from facelatch_tools.site.access.plans import gives_more
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.names import in_any_order, without_zeros
-from facelatch_tools.site.people import Changes
-from facelatch_tools.site.plans import gives_more
+from facelatch_tools.site.people.people import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 

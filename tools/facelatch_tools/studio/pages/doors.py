@@ -6,14 +6,14 @@ from flask import Blueprint, abort, render_template, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
-from facelatch_tools.site.details import read_open_periods
-from facelatch_tools.site.doors import this_machines_timezone
-from facelatch_tools.site.local_door import local_state, pair_here
-from facelatch_tools.site.plans import hours_given
+from facelatch_tools.site.access.doors import this_machines_timezone
+from facelatch_tools.site.access.plans import hours_given
+from facelatch_tools.site.people.fields import read_open_periods
 from facelatch_tools.site.records import DoorRecord
-from facelatch_tools.site.recovery import awaited_doors
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import door_statuses, needs_warnings
+from facelatch_tools.site.sync.local_door import local_state, pair_here
+from facelatch_tools.site.sync.recovery import awaited_doors
+from facelatch_tools.site.sync.status import door_statuses, needs_warnings
 from facelatch_tools.site.wording import listed
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import Reply, go, open_site, typed, warnings, workspace

@@ -5,8 +5,8 @@ from collections import Counter
 from flask import Blueprint, abort, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.details import parse_date, read_hours
-from facelatch_tools.site.schedules import remove_schedule, set_schedule
+from facelatch_tools.site.access.schedules import remove_schedule, set_schedule
+from facelatch_tools.site.people.fields import parse_date, read_hours
 from facelatch_tools.site.wording import hours_in_words
 from facelatch_tools.studio import week
 from facelatch_tools.studio.pages.doors import who_could_still_get_in

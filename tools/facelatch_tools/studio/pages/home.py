@@ -3,9 +3,9 @@
 from flask import Blueprint, render_template
 
 from facelatch_tools.site import attention
-from facelatch_tools.site.log_search import Search, site_rows
-from facelatch_tools.site.recovery import awaited_doors
-from facelatch_tools.site.status import door_statuses
+from facelatch_tools.site.log.searching import Search, site_rows
+from facelatch_tools.site.sync.recovery import awaited_doors
+from facelatch_tools.site.sync.status import door_statuses
 from facelatch_tools.studio.replies import open_site
 
 pages = Blueprint("home", __name__)

@@ -4,15 +4,15 @@ import io
 
 from flask import Blueprint, Response, render_template, request, send_file, url_for
 
-from facelatch.core.cards import format_card
+from facelatch.core.access.cards import format_card
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.attention import ends_soon
 from facelatch_tools.site.csv_files import ENCODING
-from facelatch_tools.site.details import read_changes
-from facelatch_tools.site.guests import add_guest
 from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.names import folded, words_of
-from facelatch_tools.site.people import Changes
+from facelatch_tools.site.people.fields import read_changes
+from facelatch_tools.site.people.guests import add_guest
+from facelatch_tools.site.people.people import Changes
 from facelatch_tools.site.records import Person, StaleError, clean_name
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted, details_in_words

@@ -2,19 +2,19 @@
 
 from flask import Blueprint, abort, render_template, request, url_for
 
-from facelatch.core.cards import format_card
-from facelatch.core.hours import format_hours
-from facelatch.core.needs import format_needs
+from facelatch.core.access.cards import format_card
+from facelatch.core.access.hours import format_hours
+from facelatch.core.access.needs import format_needs
 from facelatch.errors import FacelatchError
-from facelatch_tools.site import privacy
-from facelatch_tools.site.details import parse_time, read_changes
-from facelatch_tools.site.enrolment import photo_id
-from facelatch_tools.site.explaining import explain
-from facelatch_tools.site.log_search import Search, site_rows
-from facelatch_tools.site.plans import hours_given, rules_at
+from facelatch_tools.site.access.explaining import explain
+from facelatch_tools.site.access.plans import hours_given, rules_at
+from facelatch_tools.site.log.searching import Search, site_rows
+from facelatch_tools.site.people import privacy
+from facelatch_tools.site.people.enrolment import photo_id
+from facelatch_tools.site.people.fields import parse_time, read_changes
 from facelatch_tools.site.records import Person, StaleError
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.status import still_admitted_at
+from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import details_in_words
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import (

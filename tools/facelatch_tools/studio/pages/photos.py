@@ -6,17 +6,17 @@ from flask import Blueprint, Response, abort, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.own_camera import frames_to_enrol
-from facelatch_tools.site.enrolment import (
+from facelatch_tools.site.people.enrolment import (
     Answers,
     Photo,
     advice_on,
     twin_advice,
 )
-from facelatch_tools.site.local_door import local_state
-from facelatch_tools.site.photos import decode_photo
-from facelatch_tools.site.portraits import PhotoError
+from facelatch_tools.site.people.photos import decode_photo
+from facelatch_tools.site.people.portraits import PhotoError
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.local_door import local_state
 from facelatch_tools.studio.replies import Reply, go, open_site, typed, warnings, workspace
 
 pages = Blueprint("photos", __name__)

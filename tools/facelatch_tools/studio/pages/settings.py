@@ -9,7 +9,7 @@ from facelatch.errors import FacelatchError
 from facelatch.store.pack import Pack
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site import opening
-from facelatch_tools.site.calibration import (
+from facelatch_tools.site.people.calibration import (
     adopt_pack,
     calibration,
     raise_threshold,

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from flask import Blueprint, request, url_for
 
-from facelatch.core.commands import Action
+from facelatch.core.door.commands import Action
 from facelatch.store.config import Broker
-from facelatch_tools.site.link_sync import LinkSync, saved_broker, send_command
-from facelatch_tools.site.recovery import stop_waiting
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.stick_sync import Outcome, StickSync
+from facelatch_tools.site.sync.link_sync import LinkSync, saved_broker, send_command
+from facelatch_tools.site.sync.recovery import stop_waiting
+from facelatch_tools.site.sync.stick_sync import Outcome, StickSync
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import (
     Reply,

@@ -1,0 +1,71 @@
+"""Who may come in at one door, and when. It knows people by id, and nothing of their faces."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, tzinfo
+
+from facelatch.core.access.needs import Factor
+from facelatch.core.access.proofs import CardRead, Proof
+from facelatch.core.access.rules import Rules, Span
+from facelatch.core.events import Expression, Identified, Reason
+
+
+@dataclass
+class Policy:
+    """It is never changed. A sync makes another, away from the thread that has the pins."""
+
+    rules: Mapping[str, Rules] = field(default_factory=dict)
+    """By person id. Nobody else may come in."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    timezone: tzinfo | None = None
+    holidays: frozenset[date] = frozenset()
+    open_periods: tuple[Span, ...] | None = None
+    """None leaves them to the unit's config."""
+    pin_salt: bytes = bytes(16)
+    takes_faces: bool = True
+
+    def __post_init__(self) -> None:
+        self._holders: dict[int | bytes, list[str]] = defaultdict(list)
+        for person, rules in self.rules.items():
+            for key in *rules.cards, rules.pin, rules.duress_pin:
+                if isinstance(key, int | bytes):
+                    self._holders[key].append(person)
+        alternatives = {each for rules in self.rules.values() for each in rules.needs}
+        with_pins = (each - {Factor.PIN} for each in alternatives if Factor.PIN in each)
+        self.given_with_pins = frozenset[Factor]().union(*with_pins)
+        """The proofs that anyone here gives along with a PIN."""
+
+    @classmethod
+    def admitting(cls, people: Iterable[str]) -> "Policy":
+        """These people, at all hours."""
+        return cls(dict.fromkeys(people, Rules()))
+
+    @property
+    def actions(self) -> dict[str, Expression]:
+        """What people may do in place of a blink."""
+        return {person: rules.action for person, rules in self.rules.items() if rules.action}
+
+    def holders(self, proofs: Sequence[Proof]) -> set[str]:
+        """The people to whom every one of these proofs could belong."""
+        each = [set(self._holders_of(proof)) for proof in proofs]
+        return set.intersection(*each) if each else set()
+
+    def _holders_of(self, proof: Proof) -> Iterable[str]:
+        if isinstance(proof, Identified):
+            return (person for person in proof.people if person in self.rules)
+        return self._holders.get(proof.number if isinstance(proof, CardRead) else proof.hash, ())
+
+    def name(self, person: str) -> str:
+        return self.names.get(person, person)
+
+    def wall_time(self, unix_s: float | None) -> datetime | None:
+        if unix_s is None or self.timezone is None:
+            return None
+        return datetime.fromtimestamp(unix_s, self.timezone)
+
+    def denial_reason(self, person: str, unix_s: float | None) -> Reason | None:
+        """`unix_s` is None when the door does not trust its clock."""
+        if (rules := self.rules.get(person)) is None:
+            return Reason.UNKNOWN
+        return rules.denial_reason(self.wall_time(unix_s), self.holidays)

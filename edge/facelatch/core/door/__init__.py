@@ -1,0 +1,1 @@
+"""The door itself: its lease, inputs, alarms, lights and commands."""

@@ -1,0 +1,1 @@
+"""One tracked face's attempt: the gate, depth, the blink and the match."""

@@ -1,0 +1,47 @@
+"""When matches amount to one person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from facelatch.core.events import Reason
+from facelatch.core.face.observations import Match
+
+_CLOSE_WITHIN = 0.3  # of the way from the threshold to a perfect score
+
+
+@dataclass(frozen=True)
+class MatchThresholds:
+    """The cosines that a match must reach."""
+
+    threshold: float
+    """The least for anyone. `Match.threshold` is the one for each person."""
+    margin: float
+    same_moment: float
+
+    @property
+    def close(self) -> float:
+        """Two photos that score this may be of one person, or of look-alikes."""
+        return self.threshold - _CLOSE_WITHIN * (1 - self.threshold)
+
+    def person(self, match: Match) -> str | Reason:
+        """The id of whoever one picture shows, or why it names nobody."""
+        if match.nearest is None or not match.score >= max(match.threshold, self.threshold):
+            return Reason.UNKNOWN
+        if not match.score - match.runner_up >= self.margin:
+            return Reason.AMBIGUOUS
+        return match.nearest
+
+    def agreed_people(self, named: Sequence[Match], midway: Match) -> set[str] | Reason:
+        """Who it was, or which twins it could be: every `named` picture must name them.
+
+        Shut eyes cost a picture some of its score, so the one from midway through the action is
+        held to a different test: it must be of the same face as those around it.
+        """
+        if not all(match.likeness >= self.same_moment for match in (*named, midway)):
+            return Reason.FACE_CHANGED
+        each = []
+        for match in named:
+            if isinstance(person := self.person(match), Reason):
+                return person
+            each.append({person, *match.twins})
+        return set.intersection(*each) or Reason.AMBIGUOUS

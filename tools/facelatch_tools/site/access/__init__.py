@@ -1,0 +1,1 @@
+"""Doors, groups and schedules, and the plan that they make for each door."""

@@ -1,0 +1,119 @@
+"""A site's groups, which give doors and hours to many people at once, and its named schedules."""
+
+import uuid
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.doors import no_such
+from facelatch_tools.site.log.storing import SiteLog
+from facelatch_tools.site.records import (
+    DoorRecord,
+    Group,
+    Hours,
+    Schedule,
+    clean_name,
+    edited,
+    name_key,
+)
+from facelatch_tools.site.vault import Vault
+from facelatch_tools.site.wording import hours_in_words
+
+N = TypeVar("N", Group, Schedule)
+
+_RESERVED = ("all", "always", "never", "none")
+
+
+class Groups:
+    def __init__(self, vault: Vault, log: SiteLog) -> None:
+        self._vault, self._log = vault, log
+
+    def all(self) -> list[Group]:
+        return _present(self._vault.every("group", Group))
+
+    def one(self, name: str) -> Group:
+        return _one("group named", name, self.all())
+
+    def schedules(self) -> list[Schedule]:
+        return _present(self._vault.every("schedule", Schedule))
+
+    def find_schedule(self, name: str) -> Schedule | None:
+        return _find(name, self.schedules())
+
+    def one_schedule(self, name: str) -> Schedule:
+        return _one("schedule named", name, self.schedules())
+
+    def names(self) -> dict[str, str]:
+        """Of groups and schedules, by id."""
+        every: list[Group | Schedule] = [*self.all(), *self.schedules()]
+        return {each.id: each.name for each in every}
+
+    def get_or_add(self, name: str) -> Group:
+        with self._vault.transaction():
+            if (group := _find(name, self.all())) is None:
+                self.store(group := Group(uuid.uuid4().hex, _checked_name(name)))
+                self._log.note("setting", f"it has the group {group.name}")
+            return group
+
+    def give_door(self, name: str, door: DoorRecord, hours: Hours) -> None:
+        with self._vault.transaction():
+            group = self.get_or_add(name)
+            self.store(edited(group, {"doors": group.doors | {door.id: hours}}))
+            when = hours_in_words(hours, self.names())
+            self._log.note(
+                "door_changed", f"the group {group.name} has it, hours {when}", door=door.id
+            )
+
+    def take_door(self, name: str, door: DoorRecord) -> None:
+        with self._vault.transaction():
+            group = self.one(name)
+            doors = {id_: hours for id_, hours in group.doors.items() if id_ != door.id}
+            self.store(edited(group, {"doors": doors}))
+            self._log.note("door_changed", f"the group {group.name} no longer has it", door=door.id)
+
+    def rename(self, name: str, new_name: str) -> None:
+        with self._vault.transaction():
+            group = self.one(name)
+            if _find(new_name, self.all()) not in (None, group):
+                raise FacelatchError(f"{new_name} is already a group. Choose another name.")
+            self.store(edited(group, {"name": _checked_name(new_name)}))
+            self._log.note("setting", f"the group {group.name} is now {clean_name(new_name)}")
+
+    def remove(self, name: str) -> None:
+        """Its members lose its doors, and keep any others."""
+        with self._vault.transaction():
+            self.store(replace(group := self.one(name), removed=True))
+            self._log.note("setting", f"the group {group.name} was removed")
+
+    def set_schedule(self, name: str, hours: str) -> None:
+        with self._vault.transaction():
+            old = self.find_schedule(name) or Schedule(uuid.uuid4().hex, _checked_name(name), "")
+            self.store(edited(old, {"hours": hours}))
+            self._log.note("setting", f"the schedule {old.name} is {hours or 'never'}")
+
+    def store(self, record: Group | Schedule) -> None:
+        self._vault.store("group" if isinstance(record, Group) else "schedule", record.id, record)
+
+
+def _present(records: list[N]) -> list[N]:
+    return sorted((each for each in records if not each.removed), key=lambda each: each.name)
+
+
+def _find(name: str, records: list[N]) -> N | None:
+    return next(
+        (each for each in records if name_key(name) in (name_key(each.name), each.id)), None
+    )
+
+
+def _one(what: str, name: str, records: list[N]) -> N:
+    if (found := _find(name, records)) is None:
+        raise no_such(what, name.strip(), [each.name for each in records])
+    return found
+
+
+def _checked_name(name: str) -> str:
+    name = clean_name(name)
+    if name.casefold() in _RESERVED or set(name) & set(",;"):
+        raise FacelatchError(f"That name cannot be {', '.join(_RESERVED)}, or have , or ; in it.")
+    return name

@@ -1,0 +1,192 @@
+"""Flattens a site's people, groups and schedules into each door's plan.
+
+What `flatten` returns is what is signed, what is hashed for "up to date", and what `why` and
+`replay` explain. Nothing else decides who may use a door.
+"""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from operator import attrgetter
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from facelatch.core.access.hours import stored_hours
+from facelatch.core.access.narrowing import common_hours, is_within
+from facelatch.core.access.needs import Alternatives, Factor, meeting_both, parse_needs
+from facelatch.core.access.rules import Rules, Span
+from facelatch.store.messages import LinkRules, Member, Plan
+from facelatch.store.pack import Pack
+from facelatch.store.roster import Roster
+from facelatch.store.rules import encode_rules
+from facelatch.store.unit import Setup
+from facelatch_tools.site.people.portraits import Portraits
+from facelatch_tools.site.records import Consent, DoorRecord, Hours, Layout, Person, Settings
+from facelatch_tools.site.site import MembersMade, Site
+
+_GUESTS_NEED = parse_needs("code")
+_TWINS_NEED = parse_needs("card, pin")
+
+
+def flatten(
+    door: DoorRecord, people: Iterable[Person], layout: Layout, made: MembersMade | None = None
+) -> Plan:
+    """`made` only saves time: most doors ask the same of a person, and most people never change."""
+    takes_faces = any(Factor.FACE in each for each in _needs(door.needs))
+    made, members, kinds = {} if made is None else made, [], dict[object, str]()
+    for person in sorted(people, key=attrgetter("id")):
+        if (kind := kinds.get(given := (person.groups, person.doors, person.hours))) is None:
+            hours = [*hours_given(door, person, layout).values(), person.hours]
+            kind = kinds[given] = repr([door.needs, *map(layout.hours, hours)])
+        if (theirs := made.get(person.id)) is None or theirs[0] is not person:
+            theirs = made[person.id] = person, {}
+        if kind not in theirs[1]:
+            theirs[1][kind] = _member(door, person, layout, takes_faces)
+        if member := theirs[1][kind]:
+            members.append(member)
+    settings = layout.settings
+    return Plan(
+        door.name,
+        door.timezone,
+        tuple(sorted(settings.holidays)),
+        settings.threshold_rise,
+        tuple(members),
+        layout.erased,
+        settings.keep_log_days,
+        open_periods="" if door.removed else layout.hours(door.open_periods),
+        pin_salt=settings.pin_salt,
+        takes_faces=takes_faces,
+        link=LinkRules() if door.removed else door.link,
+    )
+
+
+def _member(door: DoorRecord, person: Person, layout: Layout, takes_faces: bool) -> Member | None:
+    has_a_proof = person.templates or person.cards or person.pin
+    if not (has_a_proof and (rules := rules_at(door, person, layout))):
+        return None
+    templates = person.templates if takes_faces else {}
+    return Member(person.id, person.name, encode_rules(rules), templates)
+
+
+def rules_at(door: DoorRecord, person: Person, layout: Layout) -> Rules | None:
+    """None if it is not one of their doors."""
+    if not (given := hours_given(door, person, layout)):
+        return None
+    has = [
+        person.templates,
+        person.cards,
+        person.pin and not person.guest,
+        person.pin and person.guest,
+    ]
+    factors = frozenset(factor for factor, theirs in zip(Factor, has, strict=True) if theirs)
+    if person.guest:
+        needs = _GUESTS_NEED if person.pin and takes_guests(door) else frozenset()
+    else:
+        needs = _needs_of(door.needs, person.needs, bool(person.twins), factors)
+    types = any(each & {Factor.PIN, Factor.CODE} for each in needs)
+    start, end = person.start, person.end
+    return Rules(
+        _spans(tuple(map(layout.hours, given.values())), layout.hours(person.hours)),
+        start.day if start and start.time is None else None,
+        end.day if end and end.time is None else None,
+        start.as_start if start and start.time else None,
+        end.as_end if end and end.time else None,
+        person.suspended,
+        person.long_unlock,
+        person.action,
+        needs,
+        person.cards,
+        person.pin if types else None,
+        person.duress_pin if types else None,
+        person.once,
+        person.in_lockdown,
+        person.twins,
+    )
+
+
+def hours_given(door: DoorRecord, person: Person, layout: Layout) -> dict[str | None, Hours]:
+    """What gives them this door, with its hours: each group by id, and None if it is by name."""
+    if door.removed:
+        return {}
+    groups = filter(None, map(layout.groups.get, sorted(person.groups)))
+    given: dict[str | None, Hours] = {g.id: g.doors[door.id] for g in groups if door.id in g.doors}
+    return given | {None: None} if person.doors is None or door.id in person.doors else given
+
+
+def takes_guests(door: DoorRecord) -> bool:
+    """A door that always asks for two proofs takes a code only if its needs list one."""
+    return any(len(each) == 1 for each in _needs(door.needs))
+
+
+def gives_more(new: Person, old: Person, doors: Iterable[DoorRecord], layout: Layout) -> bool:
+    """Whether `new` may come in somewhere, at some time or with something, that `old` may not."""
+    if old.suspended > new.suspended or (old.consent is Consent.REFUSED is not new.consent):
+        return True
+    # Compared as if both had a face and neither were suspended, since either may come to be.
+    new, old = (replace(person, suspended=False, templates={"": b""}) for person in (new, old))
+    for door in *doors, DoorRecord("a later door", "", "", needs="face, card, pin"):
+        rules, limit = rules_at(door, new, layout), rules_at(door, old, layout)
+        if rules and not (limit and is_within(rules, limit)):
+            return True
+    return False
+
+
+def plan_for(site: Site, door: DoorRecord) -> Plan:
+    return flatten(door, site.people.all(), site.layout(), site.members_made)
+
+
+def digest_of(plan: Plan, settings: Settings) -> str:
+    content = plan, settings.pack and settings.pack.id
+    return hashlib.sha256(msgspec.msgpack.encode(content, order="deterministic")).hexdigest()
+
+
+def faces_of(site: Site, portraits: Portraits, threshold: float = 0.0) -> Roster:
+    """Everyone who has a face, whatever their rules."""
+    made = {person.id: site.template(person, portraits) for person in site.people.all()}
+    faces = {id_: np.frombuffer(template, "<f4") for id_, template in made.items() if template}
+    return Roster(portraits.embedder.tag, [*faces], np.array([*faces.values()]), threshold)
+
+
+def setup_for(site: Site, doors: Sequence[DoorRecord], pack: Pack | None) -> Setup:
+    """What a door would hold after a sync. It stores nothing, so that a replay changes nothing.
+
+    Of several doors, each person is taken at the first that they have. With no pack, it is good
+    only for cards and PINs.
+    """
+    with site.vault.snapshot():
+        people = site.people.all()
+        if portraits := pack and Portraits(pack):
+            made, tag = (
+                (site.template(person, portraits) for person in people),
+                portraits.embedder.tag,
+            )
+            people = [
+                replace(p, templates={tag: t} if t else {})
+                for p, t in zip(people, made, strict=True)
+            ]
+        plans = [flatten(door, people, site.layout()) for door in doors]
+    members = {member.id: member for plan in reversed(plans) for member in plan.members}
+    takes_faces = any(plan.takes_faces for plan in plans)
+    return Setup.of(replace(plans[0], members=(*members.values(),), takes_faces=takes_faces), pack)
+
+
+@lru_cache(256)
+def _needs(text: str) -> Alternatives:
+    return parse_needs(text)
+
+
+@lru_cache(256)
+def _needs_of(door: str, own: str | None, is_twin: bool, has: frozenset[Factor]) -> Alternatives:
+    needs = meeting_both(_needs(door), _needs(own)) if own else _needs(door)
+    if is_twin:
+        needs = meeting_both(needs, _TWINS_NEED)
+    return frozenset(each for each in needs if each <= has)
+
+
+@lru_cache(1024)
+def _spans(given: tuple[str | None, ...], own: str | None) -> tuple[Span, ...] | None:
+    """Any of the hours that they are given, within their own."""
+    either = None if None in given else stored_hours(";".join(filter(None, given)))
+    return common_hours(either, None if own is None else stored_hours(own), across_midnight=True)

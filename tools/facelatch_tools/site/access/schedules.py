@@ -1,0 +1,38 @@
+"""Sets and removes a named schedule, with the checks that need the rest of the site."""
+
+from msgspec.structs import replace
+
+from facelatch.core.access.hours import format_hours, parse_hours
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import listed
+
+
+def set_schedule(site: Site, name: str, text: str) -> None:
+    try:
+        parse_hours(name)
+    except ValueError:
+        pass
+    else:
+        raise FacelatchError(
+            f"{name} reads as hours, so it cannot name a schedule. Choose another."
+        )
+    try:
+        hours = "" if text.strip().casefold() == "never" else format_hours(parse_hours(text))
+    except ValueError as error:
+        raise FacelatchError(f"{name}: {error}.") from error
+    site.groups.set_schedule(name, hours)
+
+
+def remove_schedule(site: Site, name: str) -> None:
+    with site.vault.transaction():
+        schedule = site.groups.one_schedule(name)
+        users = [
+            *(g.name for g in site.groups.all() if schedule.reference in g.doors.values()),
+            *(d.name for d in site.doors.all() if d.open_periods == schedule.reference),
+            *(p.name for p in site.people.all() if p.hours == schedule.reference),
+        ]
+        if users:
+            raise FacelatchError(f"{schedule.name} is used by {listed(users)}. Change those first.")
+        site.groups.store(replace(schedule, removed=True))
+        site.log.note("setting", f"the schedule {schedule.name} was removed")

@@ -1,0 +1,1 @@
+"""The site's log: storing it, searching it and counting its entries."""

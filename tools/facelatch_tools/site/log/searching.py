@@ -1,0 +1,242 @@
+"""Searches a site's log or a unit's, and puts its entries into words."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, timezone, tzinfo
+from functools import cache
+from itertools import islice
+from typing import NamedTuple, TextIO
+
+from facelatch.sentences import DOOR_EVENTS, entry_sentence
+from facelatch.store.audit import PERSON_ID, AuditLog, Entry
+from facelatch.store.unit import Storage, zone_named
+from facelatch_tools.site.access.doors import no_such
+from facelatch_tools.site.csv_files import write_rows
+from facelatch_tools.site.log.storing import Kind, SiteEntry, Summary, kind_of, people_in
+from facelatch_tools.site.names import folded
+from facelatch_tools.site.records import FormerPerson, Moment, Person, name_key
+from facelatch_tools.site.site import Site
+
+COLUMNS = ("time", "door", "number", "event", "person", "detail", "time_trusted", "text")
+
+
+Row = dict[str, object]
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_TIME_OR_MEASUREMENT = re.compile(r"-?\d+[-:.][-:.\d]*")
+_ID_LENGTH = 32
+_NAMELESS = "Someone whose name is not kept"
+CHANGES = {
+    "added": "{person} was added",
+    "enrolled": "{person} was enrolled",
+    "changed": "{person} was changed",
+    "removed": "{person} was removed",
+    "erased": "Someone's name was erased",
+    "door_added": "The door was added",
+    "door_changed": "The door was changed",
+    "door_removed": "The door was removed",
+    "setting": "The site was changed",
+    "sent": "New rosters were written",
+    "backup": "A backup was made",
+    "restored": "The site was restored from a backup",
+    "recovered": "Recovered",
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    """Times are on the wall clock of each entry's own door, and both ends are included."""
+
+    text: str = ""
+    person: str = ""
+    door: str = ""
+    event: str = ""
+    since: Moment | None = None
+    until: Moment | None = None
+    last: int | None = None
+    """Only this many of the newest."""
+    visits: bool = False
+    """One entry a visit: the relay and the door's contact are left out."""
+
+
+class _Place(NamedTuple):
+    name: str | None
+    zone: tzinfo | None
+    """None is this machine's."""
+
+
+_Read = Callable[[float, float, bool, Callable[[Summary], bool]], Iterable[SiteEntry]]
+"""Gives the entries between two times, newest first if asked."""
+
+
+def site_rows(site: Site, search: Search) -> Iterator[Row]:
+    """An administrator's change that is about no door goes by this machine's time zone."""
+    with site.vault.snapshot():
+        places: dict[str | None, _Place] = {None: _Place(None, None)}
+        places |= {d.id: _Place(d.name, zone_named(d.timezone)) for d in site.doors.all_ever()}
+        everyone: list[Person | FormerPerson] = [*site.people.all(), *site.people.all_former()]
+        names = {person.id: person.name for person in everyone if person.name}
+        people = {person.id for person in site.people.find_ever(search.person)}
+
+        def read(
+            since_s: float, until_s: float, backwards: bool, may_match: Callable[[Summary], bool]
+        ) -> Iterator[SiteEntry]:
+            return site.log.between(since_s, until_s, backwards=backwards, may_match=may_match)
+
+        yield from _rows(search, read, places, names, people)
+
+
+def unit_rows(
+    storage: Storage, log: AuditLog, search: Search, only: list[tuple[int, Entry]] | None = None
+) -> Iterator[Row]:
+    """`only` is searched in place of the whole log."""
+    place = _Place(storage.door_name(), storage.timezone())
+    names = storage.names() | ({name: name for name in log.names()} if search.person else {})
+    people = {
+        id_ for id_, name in names.items() if name_key(search.person) in (id_, name_key(name))
+    }
+
+    def read(since_s: float, until_s: float, backwards: bool, _: object) -> Iterator[SiteEntry]:
+        for number, e in (
+            log.entries(since_s, until_s, backwards=backwards) if only is None else only
+        ):
+            yield SiteEntry(e.unix_s, e.time_trusted, None, number, e.event, e.person, e.detail)
+
+    return _rows(search, read, {None: place}, names, people)
+
+
+def _rows(
+    search: Search,
+    read: _Read,
+    places: Mapping[str | None, _Place],
+    names: Mapping[str, str],
+    people: set[str],
+) -> Iterator[Row]:
+    """`people` are the ids of those whom the search names."""
+    if search.person and not people:
+        raise no_such("one in the log named", search.person, list(names.values()))
+    if (event := name_key(search.event)) and event not in DOOR_EVENTS | CHANGES.keys():
+        raise no_such("event", search.event, [*DOOR_EVENTS, *CHANGES])
+    words = folded(search.text).split()
+    for word in [word for word in words if _DAY.fullmatch(word)][
+        : not (search.since or search.until)
+    ]:
+        with suppress(ValueError):
+            search = replace(search, since=(day := Moment(date.fromisoformat(word))), until=day)
+            words.remove(word)
+    limits = {
+        id_: _limits(search, place.zone)
+        for id_, place in places.items()
+        if not search.door or name_key(search.door) in (id_, name_key(place.name or ""))
+    }
+    if not limits:
+        raise no_such("door named", search.door, [p.name for p in places.values() if p.name])
+    since_s, until_s = min(a for a, _ in limits.values()), max(b for _, b in limits.values())
+    wanted = _Filter(
+        replace(search, event=event), words, {i: places[i] for i in limits}, names, people
+    )
+    found = (
+        _row(entry, places[entry.door_id], names)
+        for entry in read(since_s, until_s, search.last is not None, wanted.may_be_in)
+        if entry.door_id in limits
+        and limits[entry.door_id][0] <= entry.unix_s < limits[entry.door_id][1]
+        and wanted.matches(entry)
+    )
+    return found if search.last is None else reversed([*islice(found, search.last)])
+
+
+class _Filter:
+    """Each word of a search must be in an entry's sentence, door, people, time or measurements."""
+
+    def __init__(
+        self,
+        search: Search,
+        words: list[str],
+        places: Mapping[str | None, _Place],
+        names: Mapping[str, str],
+        people: set[str],
+    ) -> None:
+        self._search, self._words, self._places, self._people = search, words, places, people
+        self._named = {w: {i for i, name in names.items() if w in folded(name)} for w in words}
+        self._figures = set(filter(_TIME_OR_MEASUREMENT.fullmatch, words))
+        self._lacking = cache(self._words_not_in)
+
+    def may_be_in(self, summary: Summary) -> bool:
+        if self._people and self._people.isdisjoint(summary.people):
+            return False
+        found = {word for word, ids in self._named.items() if not ids.isdisjoint(summary.people)}
+        lacking = set(map(self._lacking, summary.kinds))
+        return any(each is not None and each <= found | self._figures for each in lacking)
+
+    def matches(self, entry: SiteEntry) -> bool:
+        if self._search.event not in ("", entry.event):
+            return False
+        if self._people and self._people.isdisjoint(people_in(entry)):
+            return False
+        if not (self._words or self._search.visits):
+            return True
+        lacking = self._lacking(kind_of(entry))
+        return lacking is not None and all(self._has(entry, word) for word in lacking)
+
+    def _has(self, entry: SiteEntry, word: str) -> bool:
+        if word in self._figures:
+            when = datetime.fromtimestamp(entry.unix_s, self._places[entry.door_id].zone)
+            if word in f"{when:%Y-%m-%d %H:%M:%S} {entry.detail}":
+                return True
+        people = people_in(entry)
+        # An entry of format 1 has a name in place of the id.
+        return not self._named[word].isdisjoint(people) or any(
+            len(name) != _ID_LENGTH and word in folded(name) for name in people
+        )
+
+    def _words_not_in(self, kind: Kind) -> frozenset[str] | None:
+        """None if no entry of that kind can match."""
+        search, place = self._search, self._places.get(kind.door_id)
+        follows_a_visit = kind.event == "relay" or kind.detail.startswith("input=door_open")
+        if not place or search.event not in ("", kind.event) or (search.visits and follows_a_visit):
+            return None
+        entry = SiteEntry(0, True, kind.door_id, None, kind.event, " ", kind.detail)
+        said = _row(entry, place, {})["text"] if self._words else ""
+        text = folded(f"{place.name or ''} {kind.event} {kind.detail} {said}")
+        return frozenset(word for word in self._words if word not in text)
+
+
+def _limits(search: Search, zone: tzinfo | None) -> tuple[float, float]:
+    since_s, until_s = -math.inf, math.inf
+    if since := search.since:
+        since_s = since.as_start.replace(tzinfo=zone).timestamp()
+    if until := search.until:
+        last_s = until.as_end.replace(second=0, microsecond=0, tzinfo=zone, fold=1).timestamp()
+        until_s = last_s + timedelta(minutes=1).total_seconds()
+    return since_s, until_s
+
+
+def _row(entry: SiteEntry, place: _Place, names: Mapping[str, str]) -> Row:
+    id_, detail = entry.person_id, entry.detail
+    # An entry of format 1 has a name in place of the id.
+    name = id_ and (names.get(id_) if PERSON_ID.fullmatch(id_) else id_)
+    subject = name or (id_ and _NAMELESS)
+    if "nearest=" in detail:
+        detail = PERSON_ID.sub(lambda found: names.get(found[0], _NAMELESS.lower()), detail)
+    if entry.event not in CHANGES:
+        text = entry_sentence(entry.event, subject, detail)
+    else:
+        about = f"{subject or place.name or 'The site'} " * (entry.event == "recovered")
+        text = CHANGES[entry.event].format(person=subject) + (
+            f": {about}{detail}" if detail else ""
+        )
+        text += f" (by {entry.by})." if entry.by else "."
+    when = (
+        datetime.fromtimestamp(entry.unix_s, timezone.utc)
+        .astimezone(place.zone)
+        .isoformat(timespec="seconds")
+    )
+    values = when, place.name, entry.number, entry.event, name, detail, entry.time_trusted, text
+    return dict(zip(COLUMNS, values, strict=True), person_id=id_ if id_ != name else None)
+
+
+def write_csv(rows: Iterable[Row], file: TextIO) -> None:
+    write_rows(file, COLUMNS, ([row[column] for column in COLUMNS] for row in rows))

@@ -1,0 +1,1 @@
+"""A site's people: their details, their faces and their privacy."""

@@ -1,0 +1,292 @@
+"""Enrols people, and refuses what would let the wrong one in."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from facelatch.devices.sources import is_recording, open_recording
+from facelatch.errors import FacelatchError
+from facelatch.frame import Array
+from facelatch.store.pack import Pack
+from facelatch.vision.embedder import unit
+from facelatch.vision.matcher import thresholds_for
+from facelatch_tools.site.access.plans import faces_of
+from facelatch_tools.site.people.people import Changes, require_no_refusal
+from facelatch_tools.site.people.photos import read_photo, visible_entries
+from facelatch_tools.site.people.portraits import Portraits
+from facelatch_tools.site.records import Person, clean_name
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.recovery import awaited_doors
+
+MAX_PHOTOS = 500
+_MAX_NESTING = 8
+
+
+@dataclass(frozen=True)
+class Photo:
+    source: str
+    crop: bytes
+
+
+def photo_id(crop: bytes) -> str:
+    return hashlib.sha256(crop).hexdigest()[:16]
+
+
+def find_sources(paths: Iterable[Path], depth: int = 0) -> Iterator[Path]:
+    """The photos and recordings among some paths, and in the folders among them."""
+    for path in paths:
+        if not path.is_dir() or is_recording(path):
+            yield path
+        elif depth == _MAX_NESTING:
+            raise FacelatchError(f"{path} is over {_MAX_NESTING} folders deep. Move the photos up.")
+        else:
+            yield from find_sources(visible_entries(path), depth + 1)
+
+
+def sources_for_one_person(paths: Iterable[Path]) -> list[Path]:
+    """Counted before any is read, so that a whole photo library is refused at once."""
+    sources = list(islice(find_sources(paths), MAX_PHOTOS + 1))
+    require_few_enough(len(sources))
+    return sources
+
+
+def require_few_enough(photos: int) -> None:
+    if photos > MAX_PHOTOS:
+        raise FacelatchError(f"That is over {MAX_PHOTOS} photos of one person. A few will do.")
+
+
+def require_not_removed(site: Site, name: str) -> None:
+    """An import may be run again from an old folder, and must not bring a leaver back."""
+    if site.people.find(name):
+        return
+    if awaited_doors(site):
+        raise FacelatchError(
+            f"{name} may have been removed since the backup. Finish the recovery (`recover`)."
+        )
+    if site.people.was_removed(name):
+        raise FacelatchError(f"{name} was removed. To give them access again, enrol them by name.")
+
+
+class UnsureError(FacelatchError):
+    """Only someone who knows the people can decide. The message says what the doubt is."""
+
+
+class TwoPeopleError(FacelatchError):
+    """The photos under one name are of two people."""
+
+
+class AlreadyEnrolledError(FacelatchError):
+    """The face cannot be told from an enrolled person's."""
+
+
+class OnePersonUnsureError(UnsureError):
+    """The photos under one name may be of two people who look alike."""
+
+
+class LookAlikeUnsureError(UnsureError):
+    """The face may be an enrolled person's, or that of someone who looks like them."""
+
+    def __init__(self, message: str, enrolled: str) -> None:
+        super().__init__(message)
+        self.enrolled = enrolled
+        """That person's id."""
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What the administrator has vouched for. The first two overrule no clear result."""
+
+    one_person: bool = False
+    look_alike: bool = False
+    twin: bool = False
+    """The face is too like an enrolled one to tell apart, so neither may get in by face alone."""
+
+
+def twin_advice(person: Person) -> str | None:
+    return "A face alone admits neither twin. Give each a card or a PIN." if person.twins else None
+
+
+def advice_on(person: Person) -> str | None:
+    """The figures are from LFW (docs/recognition.md)."""
+    if person.photos != 1:
+        return None
+    return (
+        f"{person.name} has only one photo, so the door may refuse one try in five. Add two more, "
+        "from other days."
+    )
+
+
+class _Faces:
+    """Everyone's template, kept between enrolments so that an import reads them once."""
+
+    def __init__(self, site: Site, portraits: Portraits) -> None:
+        self._site, self._portraits = site, portraits
+        self._version: object = None
+        self.ids: list[str] = []
+        self.templates = np.empty((0, 0), np.float32)
+
+    def refresh(self) -> None:
+        if self._version != (version := self._site.people.faces_version):
+            roster = faces_of(self._site, self._portraits)
+            self.ids, self.templates, self._version = roster.ids, roster.templates, version
+
+    def note(self, person: Person) -> None:
+        """Take in the only change to a face since `refresh`."""
+        template = np.frombuffer(person.templates[self._portraits.embedder.tag], "<f4")
+        if person.id in self.ids:
+            self.templates[self.ids.index(person.id)] = template
+        else:
+            self.templates = np.vstack([self.templates.reshape(-1, len(template)), template])
+            self.ids.append(person.id)
+        self._version = self._site.people.faces_version
+
+
+class Enrolment:
+    def __init__(self, site: Site, pack: Pack) -> None:
+        self._site, self._pack = site, pack
+        self.portraits = Portraits(pack)
+        self._faces = _Faces(site, self.portraits)
+
+    def read(self, sources: Iterable[Path], skip: Callable[[Path, str], None]) -> list[Photo]:
+        """Crop what can be used. `skip` is told of the rest, and why."""
+        photos = []
+        for path in sources:
+            try:
+                if is_recording(path):
+                    crops = self.portraits.crops_from(open_recording(path))
+                else:
+                    crops = [self.portraits.crop_to_enrol(read_photo(path))]
+            except FacelatchError as error:
+                skip(path, str(error))
+            else:
+                photos += [Photo(str(path), crop) for crop in crops]
+        return photos
+
+    def enrol(
+        self,
+        who: str,
+        photos: list[Photo],
+        answers: Answers | None = None,
+        changes: Changes | None = None,
+    ) -> Person:
+        """Add a person, or add to their photos. The photos and changes all go in, or none does."""
+        who, answers, changes = clean_name(who), answers or Answers(), changes or Changes()
+        if not photos:
+            raise FacelatchError(f"{who} has no usable photo. Give a clear one from the front.")
+        with self._site.vault.transaction():
+            known = self._site.people.match(who, number := changes.get("number"))
+            try:
+                return self._enrol(who, known, photos, answers, changes)
+            except TwoPeopleError:
+                if not (known and number and known.number is None):
+                    raise
+            return self._enrol(who, None, photos, answers, changes)  # a namesake, by their number
+
+    def _enrol(
+        self,
+        name: str,
+        known: Person | None,
+        photos: list[Photo],
+        answers: Answers,
+        changes: Changes,
+    ) -> Person:
+        people, name = self._site.people, known.name if known else name
+        if known and "consent" not in changes:
+            require_no_refusal(known)
+        kept = people.crops(known) if known else []
+        sources = dict.fromkeys(kept, "the photos already enrolled")
+        sources |= {photo.crop: photo.source for photo in photos if photo.crop not in sources}
+        if known and len(sources) == len(kept):
+            return people.change(known.id, changes)
+        require_few_enough(len(sources))
+        embeddings = np.array([self.portraits.embed(crop) for crop in sources])
+        self._require_one_person(name, list(sources.values()), embeddings, len(kept), answers)
+        self._faces.refresh()
+        twins = self._twins_of_a_new_face(name, known, embeddings, len(kept), answers, changes)
+        person = people.change(known.id, changes) if known else people.add(name, changes)
+        for twin in twins:
+            people.change(person.id, {"twin_of": twin})
+        person = people.save_face(person.id, list(sources), embeddings, self.portraits.embedder.tag)
+        self._faces.note(person)
+        return person
+
+    def remove_photo(self, who: str, id_: str) -> Person:
+        """Their template is made again from the rest. With the last photo, their face goes."""
+        people, embedder = self._site.people, self.portraits.embedder
+        with self._site.vault.transaction():
+            crops = people.crops(person := people.one(who))
+            if len(kept := [crop for crop in crops if photo_id(crop) != id_]) == len(crops):
+                raise FacelatchError("That photo has been removed already.")
+            if not kept:
+                return people.erase_face(who)
+            embeddings = np.array([self.portraits.embed(crop) for crop in kept])
+            return people.save_face(person.id, kept, embeddings, embedder.tag)
+
+    def _require_one_person(
+        self, name: str, sources: list[str], embeddings: Array, kept: int, answers: Answers
+    ) -> None:
+        """Split the photos into the two most unlike groups. Those must still look alike."""
+        from scipy.cluster.hierarchy import linkage, to_tree
+
+        if len(embeddings) < 2:
+            return
+        matching = self._pack.contents.matching
+        root = to_tree(linkage(embeddings.astype(float), "average", "cosine"))
+        few, most = sorted((root.left.pre_order(), root.right.pre_order()), key=len)
+        pair = sources[max(few)], sources[max(most)]
+        if 1 - root.dist < matching.same_person:
+            raise TwoPeopleError(
+                f"The photos for {name} seem to show two different people: {pair[0]} does not "
+                f"match {pair[1]}. Leave out the wrong ones."
+                + " If this is a namesake, give them a staff number."
+                * bool(kept)
+            )
+        # Where both groups hold enrolled photos, the question has been answered before.
+        vouched_for = answers.one_person or max(min(few), min(most)) < kept
+        if 1 - root.dist < thresholds_for(matching, 1).close and not vouched_for:
+            raise OnePersonUnsureError(
+                f"The photos for {name} may show two people: {pair[0]} is only a little like "
+                f"{pair[1]}."
+            )
+
+    def _twins_of_a_new_face(
+        self,
+        name: str,
+        known: Person | None,
+        embeddings: Array,
+        kept: int,
+        answers: Answers,
+        changes: Changes,
+    ) -> list[str]:
+        """Refuse a face that is enrolled already, unless that is a known twin's."""
+        ids, templates, people = self._faces.ids, self._faces.templates, self._site.people
+        if not ids:
+            return []
+        thresholds = thresholds_for(self._pack.contents.matching, len(ids))
+        scores = templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
+        close = {ids[n]: n for n in np.flatnonzero(scores.max(axis=1) >= thresholds.close)}
+        for id_, number in close.items():
+            are_twins = known and known.twins and people.one(id_).twins == known.twins
+            if are_twins or id_ in (known and known.id, changes.get("twin_of")):
+                scores[number] = -1
+        if answers.twin:
+            return [
+                id_ for id_, number in close.items() if scores[number].max() >= thresholds.close
+            ]
+        nearest = self._site.people.label(nearest_id := ids[scores.max(axis=1).argmax()])
+        if scores.max() >= thresholds.threshold:
+            raise AlreadyEnrolledError(
+                f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
+                "that name, or remove it first. If this is their twin, say so (`--twin`)."
+            )
+        if scores.max() >= thresholds.close and not answers.look_alike:
+            raise LookAlikeUnsureError(
+                f"The face given for {name} is close to that of {nearest}, who is enrolled "
+                f"(score {scores.max():.2f}).",
+                nearest_id,
+            )
+        return []

@@ -1,0 +1,172 @@
+"""Finds the subject of a photo, and cuts out the crop that a site keeps of them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import islice
+
+import cv2
+import numpy as np
+
+from facelatch.core.face import gate
+from facelatch.errors import FacelatchError
+from facelatch.frame import Array, Frame, Picture
+from facelatch.store.pack import Pack
+from facelatch.vision import warp
+from facelatch.vision.appearance import Look
+from facelatch.vision.detectors import Box, YuNet
+from facelatch.vision.embedder import Embedder
+from facelatch.vision.mesh import Landmarks, Mesh
+
+# A crop has more margin and more pixels than today's embedder needs, for tomorrow's. These two
+# are part of the site's format.
+CROP_PX = 256
+CROP_FIVE_POINTS = np.array([(96, 120), (160, 120), (128, 157), (102, 194), (154, 194)])
+
+MIN_SIDE_PX = 48
+MAX_TURN_DEG = 50
+_MIN_BRIGHTNESS = 20
+_CLEAR_LEAD = 1.4  # how much more prominent the main face is than the next
+_MAX_CANDIDATES = 6
+# YuNet's score, on 604 real photos: 0.89 or more upright, and 0.91 at most any other way up.
+_PERHAPS_UPRIGHT, _ONLY_UPRIGHT = 0.8, 0.92
+_FROM_A_RECORDING = 5
+_FRAMES_APART_S = 0.4
+_MAX_FRAMES = 1800
+
+
+class PhotoError(FacelatchError):
+    """One photo cannot be used. The message does not name it."""
+
+
+class Portraits:
+    def __init__(self, pack: Pack) -> None:
+        # The small size finds a face that fills the photo, and the large one a face in a scene.
+        self._detectors = YuNet(pack, 320), YuNet(pack, 960)
+        self._mesh = Mesh(pack)
+        self._same_moment = pack.contents.matching.same_moment
+        self.embedder = Embedder(pack)
+
+    def main_face(self, picture: Picture) -> Landmarks:
+        return self._faces(picture)[0]
+
+    def crop_to_identify(self, picture: Picture) -> bytes:
+        picture = self._upright(picture)
+        return _crop(picture, self.main_face(picture))
+
+    def crop_to_enrol(self, picture: Picture) -> bytes:
+        picture = self._upright(picture)
+        return _crop(picture, self._fit_to_enrol(picture))
+
+    def crops_from(self, frames: Iterable[Frame]) -> list[bytes]:
+        """A few crops, some time apart, from frames in which the face is turned to the camera."""
+        crops: list[bytes] = []
+        last_t, refusal = -math.inf, PhotoError("the face is never turned to the camera; redo it")
+        for frame in islice(frames, _MAX_FRAMES):
+            if frame.t - last_t < _FRAMES_APART_S:
+                continue
+            last_t, picture = frame.t, self._upright(frame.color)
+            try:
+                face = self._fit_to_enrol(picture)
+            except PhotoError as error:
+                refusal = error
+                continue
+            if max(map(abs, face.pose_deg)) <= gate.STAY.max_turn_deg:
+                crops.append(_crop(picture, face))
+            if len(crops) == _FROM_A_RECORDING:
+                break
+        if not crops:
+            raise refusal
+        return crops
+
+    def advice(self, picture: Picture) -> str | None:
+        """What someone at a camera should change before their photo is taken, if anything."""
+        try:
+            face = self._fit_to_enrol(picture)
+        except PhotoError as error:
+            return str(error).partition(";")[0].removeprefix("it has ").capitalize()
+        if face.short_side_px < gate.ENTER.min_side_px:
+            return "Come closer"
+        return "Face the camera" if max(map(abs, face.pose_deg)) > gate.ENTER.max_turn_deg else None
+
+    def embed(self, crop: bytes) -> Array:
+        return self.embedder.embed(self.embedder.align(decoded(crop), CROP_FIVE_POINTS))
+
+    def _fit_to_enrol(self, picture: Picture) -> Landmarks:
+        face, *others = self._faces(picture)
+        lead = _prominence(picture, face.box) / _CLEAR_LEAD
+        rivals = [other for other in others if _prominence(picture, other.box) > lead]
+        if rivals and not self._are_one_person(picture, [face, *rivals]):
+            raise PhotoError("it has several faces and no clear main one; crop it to one person")
+        if face.short_side_px < MIN_SIDE_PX:
+            raise PhotoError(f"the face is under {MIN_SIDE_PX} pixels wide; use a closer photo")
+        if max(map(abs, face.pose_deg)) > MAX_TURN_DEG:
+            raise PhotoError("the face is turned too far away; use a photo from the front")
+        look = Look.of(picture, face)
+        if look.brightness < _MIN_BRIGHTNESS:
+            raise PhotoError("the face is too dark; use a photo in better light")
+        if look.sharpness < gate.STAY.min_sharpness:
+            raise PhotoError("the face is blurred; use a sharper photo")
+        return face
+
+    def _are_one_person(self, picture: Picture, faces: list[Landmarks]) -> bool:
+        """A booth's sheet has several pictures from one sitting."""
+        embeddings = np.array([self.embed(_crop(picture, face)) for face in faces])
+        return bool((embeddings @ embeddings.T).min() >= self._same_moment)
+
+    def _upright(self, picture: Picture) -> Picture:
+        """A scan may lie any way up, with no EXIF to say so. The detector is surest upright."""
+        for detect in self._detectors:
+            scores = []
+            for quarters in range(4):
+                boxes = _boxes(detect, np.rot90(picture, quarters))
+                scores.append(boxes[0].score if boxes else 0)
+                if scores[-1] >= _ONLY_UPRIGHT:
+                    break
+            if max(scores) >= _PERHAPS_UPRIGHT:
+                return np.ascontiguousarray(np.rot90(picture, scores.index(max(scores))))
+        return picture
+
+    def _faces(self, picture: Picture) -> list[Landmarks]:
+        """The most prominent first."""
+        for detect in self._detectors:
+            boxes = _boxes(detect, picture)
+            found = (self._mesh.settle(picture, box) for box in boxes[:_MAX_CANDIDATES])
+            if faces := [face for face in found if face]:
+                faces.sort(key=lambda face: -_prominence(picture, face.box))
+                # A subject in profile has no landmarks, and a bystander must not take their place.
+                if _prominence(picture, boxes[0]) > _CLEAR_LEAD * _prominence(
+                    picture, faces[0].box
+                ):
+                    raise PhotoError(
+                        "the main face is turned or hidden; use a photo from the front"
+                    )
+                return faces
+        raise PhotoError("no face was found; use a clear photo from the front")
+
+
+def decoded(crop: bytes) -> Picture:
+    picture = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)
+    assert picture is not None
+    return picture
+
+
+def _boxes(detect: YuNet, picture: Picture) -> list[Box]:
+    """The most prominent first."""
+    # A tight crop needs a margin, as the detector knows a face partly by what is round it.
+    margin = max(picture.shape[:2]) // 8
+    padded = cv2.copyMakeBorder(picture, margin, margin, margin, margin, cv2.BORDER_CONSTANT)
+    boxes = [replace(box, centre=box.centre - margin) for box in detect(padded)]
+    return sorted(boxes, key=lambda box: -_prominence(picture, box))
+
+
+def _prominence(picture: Picture, box: Box) -> float:
+    """A photo's subject is large, and near the middle."""
+    size = np.array(picture.shape[1::-1])
+    off_centre = np.linalg.norm((box.centre - size / 2) / size)
+    return box.side_px * math.exp(-((off_centre / 0.4) ** 2))
+
+
+def _crop(picture: Picture, face: Landmarks) -> bytes:
+    crop = warp.cut(picture, warp.similarity(CROP_FIVE_POINTS, face.five), CROP_PX)
+    return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()

@@ -1,0 +1,1 @@
+"""Updates to the doors, their receipts, and what the site learns from those."""

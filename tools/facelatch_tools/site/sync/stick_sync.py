@@ -1,0 +1,99 @@
+"""The site's end of a stick: writes each unit's roster, and reads each unit's receipt."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from facelatch.errors import FacelatchError
+from facelatch.store.stick import ROSTERS, Kind, Stick
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.receipts import settle, take_receipt
+from facelatch_tools.site.sync.recovery import awaited_doors, merge_copy, open_copy
+from facelatch_tools.site.sync.updates import embed_everyone, next_parcels
+from facelatch_tools.site.wording import disk_trouble
+
+_SITE = "site"
+
+
+@dataclass
+class Outcome:
+    recovered: list[str] = field(default_factory=list)
+    """A sentence for each change that the site had lost."""
+    warnings: list[str] = field(default_factory=list)
+    people: dict[str, int] = field(default_factory=dict)
+    """How many each door was written, by its name."""
+    failure: FacelatchError | None = None
+    """To be raised once the rest has been shown."""
+
+
+class StickSync:
+    def __init__(self, site: Site, root: Path) -> None:
+        self._site, self._root = site, root
+        self._stick = Stick(root, site.settings.site_id)
+
+    def read(self) -> Outcome:
+        """Take in every receipt that is sound, with a warning for each that is not."""
+        if not self._stick.is_written:
+            raise FacelatchError(
+                f"{self._root} has nothing of this site. Give the stick that it was written to."
+            )
+        site, outcome, done = self._site, Outcome(), set[str]()
+        self._read_copy(outcome)
+        # A receipt may tell of more units, whose own receipts are here too.
+        while units := [u for u in site.doors.units() if u.id not in done]:
+            for unit in units:
+                done.add(unit.id)
+                try:
+                    if unit.state != "gone" and (sealed := self._stick.read(unit.id, Kind.RECEIPT)):
+                        outcome.recovered += take_receipt(site, unit.id, sealed)
+                except FacelatchError as error:
+                    door = next(d for d in site.doors.all_ever() if d.id == unit.door_id)
+                    outcome.warnings.append(f"{door.name}: {error}")
+        settle(site)
+        return outcome
+
+    def write(self) -> Outcome:
+        """The rosters go first, so that a stick too full for the models still carries them."""
+        try:
+            return self._write()
+        except OSError as error:
+            raise FacelatchError(f"The stick was not written. {disk_trouble(error)}") from error
+
+    def _write(self) -> Outcome:
+        site, stick = self._site, self._stick
+        outcome = self.read() if stick.is_written else Outcome()
+        outcome.warnings += embed_everyone(site)
+        for parcel in next_parcels(site):
+            for format_, kind in ROSTERS.items():
+                stick.write(parcel.unit.id, kind, parcel.rosters.get(format_))
+            stick.write(parcel.unit.id, Kind.PAIRING, parcel.invitation)
+            if not (plan := parcel.update.plan).retired:
+                outcome.people[plan.door_name] = len(plan.members)
+        stick.write(_SITE, Kind.SITE_COPY, parcel.update.site_copy)
+        for unit in site.doors.units():
+            if unit.state == "gone":
+                for kind in Kind:
+                    stick.write(unit.id, kind, None)
+        try:
+            stick.drop_other_packs((pack := site.pack()).manifest)
+            stick.add_pack(pack)
+        except (FacelatchError, OSError) as error:
+            why = disk_trouble(error) if isinstance(error, OSError) else error
+            outcome.failure = FacelatchError(
+                f"The stick has the rosters, which doors will obey, but not the models. {why}"
+            )
+        if doors := awaited_doors(site):
+            outcome.warnings.append(
+                f"This stick carries only withdrawals, until it has been to {', '.join(doors)} and "
+                "been read here (`facelatch recover`)."
+            )
+        return outcome
+
+    def _read_copy(self, outcome: Outcome) -> None:
+        """A stick may have changes that never reached a door."""
+        try:
+            sealed = self._stick.read(_SITE, Kind.SITE_COPY)
+        except FacelatchError:
+            return  # the next write replaces it
+        with self._site.vault.transaction():
+            if sealed and (copy := open_copy(sealed, self._site.settings.keys[-1:])):
+                outcome.recovered += merge_copy(self._site, copy)
