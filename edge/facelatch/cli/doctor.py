@@ -16,7 +16,8 @@ from facelatch.cli.output import json_option, result
 from facelatch.core.access.cards import format_card
 from facelatch.core.access.keypad import Keypad
 from facelatch.devices.board import this_board, wire_up
-from facelatch.devices.reader import Reader, Reading, open_reader
+from facelatch.devices.reader import Reader, Reading
+from facelatch.devices.reader_drivers import open_reader
 from facelatch.devices.realsense import D435
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError

@@ -20,7 +20,7 @@ from facelatch.devices import service_manager, status_socket
 from facelatch.devices.camera import Camera
 from facelatch.devices.clock import WallClock
 from facelatch.devices.interlock import Interlock
-from facelatch.devices.reader import open_reader
+from facelatch.devices.reader_drivers import open_reader
 from facelatch.devices.wiring import Wiring
 from facelatch.errors import FacelatchError
 from facelatch.running.camera_worker import CameraWorker
