@@ -30,7 +30,7 @@ from facelatch_tools.packs.build import default_pack
 from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
 from office import Office
-from released import Released
+from released import FIRST, SECOND, Released
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -59,6 +59,15 @@ def quick_self_test(monkeypatch):
         return manifest.contents.embedder.file
 
     monkeypatch.setattr(packs, "self_test_apart", here)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    from mosquitto import Mosquitto  # it skips the test where there is no gpiod
+
+    (tmp_path / "broker").mkdir()
+    yield (broker := Mosquitto(tmp_path / "broker"))
+    broker.kill()
 
 
 @pytest.fixture
@@ -163,8 +172,13 @@ def model_files(pack, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def released(model_files, tmp_path_factory):
-    return Released(tmp_path_factory.mktemp("released"), model_files)
+def first_release(model_files, tmp_path_factory):
+    return Released(tmp_path_factory.mktemp(FIRST), model_files, FIRST)
+
+
+@pytest.fixture(scope="session")
+def second_release(model_files, tmp_path_factory):
+    return Released(tmp_path_factory.mktemp(SECOND), model_files, SECOND)
 
 
 @dataclass

@@ -15,7 +15,7 @@ from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab import samples
-from facelatch_tools.site import opening
+from facelatch_tools.site import backups, opening
 from facelatch_tools.site.log.searching import Search, site_rows
 from facelatch_tools.site.people.fields import read_changes
 from facelatch_tools.site.people.portraits import Portraits
@@ -26,8 +26,8 @@ PASSPHRASE = "correct horse"
 
 
 def but_for_the_clock(status):
-    """Whether a door trusts its clock depends on the machine that runs the tests."""
-    return re.sub(r" Its clock is not set[^.]*\.", "", status)
+    """Most tests never start their door, and its clock is that of the machine that runs them."""
+    return re.sub(r" On [-\d]+ at [:\d]+ it had not been started yet[^.]*\.", "", status)
 
 
 def variant(pack, files=(), **changes):
@@ -79,7 +79,7 @@ class Office:
         return self
 
     def __exit__(self, *_):
-        self.site.vault.close()
+        self.site.close()
 
     @property
     def doors(self):
@@ -146,10 +146,10 @@ class Office:
         return shutil.copytree(self.stick, self.folder / name)
 
     def back_up(self):
-        opening.back_up(self.site, self.folder / "backup")
+        backups.back_up(self.site, self.folder / "backup")
 
     def lose_the_laptop_and_the_stick(self, backup="backup", passphrase=PASSPHRASE):
-        self.site.vault.close()
+        self.site.close()
         for lost in self.folder / "office", self.stick:
             shutil.rmtree(lost)
         self.site = opening.restore(self.folder / backup, self.folder / "office", passphrase)

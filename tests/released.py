@@ -14,12 +14,13 @@ from pathlib import Path
 import msgspec
 import pytest
 
-RELEASE = "5ca0b8a"
+FIRST, SECOND = "5ca0b8a", "04d0bcd"
 _PACKAGES = {
     "facelatch": "edge/facelatch",
     "facelatch_tools": "tools/facelatch_tools",
     "facelatch_models": "models",
     "facelatch_board": "board",
+    "facelatch_systemd": "systemd",
 }
 _RUN_EACH = """
 import json, sys
@@ -38,11 +39,11 @@ for command in json.loads(sys.argv[2]):
 
 
 class Released:
-    def __init__(self, folder, model_files):
-        git = ["git", "-C", Path(__file__).parents[1], "archive", RELEASE]
+    def __init__(self, folder, model_files, commit):
+        git = ["git", "-C", Path(__file__).parents[1], "archive", commit]
         archive = subprocess.run(git, capture_output=True, check=False)
         if archive.returncode and not os.environ.get("CI"):
-            pytest.skip(f"this copy's history does not reach {RELEASE}")
+            pytest.skip(f"this copy's history does not reach {commit}")
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(folder / "source", filter="data")
         self._packages, models = folder / "packages", folder / "models"
@@ -66,6 +67,7 @@ class Released:
             "PYTHONPATH": str(self._packages),
             "FACELATCH_MODELS": str(models),
             "FACELATCH_PASSPHRASE": "correct horse",
+            "FACELATCH_NEW_PASSPHRASE": "correct horse",
             "XDG_CACHE_HOME": str(folder / "cache"),
         }
 
@@ -78,3 +80,10 @@ class Released:
         program = [sys.executable, "-c", _RUN_EACH, self._packages, given]
         output = subprocess.check_output(program, cwd=folder, env=self.environment, text=True)
         return [json.loads(line) for line in output.splitlines()]
+
+    def start(self, folder, *command):
+        """Start a command that runs until it is stopped."""
+        program = [sys.executable, "-m", "facelatch", *map(str, command)]
+        return subprocess.Popen(
+            program, cwd=folder, env=self.environment, stdout=subprocess.DEVNULL
+        )

@@ -1,6 +1,5 @@
 """What happens at a door, in words."""
 
-import re
 from collections.abc import Mapping
 
 from facelatch.core import events
@@ -61,7 +60,7 @@ _ALARMS: dict[str, str] = {
 
 _BENCH_TEST = "BENCH TEST: until the door stops, a recording drives its real pins"
 
-_PANEL: dict[str, str] = {
+PANEL_RESULTS: dict[str, str] = {
     PanelResult.GRANTED: "was let in by the panel",
     PanelResult.DENIED: "was refused by the panel",
     PanelResult.NO_ANSWER: "was sent to the panel, which did not answer",
@@ -91,35 +90,27 @@ _MEASURES = {
     "pitch_deg": "pitch {}",
 }
 
-# Each event in a unit's log. The blanks are its person, its whole detail, or a field of that.
-_ENTRIES = {
-    "granted": "{person} was let in{measures}",
-    "denied": "{person} was refused, as {reason}{measures}",
-    "unfinished": 'Someone left with no decision. The door was asking "{hint}"{measures}',
-    "relay": ("The door locked", "The door unlocked"),
-    "input": "{input}",
-    "alarm": ("The alarm is over: {alarm}", "ALARM: {alarm}{by}"),
-    "lockdown": ("The lockdown was ended, by {source}", "LOCKDOWN, by {source}"),
-    "command": "The door was told to {action}, by {source}",
-    "command_refused": "A command was refused, as {cause}",
-    "bench_test": _BENCH_TEST,
-    "flashed": "A technician flashed the pack {detail}",
-    "panel": "{person} {result}",
-    "pause": ("The pause ended", "Recognition paused, after five failures"),
-    "detector": "The detector is now {detector}, as {cause}",
-    "fault": "A fault: {cause}",
-    "clock": "The clock was changed: {detail}",
-    "health": ("The {part} is working again", "Trouble with the {part}: {trouble}"),
-    "started": "The door started: {detail}",
+# Entries in a unit's log whose detail is in plain words.
+_PLAIN_ENTRIES = {
+    "flashed": "A technician flashed the pack {}",
+    "fault": "A fault: {}",
+    "clock": "The clock was changed: {}",
+    "started": "The door started: {}",
     "stopped": "The door stopped",
-    "paired": "The unit was paired {detail}",
-    "reset": "The unit was reset: {detail}",
-    "updated": "The door applied {detail}",
-    "stick_refused": "The door refused a stick: {detail}",
-    "rolled_back": "The door went back {detail}",
-    "deleted": "Entries up to number {detail} were deleted, as the site keeps them no longer",
+    "paired": "The unit was paired {}",
+    "reset": "The unit was reset: {}",
+    "updated": "The door applied {}",
+    "stick_refused": "The door refused a stick: {}",
+    "rolled_back": "The door went back {}",
+    "deleted": "Entries up to number {} were deleted, as the site keeps them no longer",
 }
-DOOR_EVENTS = frozenset(_ENTRIES)
+DOOR_EVENTS = frozenset(
+    [
+        *_PLAIN_ENTRIES,
+        *("granted", "denied", "unfinished", "relay", "input", "alarm", "lockdown", "command"),
+        *("command_refused", "bench_test", "panel", "pause", "detector", "health"),
+    ]
+)
 
 
 def describe(event: Event) -> str:
@@ -135,7 +126,7 @@ def describe(event: Event) -> str:
         case events.BenchTest():
             return _BENCH_TEST
         case events.PanelAnswer():
-            return f"{event.person} {_PANEL[event.result]}"
+            return f"{event.person} {PANEL_RESULTS[event.result]}"
         case events.LockdownChange():
             return f"{'LOCKDOWN' if event.active else 'lockdown over'}, by {event.source}"
         case events.CommandObeyed():
@@ -176,41 +167,61 @@ def measurements(event: Event) -> str:
 def _measures(fields: Mapping[str, object]) -> str:
     """The figures that explain a decision, in brackets to go after it."""
     known = [
-        words.format(f"{value:.2f}" if isinstance(value, float) else value)
+        words.format(f"{value:.3g}" if isinstance(value, float) else value)
         for name, words in _MEASURES.items()
         if (value := fields.get(name)) is not None
     ]
     return f" ({', '.join(known)})" if known else ""
 
 
-def fields_of(detail: str) -> dict[str, str]:
-    return dict(re.findall(r"(?:^|, )(\w+)=(.*?)(?=, \w+=|$)", detail, re.DOTALL))
-
-
-def entry_sentence(event: str, person: str | None, detail: str) -> str:
-    """`detail` is plain words, or an event's fields as in "reason=unknown, score=0.5"."""
-    fields = fields_of(detail)
-    on = "trouble" in fields or "True" in (fields.get("active"), fields.get("unlocked"))
-    blanks = {"cause": detail} | fields
-    blanks |= {
-        "person": person or "Someone",
-        "detail": detail,
-        "by": f", by {person}" * bool(person),
-    }
-    blanks["measures"] = _measures(fields)
-    inputs = {name: words[on] for name, words in _INPUTS.items()}
-    for name, words in (
-        ("reason", REASONS),
-        ("hint", HINTS),
-        ("alarm", _ALARMS),
-        ("input", inputs),
-        ("result", _PANEL),
-    ):
-        if name in fields:
-            blanks[name] = words.get(fields[name], fields[name])
-    try:
-        wording = _ENTRIES[event]
-        sentence = (wording if isinstance(wording, str) else wording[on]).format_map(blanks)
-    except KeyError:  # it is from a later Facelatch
-        sentence = " ".join(filter(None, (f"{event}:", person, detail)))
+def entry_sentence(name: str, detail: str, event: Event | None, person: str | None = None) -> str:
+    """An entry of a unit's log. `event` is what its name and detail were read as, if anything."""
+    sentence = _event_sentence(event, person) if event else None
+    if not sentence and name in _PLAIN_ENTRIES:
+        sentence = _PLAIN_ENTRIES[name].format(detail)
+    elif not sentence:  # it is from a later Facelatch
+        sentence = " ".join(filter(None, (f"{name}:", person, detail)))
     return sentence if sentence.endswith(".") else f"{sentence}."
+
+
+def _event_sentence(event: Event, person: str | None) -> str | None:
+    subject = person or "Someone"
+    match event:
+        case events.Grant():
+            return f"{subject} was let in{_measures(vars(event))}"
+        case events.Denial():
+            return f"{subject} was refused, as {REASONS[event.reason]}{measurements(event)}"
+        case events.RelayChange():
+            return "The door unlocked" if event.unlocked else "The door locked"
+        case events.InputChange() if event.input in _INPUTS:
+            return _INPUTS[event.input][event.active]
+        case events.Unfinished():
+            asking = f'The door was asking "{HINTS[event.hint]}"{measurements(event)}'
+            return f"Someone left with no decision. {asking}"
+        case events.AlarmChange(active=True):
+            return f"ALARM: {_ALARMS[event.alarm]}" + (f", by {person}" if person else "")
+        case events.AlarmChange():
+            return f"The alarm is over: {_ALARMS[event.alarm]}"
+        case events.LockdownChange():
+            return f"{'LOCKDOWN' if event.active else 'The lockdown was ended'}, by {event.source}"
+        case events.CommandObeyed():
+            return f"The door was told to {event.action}, by {event.source}"
+        case events.CommandRefused():
+            return f"A command was refused, as {event.cause}"
+        case events.BenchTest():
+            return _BENCH_TEST
+        case events.PanelAnswer():
+            return f"{subject} {PANEL_RESULTS[event.result]}"
+        case events.PauseChange():
+            return "Recognition paused, after five failures" if event.active else "The pause ended"
+        case events.DetectorChange():
+            return f"The detector is now {event.detector}, as {event.cause}"
+        case events.Fault():
+            return f"A fault: {event.cause}"
+        case events.ClockChange():
+            return f"The clock was changed, by {event.jump_s:+.0f} s"
+        case events.HealthChange(trouble=None):
+            return f"The {event.part} is working again"
+        case events.HealthChange():
+            return f"Trouble with the {event.part}: {event.trouble}"
+    return None

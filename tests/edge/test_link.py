@@ -27,20 +27,12 @@ from facelatch.store.pins import hash_pin
 from facelatch.store.unit_logs import record
 from facelatch_tools.site.sync.link_sync import LinkSync
 from facelatch_tools.studio.workspace import Workspace
-from mosquitto import Mosquitto
 from office import PASSPHRASE
 from rig import CONTACT, PINS, until
 from studio_client import Studio
 
 SITE = "--site", "office"
 READER = '[readers.outside]\nkind = "wiegand"\nd0 = 20\nd1 = 21\n'
-
-
-@pytest.fixture
-def broker(tmp_path):
-    (tmp_path / "broker").mkdir()
-    yield (broker := Mosquitto(tmp_path / "broker"))
-    broker.kill()
 
 
 @contextmanager
@@ -206,6 +198,18 @@ def test_only_a_fresh_command_from_the_site_opens_a_door_that_allows_it(
     assert {"The door was told to unlock, by the site.", "LOCKDOWN, by the site."} <= set(texts)
 
 
+def test_a_command_goes_to_each_door_that_is_named(linked, facelatch):
+    linked.office.doors.add("Back", "UTC")
+    linked.office.doors.allow_on_the_link("Front", commands=True)
+    LinkSync(linked.office.site, Broker(linked.broker.url, "site"), 0).sync()
+    linked.office.trip(), linked.challenge()
+    ran = facelatch("lockdown", "on", "--door", "Front", "--door", "Back", *SITE, "--json")
+    obeyed = [(row["door"], row["obeyed"]) for row in ran.rows]
+    assert (ran.status, obeyed) == (1, [("Front", True), ("Back", False)])
+    assert ("Back takes no commands" in ran.err, linked.office.status.lockdown) == (True, True)
+    assert "Front: The lockdown is off." in facelatch("lockdown", "off", "--all", *SITE).out
+
+
 def test_home_assistants_template_opens_with_its_code_alone(linked):
     code, topics = linked.allow_commands(), linked.topics
     until(lambda: b"code_format" in linked.spy.on(topics.discovery)[-1])
@@ -256,9 +260,9 @@ def test_the_studio_syncs_and_unlocks(linked):
 
 def test_on_the_unit_only_root_unlocks(door):
     answer = door.start().service._answer
-    assert "root" in answer("unlock", 1000)["refusal"]
+    assert "root" in answer("unlock", 1000, 30)["refusal"]
     door.relay_has_been(0)
-    assert answer("unlock", 0)["refusal"] is None
+    assert answer("unlock", 0, 30)["refusal"] is None
     door.relay_has_been(0, 1, 0)
     door.reports("command", action="unlock", source="command")
 

@@ -80,7 +80,9 @@ def test_a_face_and_a_duress_pin_open_silently_and_no_pin_is_anywhere(door, face
     status = facelatch("status", "--state", door.storage.folder, "--json").out
     door.stop()
     door.office.trip()
-    privacy.export(door.office.site, "Collins", door.office.folder / "all.zip")
+    privacy.export(
+        door.office.site, [door.office.site.people.one("Collins")], door.office.folder / "all.zip"
+    )
     vault, log = door.office.site.vault, str(door.office.logged())
     assert ("duress" in status, "a duress PIN was typed, by Collins" in log) == (True, True)
     places = [status, str(door.rows), log, facelatch("people", "--site", "office", "--json").out]

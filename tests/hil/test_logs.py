@@ -213,7 +213,7 @@ def test_a_removed_person_is_named_until_erased(office, facelatch):
 def test_an_erased_name_does_not_come_back_with_a_backup(office):
     office.trip()
     office.back_up()
-    privacy.erase(office.site, "Collins")
+    privacy.erase(office.site, [office.site.people.one("Collins")])
     office.trip()
     office.lose_the_laptop_and_the_stick()
     office.trip()

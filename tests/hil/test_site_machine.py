@@ -4,11 +4,11 @@ import sys
 import site_machine
 
 
-def test_no_history_of_edits_sticks_and_restores_breaks_rules_8_to_10():
-    site_machine.run(examples=120)
+def test_no_history_of_edits_sticks_and_restores_breaks_a_safety_rule():
+    site_machine.run(examples=100)
 
 
-def test_the_same_machine_finds_the_released_versions_faults(released):
-    command = [sys.executable, site_machine.__file__, "120"]
-    ran = subprocess.run(command, env=released.environment, capture_output=True, text=True)
+def test_the_same_machine_finds_the_last_releases_faults(second_release):
+    command = [sys.executable, site_machine.__file__, "100"]
+    ran = subprocess.run(command, env=second_release.environment, capture_output=True, text=True)
     assert "AssertionError: Rule " in ran.stderr

@@ -43,7 +43,7 @@ def test_nothing_is_readable_on_the_stick_and_other_files_stay(office):
     (office.stick / "holiday.jpg").write_text("mine")
     office.deliver()
     person = office.site.people.one("Collins")
-    secrets = b"Collins", b"Front", b"updated", *person.templates.values(), b"JFIF\0"
+    secrets = b"Collins", b"Front", b"updated", *person.face.templates.values(), b"JFIF\0"
     files = [path for path in office.stick.rglob("*") if path.is_file()]
     assert not any(secret in path.read_bytes() for path in files for secret in secrets)
     assert (office.stick / "holiday.jpg").read_text() == "mine"
@@ -88,7 +88,7 @@ def test_a_new_pack_needs_no_enrolling_and_going_back_restores_nobody(office):
     assert office.on_the_door() == ("sface", ["Collins", "Hopper"])
     office.read()
     assert not office.status.up_to_date
-    assert "Asked." in office.status.problems[0]
+    assert "Asked." in office.status.problems[0].text
 
 
 @pytest.mark.parametrize("flaw", ["does not load", "computes wrongly"])
@@ -105,7 +105,7 @@ def test_a_removal_holds_although_the_pack_beside_it_fails(office, flaw):
     assert "failed its self-test" in office.deliver().problem
     assert (office.on_the_door(), office.collins_tries()) == (("sface", ["Collins"]), "Collins")
     office.read()
-    assert "self-test" in office.status.problems[0]
+    assert "self-test" in office.status.problems[0].text
 
 
 @pytest.mark.parametrize("how", ["raises", "crashed twice"])
@@ -196,4 +196,4 @@ def test_the_log_is_collected_once_and_a_rewritten_one_is_noticed(office):
     (office.storage.folder / "log.db").unlink()
     office.deliver()
     office.read()
-    assert "does not follow on from entry 3" in office.status.problems[0]
+    assert "does not follow on from entry 3" in office.status.problems[0].text

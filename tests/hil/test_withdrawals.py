@@ -10,7 +10,7 @@ from facelatch.errors import FacelatchError
 from facelatch.maintenance import packs, pairing
 from facelatch.store.messages import LinkRules
 from facelatch.store.unit import Storage
-from facelatch_tools.site import opening
+from facelatch_tools.site import backups, opening
 from facelatch_tools.site.sync import recovery
 from office import PASSPHRASE, variant, with_new_embedder
 
@@ -88,7 +88,6 @@ def test_a_new_door_of_a_restored_site_admits_nobody_who_was_removed(office, how
     office.lose_the_laptop_and_the_stick()
     if how == "spare stick":
         office.read(spare)
-        code = office.doors.add("Back", "UTC")
     new = office.new_unit(code or office.doors.replace_unit("Front"))
     assert office.admitted(new) == []
     office.sync()
@@ -130,10 +129,10 @@ def test_a_restored_site_withdraws_at_once_and_the_stricter_of_two_edits_stands(
     office.trip()
     office.lose_the_laptop_and_the_stick()
     assert office.edit("Collins", suspended="yes") == ["Front"]
-    office.edit("Hopper", end="2027-12-31", number="7")
+    office.edit("Hopper", end="2027-12-31")
     office.trip()
     assert office.admitted(unix_s=NOON) == []
-    hopper = office.site.people.one("7")
+    hopper = office.site.people.one("Hopper")
     assert (str(hopper.end), office.site.people.one("Collins").suspended) == ("2027-07-01", True)
 
 
@@ -152,7 +151,7 @@ def test_a_copy_of_the_sites_folder_gives_nothing_back(office):
     stale = shutil.copytree(office.folder / "office", office.folder / "copy")
     office.edit("Collins", suspended="yes")
     office.trip()
-    office.site.vault.close()
+    office.site.close()
     shutil.rmtree(office.stick)
     office.site = opening.unlock_site(stale, PASSPHRASE)
     office.write(), office.write()
@@ -210,7 +209,7 @@ def test_a_new_passphrase_retires_the_keys_of_older_backups(office, facelatch, m
     office.trip()
     office.back_up()
     office.remove("Collins")
-    opening.change_passphrase(office.site, "battery staple", office.folder / "fresh")
+    backups.change_passphrase(office.site, "battery staple", office.folder / "fresh")
     assert "before the new passphrase" in str(office.status)
     office.trip()
     assert office.summary == "Front: up to date."
@@ -225,8 +224,9 @@ def test_a_new_passphrase_retires_the_keys_of_older_backups(office, facelatch, m
         office.sync()
 
     office.lose_the_laptop_and_the_stick("fresh", "battery staple")
+    office.trip()
     office.enrol("Hopper")
-    office.trip(), office.trip()
+    office.trip()
     late = office.new_unit(office.doors.add("Back", "UTC"))
     assert office.admitted() == office.admitted(late) == ["Hopper"]
 
@@ -237,7 +237,7 @@ def test_a_lost_laptop_is_restored_and_then_given_a_new_passphrase(office):
     office.edit("Collins", suspended="yes")
     office.trip()
     office.lose_the_laptop_and_the_stick()
-    opening.change_passphrase(office.site, "battery staple", office.folder / "fresh")
+    backups.change_passphrase(office.site, "battery staple", office.folder / "fresh")
     office.trip(), office.trip()
     assert (office.admitted(), office.summary) == ([], "Front: up to date.")
 
@@ -278,6 +278,6 @@ def test_a_door_that_was_rolled_back_and_forth_follows_the_site_back(office, pac
     office.trip()
     for _ in range(2):
         packs.roll_back(office.storage, "Asked.")
-    office.site.roll_back_pack()
+    office.site.use_pack(office.site.previous_pack())
     office.trip()
     assert (office.on_the_door()[0], office.status.up_to_date) == ("sface", True)

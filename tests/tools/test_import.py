@@ -14,7 +14,7 @@ from facelatch_tools.site.imports.rows import read_rows
 from facelatch_tools.site.imports.sheets import read_tables
 from facelatch_tools.site.people.enrolment import Enrolment, photo_id
 from facelatch_tools.site.people.privacy import erase
-from facelatch_tools.site.wording import person_row
+from facelatch_tools.site.people.wording import person_row
 
 SITE = "--site", "site"
 EXPECTED = {"doors": ["Front"], "hours": "Mon-Fri 08:00-18:00", "end": "2027-03-31"}
@@ -203,7 +203,7 @@ def test_a_monthly_export_gives_back_nothing_that_was_taken_away(office):
     assert "no doors yet" in month(*rows).warnings[0]
     office.site.groups.give_door("Sales", office.doors.one("Front"), None)
     office.remove("1")
-    erase(office.site, "2")
+    erase(office.site, [office.site.people.one("2")])
     office.edit("3", suspended="yes")
     office.edit("4", groups="none")
     assert month(*rows).summary == "2 removed before, 2 unchanged, 1 missing"
@@ -219,7 +219,7 @@ def test_a_photo_that_was_taken_out_does_not_come_back(office, photos):
         (crop,) = office.site.people.crops(office.site.people.one("Grace"))
         Enrolment(office.site, office.pack).remove_photo("Grace", photo_id(crop))
         imported(office, sheet, files)
-    assert office.site.people.one("Grace").templates == {}
+    assert office.site.people.one("Grace").face.templates == {}
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -26,7 +26,8 @@ def test_every_change_is_at_the_door_when_its_command_ends(
     record(tmp_path / "unit", [Entry(time.time(), True, "denied", None, "reason=unknown")])
     assert "not enrolled" in facelatch("log", "--event", "denied", *SITE).out
 
-    facelatch("restore", "backup", "--site", "again")
+    assert "recover --state" in facelatch("restore", "backup", "--site", "again").out
+    facelatch("recover", "--state", "unit", "--site", "again")
     assert not opens()
     assert "SUSPENDED" in facelatch("people", "--site", "again").out
     monkeypatch.setenv("FACELATCH_NEW_PASSPHRASE", "correct horse")

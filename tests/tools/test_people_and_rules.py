@@ -10,9 +10,10 @@ import time
 import openpyxl
 import pytest
 
-from facelatch_tools.site import opening
-from facelatch_tools.site.people.fields import parse_consent, parse_moment
-from facelatch_tools.site.records import StaleError
+from facelatch_tools.site import backups, opening
+from facelatch_tools.site.edits import StaleError
+from facelatch_tools.site.moments import parse_moment
+from facelatch_tools.site.people.consent import parse_consent
 from office import PASSPHRASE
 
 SITE = "--site", "office"
@@ -128,7 +129,10 @@ def test_someone_who_refuses_has_no_face_kept(office, facelatch, photos):
         "by email",
     )
     assert (row["photos"], row["still_admitted_at"]) == (0, ["Front"])
-    assert (office.site.vault.ids("crops"), office.site.people.one("Collins").templates) == ([], {})
+    assert (office.site.vault.ids("crops"), office.site.people.one("Collins").face.templates) == (
+        [],
+        {},
+    )
     assert (
         "refused consent" in facelatch("enroll", "Collins", photos / "collins.jpg", *SITE).complaint
     )
@@ -182,13 +186,13 @@ def test_a_site_is_read_whole_while_people_are_removed(tmp_path):
 
     opening.create_site(tmp_path, PASSPHRASE)
     with opening.unlock_site(tmp_path, PASSPHRASE) as site:
-        with site.vault.transaction():
+        with site.transaction():
             for number in range(1000):
                 site.people.add(str(number), {})
         (remover := threading.Thread(target=remove_everyone)).start()
         for number in range(10):
-            opening.back_up(site, tmp_path / f"{number}.backup")
-            with site.vault.snapshot():
+            backups.back_up(site, tmp_path / f"{number}.backup")
+            with site.snapshot():
                 assert len(site.people.all()) + len(site.people.all_former()) == 1000
         remover.join()
 

@@ -24,7 +24,7 @@ def test_nothing_about_a_person_is_readable_or_open_to_others(site):
         (person,) = opened.people.all()
         (crop,) = opened.people.crops(person)
     (file,) = site.iterdir()
-    for secret in b"Collins", *person.templates.values(), crop[1000:1016], b"JFIF":
+    for secret in b"Collins", *person.face.templates.values(), crop[1000:1016], b"JFIF":
         assert secret not in file.read_bytes()
     assert file.stat().st_mode & 0o077 == site.stat().st_mode & 0o077 == 0
 

@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from facelatch.store import files
-from facelatch_tools.site import opening
+from facelatch_tools.site import backups, opening
 from facelatch_tools.studio.sticks import typed_path
 from facelatch_tools.studio.week import with_drawn, without
 from facelatch_tools.studio.workspace import Workspace
@@ -69,7 +69,7 @@ def test_a_second_tab_must_know_the_passphrase_too(studio):
 
 
 def test_a_passphrase_changed_elsewhere_is_asked_for(studio, office):
-    opening.change_passphrase(office.site, "another one", office.folder / "fresh")
+    backups.change_passphrase(office.site, "another one", office.folder / "fresh")
     assert "Unlock the site" in studio.get("/people")
     assert "Needs attention" in studio.post("/unlock", passphrase="another one")
 

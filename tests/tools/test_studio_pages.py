@@ -203,7 +203,7 @@ def test_a_person_is_edited_and_a_week_is_drawn(launch, office, facelatch):
     tab.shows("Card 0009487621")
     tab.press("Remove photo 1")
     tab.shows("The photo has been removed.")
-    assert office.site.people.one("Collins").templates == {}
+    assert office.site.people.one("Collins").face.templates == {}
 
 
 def test_an_export_is_previewed_matched_and_imported(launch, office, photos, tmp_path):
@@ -227,7 +227,7 @@ def test_an_export_is_previewed_matched_and_imported(launch, office, photos, tmp
     tab.press("Import")
     tab.shows("Imported: 1 new, 1 missing")
     grace = office.site.people.one("0007")
-    assert (grace.photos, str(grace.end)) == (1, "2099-04-01")
+    assert (grace.face.photos, str(grace.end)) == (1, "2099-04-01")
 
 
 def test_home_and_the_log_show_what_happened(launch, office, quick_self_test, monkeypatch):
@@ -244,7 +244,7 @@ def test_home_and_the_log_show_what_happened(launch, office, quick_self_test, mo
     office.sync()
     office.read()
     tab = launch("office")
-    for text in "the door was forced open", "Its clock is not set", "No backup has been made":
+    for text in "the door was forced open", "its clock was not set", "No backup has been made":
         tab.shows(text)
     tab.go("log")
     expect(tab.page.locator(".entries li")).to_have_count(50)

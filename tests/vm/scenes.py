@@ -22,7 +22,7 @@ from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
 from machine import Machine, make_stick, read_stick, until
 from office import Office
-from released import Released
+from released import FIRST, Released
 
 RELAY, BUZZER, EXIT, D0, D1 = 17, 24, 5, 20, 21
 CARD, STATE = 9487621, "/var/lib/facelatch"
@@ -235,7 +235,7 @@ def _hangs_and_reboots(door):
 
 
 def an_upgrade(work, base, installer, _):
-    released = Released(work, _model_files(work / "model-files"))
+    released = Released(work, _model_files(work / "model-files"), FIRST)
     cv2.imwrite(str(work / "collins.jpg"), samples.collins())
     site = "--site", "site"
     steps = (

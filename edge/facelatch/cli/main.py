@@ -1,7 +1,9 @@
 """The `facelatch` command. Sub-commands join through entry points, and load only when called."""
 
 import sys
-from importlib.metadata import entry_points
+from collections import Counter
+from functools import cached_property
+from importlib.metadata import EntryPoints, entry_points
 from io import TextIOWrapper
 from typing import NoReturn
 
@@ -14,15 +16,36 @@ _GROUP = "facelatch.commands"
 
 
 class _Commands(click.Group):
+    @cached_property
+    def _entries(self) -> EntryPoints:
+        return entry_points(group=_GROUP)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(entry_points(group=_GROUP).names)
+        return sorted(self._entries.names)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _refuse_repeated_options(self, ctx, args)
+        return super().parse_args(ctx, args)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        found = entry_points(group=_GROUP, name=cmd_name)
+        found = self._entries.select(name=cmd_name)
         try:
             return next((entry.load() for entry in found), None)
         except ModuleNotFoundError as error:
             return _for_a_laptop(cmd_name, error)
+
+
+def _refuse_repeated_options(command: click.Command, ctx: click.Context, args: list[str]) -> None:
+    """Click would keep the last value alone, and say nothing of the others."""
+    while isinstance(command, click.Group):
+        if not args or (inner := command.get_command(ctx, args[0])) is None:
+            return
+        ctx = click.Context(inner, ctx, args[0], resilient_parsing=True)
+        command, args = inner, args[1:]
+    *_, given = command.make_parser(ctx).parse_args(list(args))
+    for option, times in Counter(given).items():
+        if times > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+            raise click.UsageError(f"{option.opts[0]} can be given only once.", ctx)
 
 
 def _for_a_laptop(name: str, error: ModuleNotFoundError) -> click.Command:

@@ -51,6 +51,14 @@ class WallClock:
         return jump_s
 
     @property
+    def passed_s(self) -> float | None:
+        """With no source of time, the last time that was trusted.
+
+        A clock with a source may be right even if it is behind the log, so then this is None.
+        """
+        return None if self.source else self._floor_s or None
+
+    @property
     def doubt(self) -> str | None:
         if self.source is None:
             return "No real-time clock, and the time is not set. Use `facelatch clock --set`."

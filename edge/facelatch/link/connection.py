@@ -93,6 +93,17 @@ class Connection:
                 return message
         return None
 
+    def kept(self, echo_topic: str) -> dict[str, bytes]:
+        """By topic, what the broker has kept. `echo_topic` must be the last one subscribed to."""
+        found, marker = dict[str, bytes](), secrets.token_bytes(8)
+        self._client.publish(echo_topic, marker, 1)
+        while message := self.take(_SEND_S if found else _CONNECT_S):
+            if message.payload == marker:
+                return found
+            if message.retained and message.payload:
+                found[message.topic] = message.payload
+        raise FacelatchError("The broker did not say what it holds. Check the account's rights.")
+
     def announce(self, topic: str, payload: str | bytes, *, retain: bool = False) -> None:
         """It goes now or never."""
         self._client.publish(topic, payload, 0, retain)

@@ -15,10 +15,10 @@ from facelatch.link.connection import CONNECTED, Connection, Received
 from facelatch.link.discovery import VISITS, discovery
 from facelatch.link.topics import HOME_ASSISTANT_STATUS, Topics
 from facelatch.maintenance.sync import paired_identity
-from facelatch.sentences import fields_of
 from facelatch.store import commands
 from facelatch.store.audit import Entry
 from facelatch.store.config import Broker
+from facelatch.store.entries import event_in
 from facelatch.store.messages import Plan
 from facelatch.store.unit import Storage
 from facelatch.store.unit_logs import LogFollower
@@ -59,7 +59,7 @@ class Live:
         elif message.payload and not message.retained:
             text = message.payload.decode(errors="replace")
             answer = status_socket.ask(self._storage.folder, f"{status_socket.COMMAND} {text}")
-            refusal = answer["refusal"] if answer else "the door is not running"
+            refusal = answer["refusal"] if answer else "the door is not running, or is stuck"
             reply = {"command": commands.hash_of_code(text), "refusal": refusal}
             self._connection.announce(self._topics.answer, json.dumps(reply))
 
@@ -83,8 +83,10 @@ class Live:
                 self._connection.announce(topics.event, json.dumps(self._visit(entry)))
 
     def _visit(self, entry: Entry) -> dict[str, str]:
-        fields, visit = fields_of(entry.detail), {"event_type": entry.event}
-        visit |= {key: fields[key] for key in ("proofs", "reason", "result") if key in fields}
+        event, visit = event_in(entry.event, entry.detail), {"event_type": entry.event}
+        for field in "proofs", "reason", "result":
+            if value := getattr(event, field, None):
+                visit[field] = str(value)
         names = (member.name for member in self._plan.members if member.id == entry.person)
         if self._plan.link.names and (name := next(names, None)):
             visit["person"] = name

@@ -36,3 +36,13 @@ def unit_in(topic: str) -> str:
 
 def model_file(sha256: str) -> str:
     return f"facelatch/models/{sha256}"
+
+
+def site_copy(site_id: str) -> str:
+    """The site's sealed copy of itself, for the site alone."""
+    return f"facelatch/sites/{site_id}/copy"
+
+
+def echo(site_id: str) -> str:
+    """A site sends itself a message here, which comes after all that the broker had kept for it."""
+    return f"facelatch/sites/{site_id}/echo"

@@ -1,65 +1,70 @@
 """What a unit's plan becomes when an update is applied."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
-from facelatch.core.access.hours import format_hours, stored_hours
-from facelatch.core.access.narrowing import common_hours, in_common
-from facelatch.store.messages import LinkRules, Member, Plan, Update
+from facelatch.core.access.limits import BARRED_SET, narrowed
+from facelatch.store.messages import FACE, Member, Plan, Update
 from facelatch.store.rules import decode_rules, encode_rules
 from facelatch.store.unit_records import InstalledState
 
 
 def taken_whole(update: Update, old: InstalledState | None) -> Plan:
     """Templates for the unit's own packs are kept, in case the site has moved on from those."""
-    had = {member.id: member.templates for member in old.plan.members} if old else {}
+    had = {member.id: member for member in old.plan.members} if old else {}
     tags = {pack.embedder_tag for pack in old.packs.manifests} if old else set()
-    members = (
-        replace(
-            m, templates={t: v for t, v in had.get(m.id, {}).items() if t in tags} | m.templates
-        )
-        for m in update.plan.members
-    )
-    return replace(update.plan, members=tuple(members))
+
+    def with_old_templates(new: Member) -> Member:
+        held = had.get(new.id)
+        if not (held and new.templates and _face_still_stands(held, new)):
+            return new
+        kept = {tag: template for tag, template in held.templates.items() if tag in tags}
+        return replace(new, templates=kept | new.templates)
+
+    return replace(update.plan, members=tuple(map(with_old_templates, update.plan.members)))
 
 
 def withdrawals_only(update: Update, old: InstalledState | None) -> Plan:
     """Take from the update what keeps someone out, and nothing that lets anyone in.
 
-    Someone whom its site has never heard of was enrolled after the backup, and stays as they are.
+    A member whom the update neither lists nor excludes stays as they are.
     """
-    new = update.plan
+    new, only = update.plan, update.withdrawals
     if old is None or new.retired:
-        return replace(new, members=(), open_periods="", link=LinkRules())
-    offered = {member.id: member for member in new.members}
-    members = (
-        _narrowed(member, offered.get(member.id, member))
-        for member in old.plan.members
-        if member.id not in update.excluded
-    )
-    return replace(
-        old.plan,
-        holidays=tuple(sorted({*old.plan.holidays, *new.holidays})),
-        threshold_rise=max(old.plan.threshold_rise, new.threshold_rise),
-        open_periods=_common_periods(old.plan.open_periods, new.open_periods),
-        link=old.plan.link.in_common(new.link),
-        members=tuple(filter(None, members)),
-        erased=tuple(dict.fromkeys(old.plan.erased + new.erased)),
-    )
+        return new.without_access()
+    offered, members = {member.id: member for member in new.members}, list[Member | None]()
+    for member in old.plan.members:
+        if member.id in offered:
+            fields = only.of_members.get(member.id) if only else None
+            members.append(_narrowed_member(member, offered[member.id], fields))
+        elif member.id not in update.excluded:
+            members.append(member)
+    plan = narrowed(old.plan, new, only.of_the_door if only else None)
+    return replace(plan, members=tuple(filter(None, members)))
 
 
 def without(plan: Plan, people: frozenset[str]) -> Plan:
     return replace(plan, members=tuple(m for m in plan.members if m.id not in people))
 
 
-def _common_periods(one: str | None, other: str | None) -> str | None:
-    if one == other:
-        return one
-    return format_hours(common_hours(stored_hours(one or ""), stored_hours(other or "")) or ())
+def _narrowed_member(
+    held: Member, offered: Member, fields: Collection[str] | None
+) -> Member | None:
+    if (fields is None or FACE in fields) and not _face_still_stands(held, offered):
+        removals = BARRED_SET.in_common(held.face_removals, offered.face_removals)
+        held = replace(held, templates={}, face_removals=removals)
+    if held.rules == offered.rules:
+        return held
+    one, other = decode_rules(held.rules), decode_rules(offered.rules)
+    if not (one and other):
+        return None
+    return replace(held, rules=encode_rules(narrowed(one, other, fields)))
 
 
-def _narrowed(member: Member, offered: Member) -> Member | None:
-    member = member if offered.templates else replace(member, templates={})
-    if member.rules == offered.rules:
-        return member
-    one, other = decode_rules(member.rules), decode_rules(offered.rules)
-    return replace(member, rules=encode_rules(in_common(one, other))) if one and other else None
+def _face_still_stands(held: Member, offered: Member) -> bool:
+    if not (offered.templates or offered.face_removals):
+        return False
+    return held.face_removals == offered.face_removals or BARRED_SET.within(
+        held.face_removals, offered.face_removals
+    )

@@ -15,6 +15,8 @@ from msgspec.structs import replace
 from facelatch.devices.clock import WallClock
 from facelatch.errors import FacelatchError
 from facelatch.maintenance import packs, plans
+from facelatch.maintenance.condition import condition_of
+from facelatch.maintenance.full_disk import with_room
 from facelatch.maintenance.journal import journal
 from facelatch.store import messages_v1, unit_logs
 from facelatch.store.audit import LogError
@@ -32,6 +34,8 @@ class Synced:
     state: InstalledState
     problem: str | None
     """What did not go through, although the people did."""
+    replaced: tuple[str, ...] = ()
+    """The parts that a running door must now load afresh."""
 
 
 def paired_identity(storage: Storage) -> Identity:
@@ -49,14 +53,20 @@ def sync(
 ) -> Synced:
     """Any update from the unit's own site gets a receipt, even one that is refused."""
     with storage.locked():
-        update = _open(storage, format_, sealed)
+        update, identity = _open(storage, format_, sealed)
+
+        def apply() -> Synced:
+            if identity != storage.identity():
+                storage.keep_identity(identity)
+            return _apply(storage, update, hashlib.sha256(sealed).digest(), find_pack)
+
         try:
-            synced = _apply(storage, update, hashlib.sha256(sealed).digest(), find_pack)
+            synced = with_room(storage, update.follows, apply)
         except (FacelatchError, OSError):
             with suppress(FacelatchError, OSError):
                 send_receipt(_receipt(storage, update, None))
             raise
-        receipt = _receipt(storage, update, _tidy_log(storage, synced.state))
+        receipt = _receipt(storage, update, _tidy_log(storage, synced.state), synced.replaced)
     try:
         send_receipt(receipt)
     except OSError as error:
@@ -65,7 +75,8 @@ def sync(
     return synced
 
 
-def _open(storage: Storage, format_: int, sealed: bytes) -> Update:
+def _open(storage: Storage, format_: int, sealed: bytes) -> tuple[Update, Identity]:
+    """The identity that is returned has any new keys that the site has handed over to."""
     identity = paired_identity(storage)
     site_keys, keys = identity.site_keys, [identity.pairing_keys, identity.unit_keys]
     if format_ == 1:
@@ -75,9 +86,7 @@ def _open(storage: Storage, format_: int, sealed: bytes) -> Update:
         update, site_keys = open_update(sealed, site_keys, keys)
     if update.unit_id != identity.unit_id:
         raise FacelatchError("The roster was written for another door. Write the stick again.")
-    if site_keys != identity.site_keys:
-        storage.keep_identity(replace(identity, site_keys=site_keys))
-    return update
+    return update, replace(identity, site_keys=site_keys)
 
 
 def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.FindPack) -> Synced:
@@ -117,7 +126,8 @@ def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.Fin
     summary = f"roster {update.counter}, {len(plan.members)} enrolled, pack {pack}"
     summary = summary if whole else f"only the withdrawals in {summary}"
     journal(storage, "updated", f"{summary}. {problem}" if problem else summary)
-    return Synced(True, state, problem)
+    has_a_new_pack = not old or choice.current != old.packs.current
+    return Synced(True, state, problem, ("roster", "models") if has_a_new_pack else ("roster",))
 
 
 def _apply_again(
@@ -130,7 +140,8 @@ def _apply_again(
     if old.digest and not old.plan.retired:
         choice = packs.install(storage, choice, update, find)
     state = old if choice == old.packs else storage.commit(replace(old, packs=choice))
-    return Synced(choice.current != old.packs.current, state, _problem(state))
+    changed = choice.current != old.packs.current
+    return Synced(changed, state, _problem(state), ("models",) if changed else ())
 
 
 def _problem(state: InstalledState) -> str | None:
@@ -163,7 +174,9 @@ def _tidy_log(storage: Storage, state: InstalledState) -> str | None:
     return None
 
 
-def _receipt(storage: Storage, update: Update, log_trouble: str | None) -> bytes:
+def _receipt(
+    storage: Storage, update: Update, log_trouble: str | None, replaced: tuple[str, ...] = ()
+) -> bytes:
     identity, state = paired_identity(storage), storage.installed_if_whole()
     guard = state.guard if state else storage.guard()
     at, choice = guard.positions.get(identity.unit_id, Position()), state.packs if state else None
@@ -191,5 +204,6 @@ def _receipt(storage: Storage, update: Update, log_trouble: str | None) -> bytes
         frozenset(guard.positions) - {identity.unit_id},
         copies,
         replace(page, trouble=page.trouble or log_trouble),
+        condition=condition_of(storage, replaced),
     )
     return seal_receipt(receipt, identity.pairing_keys, identity.unit_keys, identity.site_keys)

@@ -10,6 +10,7 @@ from facelatch.core.events import CommandRefused
 from facelatch.errors import FacelatchError
 from facelatch.running.health import Clock
 from facelatch.running.inbox import Inbox, Order
+from facelatch.running.log_writer import LogWriter
 from facelatch.running.reloader import Reloader
 from facelatch.store.commands import Command, sender_of
 from facelatch.store.unit import Storage
@@ -18,10 +19,21 @@ _LOG_REFUSALS_EVERY_S = 60.0  # so that a flood cannot push anything out of the 
 
 
 class Commands:
-    """Each method that takes a command returns why it was refused, or None."""
+    """Each method that takes a command returns why it was refused, or None.
 
-    def __init__(self, storage: Storage, reloader: Reloader, inbox: Inbox, clock: Clock) -> None:
+    `left_s` is how long the command may still be obeyed.
+    """
+
+    def __init__(
+        self,
+        storage: Storage,
+        reloader: Reloader,
+        log_writer: LogWriter,
+        inbox: Inbox,
+        clock: Clock,
+    ) -> None:
         self._storage, self._reloader, self._inbox, self._clock = storage, reloader, inbox, clock
+        self._log_writer = log_writer
         self._challenges, self._logged_t = Challenges(), float("-inf")
 
     def challenge(self) -> str | None:
@@ -30,13 +42,13 @@ class Commands:
             return None
         return self._challenges.current(self._clock(), secrets.token_hex(16))
 
-    def from_the_unit(self, action: Action, uid: int) -> str | None:
+    def from_the_unit(self, action: Action, uid: int, left_s: float) -> str | None:
         if action is Action.UNLOCK and uid != 0:
             return self._refused("only root may unlock")
-        return self._obey(action, "command")
+        return self._obey(action, "command", self._clock() + left_s)
 
-    def from_the_link(self, text: str) -> str | None:
-        setup, sender = self._reloader.setup, None
+    def from_the_link(self, text: str, left_s: float) -> str | None:
+        setup, sender, expires_t = self._reloader.setup, None, self._clock() + left_s
         if not (setup and setup.link.commands):
             return self._refused("this door takes no commands over the link")
         with suppress(msgspec.DecodeError, FacelatchError, OSError):
@@ -47,11 +59,17 @@ class Commands:
             return self._refused("it was not from anyone whom this door obeys")
         if not self._challenges.use(self._clock(), command.challenge):
             return self._refused("it was late, or a repeat")
-        return self._obey(command.action, sender)
+        return self._obey(command.action, sender, expires_t)
 
-    def _obey(self, action: Action, source: str) -> str | None:
-        self._inbox.put(order := Order(action, source))
-        return order.refusal.result()
+    def _obey(self, action: Action, source: str, expires_t: float) -> str | None:
+        """A lockdown is confirmed only once it would outlive a power cut."""
+        self._inbox.put(order := Order(action, source, expires_t))
+        refusal = order.refusal.result()
+        if refusal or action not in (Action.LOCKDOWN_ON, Action.LOCKDOWN_OFF):
+            return refusal
+        if self._log_writer.has_stored_lockdown(action is Action.LOCKDOWN_ON):
+            return None
+        return "its disk did not take the change. That holds for now, but a restart may lose it"
 
     def _refused(self, cause: str) -> str:
         if (now := self._clock()) - self._logged_t >= _LOG_REFUSALS_EVERY_S:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from facelatch.core.access.checkpoint import Checkpoint, Memory
 from facelatch.core.access.policy import Policy
 from facelatch.core.access.proofs import CardRead, PinTyped, Proof
-from facelatch.core.access.rules import hours_denial_reason
 from facelatch.core.door.commands import Action
 from facelatch.core.door.door import Door
 from facelatch.core.door.lamp import Lamp
@@ -57,7 +56,8 @@ class Controller:
         """`report` and `ask_panel` must not wait either."""
         self._wiring, self._inbox, self._report = wiring, inbox, report
         self._clock, self._trusted_time = clock, trusted_time
-        self._door, self._lockout = Door(config.timing(), wiring.read()), Lockout(clock(), strikes)
+        at_start = wiring.read()
+        self._door, self._lockout = Door(config.timing(), at_start), Lockout(clock(), strikes)
         self._checkpoint, self._ask_panel = Checkpoint(clock(), memory or Memory()), ask_panel
         self._open_spans, self._lockdown_input = config.open_spans(), config.lockdown_input
         self._interlock, self._bench_test = interlock or Interlock(), False
@@ -65,6 +65,8 @@ class Controller:
         self._health = Health(clock, self._announce)
         self._troubles: dict[str, str] = {}
         self._lamp_on = self._relay_on = self._relay_stuck_at = False
+        if at_start.lockdown:  # before the first tick, which could begin an open period
+            self._set_lockdown(clock(), True, "input")
         self._publish()
 
     def tick(self, wait_s: float = 0) -> None:
@@ -144,6 +146,8 @@ class Controller:
     def _obey(self, now: float, order: Order) -> str | None:
         """Return why not, if it is refused."""
         match order.action:
+            case Action.UNLOCK | Action.LOCKDOWN_OFF if not now < order.expires_t:
+                return "it came too late"
             case Action.LOCKDOWN_OFF if self._door.is_on("lockdown"):
                 return "its lockdown input is still on"
             case Action.LOCKDOWN_ON | Action.LOCKDOWN_OFF:
@@ -210,13 +214,9 @@ class Controller:
 
     def _in_open_period(self) -> bool:
         """The policy has the time zone and the holidays, so with none there are no open periods."""
-        policy = self._checkpoint.policy
-        spans = self._open_spans if policy.open_periods is None else policy.open_periods
-        if self._checkpoint.lockdown or not (
-            spans and (now := policy.wall_time(self._trusted_time()))
-        ):
+        if self._checkpoint.lockdown:
             return False
-        return hours_denial_reason(spans, now, policy.holidays) is None
+        return self._checkpoint.policy.stands_open(self._trusted_time(), self._open_spans)
 
     def _standing_cue(self) -> Cue | None:
         conditions = {

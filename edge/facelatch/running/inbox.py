@@ -29,6 +29,8 @@ class Order:
 
     action: Action
     source: str
+    expires_t: float
+    """After this its sender may have stopped waiting, so it must release nothing."""
     refusal: Future[str | None] = field(default_factory=Future)
 
 

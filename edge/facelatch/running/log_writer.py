@@ -14,12 +14,14 @@ from facelatch.running.inbox import Inbox
 from facelatch.running.reloader import Reloader
 from facelatch.store.audit import Entry, LogError
 from facelatch.store.door_notes import DoorNotes
+from facelatch.store.entries import detail_of
 from facelatch.store.unit_logs import delete_older_than, record
 
 _MOST_WAITING = 50_000  # days of events, for a disk that is full or stuck
 _EVERY_S = 0.05
 _CHORES_EVERY_S = 2.0
 _JUMP_S = 2.0
+_STORE_WITHIN_S = 2.0
 _DELETE_EVERY_S = 3600.0
 
 
@@ -40,14 +42,14 @@ class LogWriter:
     def report(self, event: Event) -> None:
         """Never waits."""
         if not isinstance(event, StateChange | Prompt | LampChange):
-            # Names stay out of the log, so that one can be changed or erased.
-            fields = {k: v for k, v in vars(event).items() if k not in ("t", "person", "nearest")}
-            person, fields["nearest"] = (
-                fields.pop("person_id", None),
-                fields.pop("nearest_id", None),
-            )
-            detail = ", ".join(f"{k}={v}" for k, v in fields.items() if v is not None)
-            self.log(event.name, detail, person)
+            self.log(event.name, detail_of(event), getattr(event, "person_id", None))
+
+    def has_stored_lockdown(self, active: bool) -> bool:
+        """For another thread. Wait a moment for this state of the lockdown to be on the disk."""
+        give_up_t = time.monotonic() + _STORE_WITHIN_S
+        while self._memory.lockdown != active and time.monotonic() < give_up_t:
+            time.sleep(_EVERY_S / 5)
+        return self._memory.lockdown == active
 
     def log(self, event: str, detail: str, person: str | None = None) -> None:
         self._to_log.append(Entry(time.time(), self._wall.now() is not None, event, person, detail))

@@ -4,6 +4,7 @@ import threading
 import time
 
 from facelatch.core.access.policy import Policy
+from facelatch.devices.clock import WallClock
 from facelatch.errors import FacelatchError
 from facelatch.running.health import Clock, Health
 from facelatch.running.inbox import Inbox
@@ -14,7 +15,8 @@ _RETRY_EVERY_S = 30.0
 
 
 class Reloader:
-    def __init__(self, storage: Storage, inbox: Inbox, clock: Clock) -> None:
+    def __init__(self, storage: Storage, inbox: Inbox, clock: Clock, wall: WallClock) -> None:
+        self._wall = wall
         self._storage, self._inbox, self._health = storage, inbox, Health(clock, inbox.put)
         self.setup: Setup | None = None
         """The latest, for other threads to read. It is None while the files cannot be read."""
@@ -27,13 +29,14 @@ class Reloader:
             self.look()
 
     def look(self) -> None:
-        now, version = time.monotonic(), self._storage.version()
+        passed_s = self._wall.passed_s
+        now, version = time.monotonic(), (self._storage.version(), passed_s)
         self.alive_t = now
         if version == self._version and (self.setup or now - self._loaded_t < _RETRY_EVERY_S):
             return
         self._version, self._loaded_t = version, now
         try:
-            setup, trouble = self._storage.setup(), None
+            setup, trouble = self._storage.setup(passed_s), None
         except (FacelatchError, OSError) as error:
             setup, trouble = None, f"Nobody can get in. {error}"
         self._inbox.put(setup.policy if setup else Policy())

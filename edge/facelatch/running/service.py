@@ -61,7 +61,7 @@ class Service:
         """`interlock` is the one that the camera has."""
         self._state, wall, inbox = storage.folder, WallClock(storage.folder), Inbox()
         self._inbox, self._health = inbox, Health(clock, inbox.put)
-        self._reloader, self._printer = Reloader(storage, inbox, clock), Printer(show)
+        self._reloader, self._printer = Reloader(storage, inbox, clock, wall), Printer(show)
         self._log_writer = LogWriter(self._state, wall, self._reloader, inbox, clock)
         (notes := DoorNotes(self._state)).keep_relay(config.pins.relay)
         self._readers = [
@@ -85,7 +85,7 @@ class Service:
         )
         inbox.put(*[BenchTest(clock())] * bench_test)
         self._camera_worker = CameraWorker(storage, config, camera, self._reloader, inbox, clock)
-        self._commands = Commands(storage, self._reloader, inbox, clock)
+        self._commands = Commands(storage, self._reloader, self._log_writer, inbox, clock)
         self._has_a_contact = config.pins.door_open is not None
         self._stopping = self._played_out = False
 
@@ -143,7 +143,7 @@ class Service:
         """A hung reloader would keep a withdrawal from the door, so it counts too."""
         return time.monotonic() - min(self._camera_worker.alive_t, self._reloader.alive_t) > HUNG_S
 
-    def _answer(self, request: str, uid: int) -> dict[str, Any]:
+    def _answer(self, request: str, uid: int, left_s: float) -> dict[str, Any]:
         verb, _, rest = request.partition(" ")
         match verb:
             case status_socket.SYNCED | status_socket.SYNC_FAILED:
@@ -156,9 +156,9 @@ class Service:
             case status_socket.LINK:
                 return self._status() | {"challenge": self._commands.challenge()}
             case status_socket.COMMAND:
-                return {"refusal": self._commands.from_the_link(rest)}
+                return {"refusal": self._commands.from_the_link(rest, left_s)}
             case _ if verb in list(Action):
-                return {"refusal": self._commands.from_the_unit(Action(verb), uid)}
+                return {"refusal": self._commands.from_the_unit(Action(verb), uid, left_s)}
         return self._status()
 
     def _status(self) -> dict[str, Any]:

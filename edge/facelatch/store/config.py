@@ -5,8 +5,7 @@ from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
-from facelatch.core.access.hours import parse_hours
-from facelatch.core.access.rules import Span
+from facelatch.core.access.hours import Span, parse_hours
 from facelatch.core.door.door import Timing
 from facelatch.core.events import Expression
 from facelatch.errors import FacelatchError

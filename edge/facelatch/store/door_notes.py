@@ -87,6 +87,12 @@ class DoorNotes:
         with suppress(OSError):
             self._reserve.write_bytes(b"")
 
+    def lend_reserve(self) -> None:
+        """Free some of a full disk for a sync. The door makes another when it next starts."""
+        with suppress(OSError):
+            if not self.log_was_stuck:
+                self._reserve.unlink()
+
     def renew_reserve(self) -> None:
         """Call it when no event is waiting. With no room for a reserve, there is none."""
         with suppress(OSError):

@@ -127,10 +127,6 @@ def open_update(data: bytes, site: PublicKeys, unit: Sequence[Keys]) -> tuple[Up
     return _decode(_opened(signed, site, unit), Update), site
 
 
-def seal_update_v1(update: v1.Update, site: Keys, unit: PublicKeys) -> bytes:
-    return _signed_for(unit, update, site)
-
-
 def open_update_v1(signed: bytes, site: PublicKeys, unit: Sequence[Keys]) -> v1.Update:
     return _decode(_opened(signed, site, unit), v1.Update)
 

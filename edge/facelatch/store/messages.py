@@ -1,21 +1,39 @@
 """What a site and a unit say to each other, whatever carries it. docs/formats.md tells the story.
 
-A unit says which format it understands, and is written that one. A reader passes over fields that
-it does not know, so a field that could keep someone out belongs in `Member.rules`, or needs a new
-format.
+The format stays at 2 and grows by new fields, so that a door which is not yet upgraded still takes
+withdrawals. A reader passes over fields that it does not know. So a field that could keep someone
+out belongs in `Member.rules`, or must come with older fields that are safe by themselves.
 """
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from facelatch.core.access.limits import (
+    BARRED_SET,
+    HISTORY,
+    MINIMUMS,
+    NO_LIMIT,
+    PERMITS,
+    RECORD,
+    RESTRICTS,
+    SAME,
+    SECRET,
+    Limit,
+)
+from facelatch.core.access.windows import WRITTEN_HOURS
 from facelatch.store.audit import Erasure, LogPage, Mark
 from facelatch.store.pack import Strict
 
 FORMAT = 2
 # A unit that has lost its `RollbackGuard` makes up an update id that starts with this.
 BLANK = "blank "
+FACE = "face"
+"""Stands for a member's templates, among the names of their rules' fields."""
+BY_PERSON = Limit(NO_LIMIT.within, NO_LIMIT.in_common)
+"""The field holds each person's own limits, which are compared a person at a time."""
 
 
 class Invitation(Strict, frozen=True):
@@ -27,7 +45,7 @@ class Invitation(Strict, frozen=True):
     site_public_key: bytes
 
 
-class Member(Struct, frozen=True):
+class Member(Struct, frozen=True, omit_defaults=True):
     id: str
     """Never reused: someone who is removed and enrolled again gets another."""
     name: str
@@ -35,59 +53,84 @@ class Member(Struct, frozen=True):
     """See `encode_rules`."""
     templates: dict[str, bytes]
     """Little-endian 32-bit floats, by embedder tag, so that going back a pack loses nobody."""
+    face_removals: tuple[str, ...] = ()
+    """A random id for each time that a photo of theirs was taken out, or their face erased.
+
+    Templates that lack one of these ids were made from a photo that has been withdrawn.
+    """
 
 
 class LinkRules(Struct, frozen=True, omit_defaults=True):
     """What an administrator has allowed a door to do over the link."""
 
-    commands: bool = False
+    commands: Annotated[bool, PERMITS] = False
     """It obeys the site's commands, and Home Assistant's if that has a code."""
-    code_hash: str | None = None
-    names: bool = False
+    code_hash: Annotated[str | None, SECRET] = None
+    names: Annotated[bool, PERMITS] = False
     """It says who each visitor was."""
-
-    def in_common(self, other: "LinkRules") -> "LinkRules":
-        code_hash = self.code_hash if self.code_hash == other.code_hash else None
-        return LinkRules(self.commands and other.commands, code_hash, self.names and other.names)
 
 
 class Terms(Struct, frozen=True):
-    """The part of a plan that decides who gets in, with no names or templates."""
+    """The fields of a `Plan` that decide who gets in, with no names or templates."""
 
-    timezone: str = "UTC"
-    holidays: tuple[date, ...] = ()
-    threshold_rise: float = 0.0
-    rules: dict[str, bytes] = {}
-    """By person id."""
-    open_periods: str | None = None
-    link: LinkRules = LinkRules()
+    timezone: Annotated[str, SAME] = "UTC"
+    holidays: Annotated[tuple[date, ...], BARRED_SET] = ()
+    threshold_rise: Annotated[float, RESTRICTS] = 0.0
+    rules: Annotated[dict[str, bytes], BY_PERSON] = {}
+    open_periods: Annotated[str | None, WRITTEN_HOURS] = None
+    link: Annotated[LinkRules, RECORD] = LinkRules()
+    face_removals: Annotated[dict[str, tuple[str, ...]], BY_PERSON] = {}
+    """By person id, for those members who have any."""
 
 
 class Plan(Struct, frozen=True):
     """All that a site wants of one unit, but for the pack."""
 
-    door_name: str
-    timezone: str
-    holidays: tuple[date, ...] = ()
-    threshold_rise: float = 0.0
+    door_name: Annotated[str, NO_LIMIT]
+    timezone: Annotated[str, SAME]
+    holidays: Annotated[tuple[date, ...], BARRED_SET] = ()
+    threshold_rise: Annotated[float, RESTRICTS] = 0.0
     """How far the site has raised the threshold: 0 is the pack's own, and 1 a perfect score."""
-    members: tuple[Member, ...] = ()
-    erased: tuple[Erasure, ...] = ()
-    keep_log_days: int | None = None
-    retired: bool = False
+    members: Annotated[tuple[Member, ...], BY_PERSON] = ()
+    erased: Annotated[tuple[Erasure, ...], HISTORY] = ()
+    keep_log_days: Annotated[int | None, NO_LIMIT] = None
+    retired: Annotated[bool, NO_LIMIT] = False
     """The unit has been replaced, or its door removed. It has no members."""
-    open_periods: str | None = None
+    open_periods: Annotated[str | None, WRITTEN_HOURS] = None
     """As `format_hours` writes them. Empty is never, and None leaves them to the unit's config."""
-    pin_salt: bytes = bytes(16)
-    takes_faces: bool = True
-    link: LinkRules = LinkRules()
+    pin_salt: Annotated[bytes, NO_LIMIT] = bytes(16)
+    takes_faces: Annotated[bool, NO_LIMIT] = True
+    """It only spares the models' work. Each member's rules say whether their face is a proof."""
+    link: Annotated[LinkRules, RECORD] = LinkRules()
+    least_thresholds: Annotated[dict[str, float], MINIMUMS] = {}
+    """By embedder tag. It holds whichever pack the unit runs, such as one that it went back to."""
 
     @property
     def terms(self) -> Terms:
-        rules = {member.id: member.rules for member in self.members}
+        shared = {name: getattr(self, name) for name in _IN_TERMS_TOO}
         return Terms(
-            self.timezone, self.holidays, self.threshold_rise, rules, self.open_periods, self.link
+            rules={member.id: member.rules for member in self.members},
+            face_removals={m.id: m.face_removals for m in self.members if m.face_removals},
+            **shared,
         )
+
+    def without_access(self) -> "Plan":
+        """The same plan, in which nobody and nothing opens the door."""
+        return replace(self, members=(), open_periods="", link=LinkRules())
+
+
+_IN_TERMS_TOO = set(Terms.__struct_fields__) & set(Plan.__struct_fields__)
+
+
+class Withdrawals(Struct, frozen=True):
+    """The only fields of a plan that a unit is to take, from a site that is recovering.
+
+    The rest of that plan is as old as the backup, and taking it could lock members out.
+    """
+
+    of_the_door: frozenset[str]
+    of_members: dict[str, frozenset[str]]
+    """By person id, fields of `Rules`, or `FACE`."""
 
 
 class Update(Struct, frozen=True):
@@ -114,6 +157,28 @@ class Update(Struct, frozen=True):
     """The site's records, sealed for the site alone. A restored site gets them back."""
     reported_pack_id: str | None = None
     """The pack that the site knows the unit to have. A flashed one is replaced only knowingly."""
+    withdrawals: Withdrawals | None = None
+    """With None, a unit that does not take the update whole takes every limit in it."""
+
+
+class Condition(Struct, frozen=True):
+    """How a door stood at one moment. It decides nothing: the site shows it."""
+
+    at_s: float | None = None
+    """None if the door did not trust its clock."""
+    running: bool = False
+    has_ever_run: bool = False
+    lockdown: bool = False
+    troubles: dict[str, str] = {}
+    """By part, as `facelatch status` gives them."""
+    passed_s: float | None = None
+    """With no clock, the last time that it trusted."""
+    own_open_periods: str = ""
+    """Those in its config, which count until the site sets any."""
+    used_codes: frozenset[str] = frozenset()
+    """The ids of the guests whose one use is spent there."""
+    readers: frozenset[str] = frozenset()
+    has_a_panel: bool = False
 
 
 class SyncStatus(Struct, frozen=True):
@@ -150,3 +215,5 @@ class Receipt(Struct, frozen=True):
     log: LogPage
     member_ids: frozenset[str] = frozenset()
     """Format 1 gives these in place of `SyncStatus.terms`."""
+    condition: Condition | None = None
+    """A unit on an earlier release gives none."""

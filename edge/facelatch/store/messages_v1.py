@@ -1,10 +1,9 @@
-"""Format 1 of the messages, which release 5ca0b8a wrote and its doors still speak.
+"""Format 1 of the messages, as release 5ca0b8a left them on sticks and units. It is only read.
 
 These types are frozen. The rest of the code sees only what they are turned into.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from datetime import date
 from itertools import accumulate
 from typing import Literal
@@ -12,12 +11,11 @@ from typing import Literal
 import msgspec
 
 from facelatch.core.access import rules as access
-from facelatch.core.access.needs import FACE_ALONE
 from facelatch.core.events import Expression
 from facelatch.store import messages
 from facelatch.store.audit import Entry, LogPage, Mark
 from facelatch.store.pack import Manifest, Strict
-from facelatch.store.rules import decode_rules, encode_rules
+from facelatch.store.rules import encode_rules
 
 _ID_START = "number "
 _ENTRIES_A_TRIP = 200_000
@@ -36,17 +34,6 @@ class Rules(Strict, frozen=True):
     suspended: bool = False
     long_unlock: bool = False
     action: Expression | None = None
-
-    @classmethod
-    def of(cls, encoded: bytes) -> "Rules | None":
-        """None if format 1 cannot say them, in which case the person must be left out."""
-        if (rules := decode_rules(encoded)) is None or not rules.needs >= FACE_ALONE:
-            return None
-        # Such a door has no reader and no lockdown, so leaving these out loosens nothing.
-        rules = replace(rules, needs=FACE_ALONE, cards=frozenset(), in_lockdown=False)
-        rules = replace(rules, pin=None, duress_pin=None)
-        nearest = msgspec.convert(rules, cls, from_attributes=True)
-        return nearest if nearest.upgraded() == rules else None
 
     def upgraded(self) -> access.Rules:
         return msgspec.convert(self, access.Rules, from_attributes=True)
@@ -72,41 +59,6 @@ class Update(Strict, frozen=True):
     pack: Manifest
     log_from: Mark
     thresholds: dict[str, float]
-
-    @classmethod
-    def of(
-        cls, update: messages.Update, labels: Mapping[str, str], packs: list[Manifest]
-    ) -> "Update":
-        """`labels` gives each person a unique name. The first of `packs` is the one sent."""
-        plan = update.plan
-        members = [
-            Member(member.id, labels[member.id], rules, member.templates)
-            for member in plan.members
-            if (rules := Rules.of(member.rules))
-        ]
-        return cls(
-            1,
-            update.unit_id,
-            update.counter,
-            update.digest,
-            plan.timezone,
-            list(plan.holidays),
-            members,
-            sorted(update.removed),
-            packs[0],
-            update.log_marks[0],
-            {
-                p.embedder_tag: p.contents.matching.raised_by(plan.threshold_rise)
-                for p in packs[::-1]
-            },
-        )
-
-    @classmethod
-    def asking_for_a_receipt(cls, update: messages.Update, pack: Manifest) -> "Update":
-        """Every door refuses this as old, and leaves a receipt that repeats `log_from`."""
-        return cls(
-            1, update.unit_id, -1, "", "UTC", [], [], [], pack, Mark(0, update.id.encode()), {}
-        )
 
     def plan(self, door_name: str, other_packs: Iterable[Manifest] = ()) -> messages.Plan:
         members = tuple(
@@ -162,7 +114,7 @@ class Receipt(Strict, frozen=True):
         return messages.Receipt(
             1,
             1,
-            self.log_asked.hash.decode("latin-1") if self.log_asked.number == 0 else "",
+            "",
             messages.SyncStatus(
                 old.counter,
                 old.generation,

@@ -4,15 +4,14 @@ Everything that can keep someone out is in here, and is read strictly, a person 
 that meets a rule it does not know keeps that one person out, and obeys the rest of the roster.
 """
 
-from dataclasses import asdict
-from datetime import date, datetime
+import dataclasses
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
 from facelatch.core.access.needs import format_needs, parse_needs
 from facelatch.core.access.rules import Rules
-from facelatch.core.events import Expression
 from facelatch.store.pack import Strict
 
 
@@ -22,28 +21,21 @@ class _Span(Strict, frozen=True):
     length_min: int
 
 
-class _Rules(Strict, frozen=True, omit_defaults=True):
-    hours: tuple[_Span, ...] | None = None
-    start: date | None = None
-    end: date | None = None
-    start_at: datetime | None = None
-    end_at: datetime | None = None
-    suspended: bool = False
-    long_unlock: bool = False
-    action: Expression | None = None
-    needs: str = "face"
-    cards: frozenset[int] = frozenset()
-    pin: bytes | None = None
-    duress_pin: bytes | None = None
-    once: bool = False
-    in_lockdown: bool = False
-    twins: str | None = None
+_ON_THE_WIRE: dict[str, tuple[Any, Any]] = {
+    "hours": (tuple[_Span, ...] | None, None),
+    "needs": (str, "face"),
+}
+"""The type and the default of each field that does not travel as it is in `Rules`."""
+_WIRE_FIELDS: list[Any] = [
+    (field.name, *_ON_THE_WIRE.get(field.name, (field.type, field.default)))
+    for field in dataclasses.fields(Rules)
+]
+_Rules: Any = msgspec.defstruct("_Rules", _WIRE_FIELDS, bases=(Strict,), omit_defaults=True)
 
 
 @lru_cache(1024)
 def encode_rules(rules: Rules) -> bytes:
-    """A field of `Rules` that has no place here is an error, and is never dropped."""
-    fields = asdict(rules) | {"needs": format_needs(rules.needs)}
+    fields = dataclasses.asdict(rules) | {"needs": format_needs(rules.needs)}
     return msgspec.msgpack.encode(msgspec.convert(fields, _Rules), order="deterministic")
 
 

@@ -57,7 +57,7 @@ class Setup:
     link: LinkRules = field(default_factory=LinkRules)
 
     @classmethod
-    def of(cls, plan: Plan, pack: Pack | None) -> "Setup":
+    def of(cls, plan: Plan, pack: Pack | None, passed_s: float | None = None) -> "Setup":
         rules = {m.id: known for m in plan.members if (known := decode_rules(m.rules))}
         names = {member.id: member.name for member in plan.members}
         policy = Policy(
@@ -68,11 +68,13 @@ class Setup:
             None if plan.open_periods is None else stored_hours(plan.open_periods),
             plan.pin_salt,
             plan.takes_faces,
+            passed_s,
         )
         tag = pack.manifest.embedder_tag if pack else ""
         faces = {m.id: m.templates[tag] for m in plan.members if tag in m.templates}
         templates = np.array([np.frombuffer(face, "<f4") for face in faces.values()])
         threshold = pack.contents.matching.raised_by(plan.threshold_rise) if pack else 0.0
+        threshold = max(threshold, plan.least_thresholds.get(tag, 0.0))
         twins = {person: each.twins for person, each in rules.items() if each.twins}
         roster = Roster(tag, list(faces), templates, threshold, twins)
         return cls(policy, roster, pack, plan.keep_log_days, plan.link)
@@ -171,9 +173,9 @@ class Storage:
             return None
         return found.st_ino, found.st_mtime_ns, found.st_size
 
-    def setup(self) -> Setup:
+    def setup(self, passed_s: float | None = None) -> Setup:
         state = self.required_installed()
-        return Setup.of(state.plan, self.pack(state))
+        return Setup.of(state.plan, self.pack(state), passed_s)
 
     def pack(self, state: InstalledState) -> Pack | None:
         manifest = state.packs.current

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facelatch.core.access.hours import format_hours, parse_hours
+from facelatch.core.access.hours import Span, format_hours, parse_hours
 from facelatch.core.access.policy import Policy
-from facelatch.core.access.rules import Rules, Span
+from facelatch.core.access.rules import Rules
 from timeline import Timeline
 
 NIGHTS = Rules(hours=parse_hours("Sun 22:00-06:00"))

@@ -152,15 +152,15 @@ def test_a_persons_waits_grow_survive_a_restart_and_are_nobody_elses():
 def test_guessing_at_the_keypad_shuts_out_no_face_card_or_pin_after_one():
     guest = Rules(needs=parse_needs("code"), pin=b"guest pin")
     door = Door("face, card+pin", guest=guest)
-    assert [door.seconds_until_heard(("stranger", "pin")) for _ in range(7)] == [0] * 5 + [30, 60]
+    assert [door.seconds_until_heard((f"guess {n}", "pin")) for n in range(7)] == [0] * 5 + [30, 60]
     assert door.give("guest", "pin") == "too_many_tries"
     assert [door.give("ann", "face"), door.give("bob", "card"), door.give("bob", "pin")] == [
         "ann",
         "enter_pin",
         "bob",
     ]
-    assert (door.seconds_until_heard(("guest", "pin")), door.answer.person_id) == (120, "guest")
-    assert door.checkpoint.memory.guesses == {"keypad outside": 7}
+    assert (door.seconds_until_heard(("guest", "pin")), door.answer.person_id) == (660, "guest")
+    assert door.checkpoint.memory.guesses == {"keypad outside": 6}
     for t in range(0, 6000, 10):
         door.checkpoint.update(door.t + t)
     assert door.checkpoint.memory.guesses == {}

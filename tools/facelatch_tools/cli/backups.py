@@ -8,9 +8,10 @@ from facelatch.cli.options import PATH
 from facelatch.cli.output import json_option, result
 from facelatch.terminal import note
 from facelatch_tools.cli.site import ask_passphrase, open_site, site_option
-from facelatch_tools.site import opening
+from facelatch_tools.site import backups, opening
 from facelatch_tools.site.log.searching import Search, site_rows
-from facelatch_tools.site.sync.recovery import awaited_doors, stop_waiting
+from facelatch_tools.site.sync import local_door
+from facelatch_tools.site.sync.recovery import stop_waiting
 
 
 @click.command(epilog="Example: facelatch backup office-2027-03.backup --site office")
@@ -20,7 +21,7 @@ from facelatch_tools.site.sync.recovery import awaited_doors, stop_waiting
 def backup(file: Path, site_folder: Path, as_json: bool) -> None:
     """Copy the site to FILE, which opens with today's passphrase."""
     with open_site(site_folder) as site:
-        for warning in opening.back_up(site, file):
+        for warning in backups.back_up(site, file):
             note(warning)
     result({"file": str(file)}, f"Wrote {file}.", as_json=as_json)
 
@@ -30,30 +31,47 @@ def backup(file: Path, site_folder: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def restore(file: Path, site_folder: Path, as_json: bool) -> None:
-    """Make a site, in a new folder, from a backup."""
+    """Make a site, in a new folder, from a backup. It sends doors nothing until you sync it.
+
+    Only a site that is restored to the folder that it was in syncs that machine's own door at once.
+    """
     with opening.restore(file, site_folder, ask_passphrase(new=False)) as site:
-        doors = awaited_doors(site)
-    text = (
-        f"Restored. To recover what has changed since, write a stick, sync it at "
-        f"{', '.join(doors)} and read it. Until then the doors take only withdrawals."
-        if doors
-        else "Restored. It has no door to tell it what has changed since, so check its people."
-    )
+        has_doors = bool(site.editor.awaited_doors())
+        local_door.catch_up(site)
+        doors, units = site.editor.awaited_doors(), site.doors.units()
+    if doors:
+        text = (
+            f"Restored. To recover what has changed since, sync {', '.join(doors)}. Until then the "
+            "site takes only withdrawals."
+        )
+        for state in {u.state_folder for u in units if u.state_folder and u.holds_up_recovery}:
+            text += (
+                f" If this is no trial, take its unit over (`facelatch recover --state {state}`)."
+            )
+    elif has_doors:
+        text = "Restored, with what has changed since, from this machine's own door."
+    else:
+        text = "Restored. It has no door to tell it what has changed since, so check its people."
     result({"site": str(site_folder), "waiting_for": doors}, text, as_json=as_json)
 
 
 @click.command(epilog="Example: facelatch recover --site office")
 @click.option("--accept", is_flag=True, help="Stop waiting for the doors that have not answered.")
+@click.option(
+    "--state", type=PATH, help="This machine's own unit: sync it from this site from now on."
+)
 @site_option
 @json_option
-def recover(accept: bool, site_folder: Path, as_json: bool) -> None:
+def recover(accept: bool, state: Path | None, site_folder: Path, as_json: bool) -> None:
     """Show what a restored site has recovered, and which doors it is waiting for.
 
     Use --accept if a door is lost. Anything withdrawn since the backup that only that door knew of
     is then given back, so first make those withdrawals again.
     """
     with open_site(site_folder) as site:
-        given_up, doors = stop_waiting(site) if accept else [], awaited_doors(site)
+        if state:
+            local_door.take_over(site, state)
+        given_up, doors = stop_waiting(site) if accept else [], site.editor.awaited_doors()
         recovered = [str(row["text"]) for row in site_rows(site, Search(event="recovered"))]
     if doors:
         text = (
@@ -82,10 +100,10 @@ def passphrase(file: Path | None, site_folder: Path, as_json: bool) -> None:
     From its next sync, a door obeys no older backup or copy of the site.
     FACELATCH_NEW_PASSPHRASE gives the new passphrase without a prompt.
     """
-    file = file or site_folder / opening.dated_name()
+    file = file or site_folder / backups.dated_name()
     with open_site(site_folder) as site:
         new = ask_passphrase(new=True, variable="FACELATCH_NEW_PASSPHRASE")
-        for warning in opening.change_passphrase(site, new, file):
+        for warning in backups.change_passphrase(site, new, file):
             note(warning)
     text = (
         f"Changed. Keep the fresh backup, {file}, away from this machine, and delete the older "

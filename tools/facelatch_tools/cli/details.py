@@ -9,44 +9,26 @@ from typing import Any, TypeVar
 import click
 
 from facelatch.cli.output import json_option, result
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError, with_commands
+from facelatch.terminal import note
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.people.fields import FIELDS, parse_date, read_changes
-from facelatch_tools.site.people.people import Changes
+from facelatch_tools.site.moments import parse_date
+from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
+from facelatch_tools.site.people.wording import advice_on_doors, person_line, person_row
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.status import still_admitted_at
-from facelatch_tools.site.wording import person_line, person_row
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS = {
-    "--number": 'Their staff number, or "none".',
-    "--card": 'Add a card, like 0009487621 or 144,50437. "ask" reads it from a USB reader, '
-    'and "none" revokes them all.',
-    "--revoke-card": "The number of a card that is lost. Their others still work.",
-    "--pin": '4 to 12 digits, "none", or "ask", which keeps it out of the shell\'s history.',
-    "--duress-pin": "A second PIN that opens as usual, and raises a silent alarm.",
-    "--groups": 'Group names with commas between, or "none".',
-    "--doors": 'Doors beside their groups\': names with commas between, "all" or "none".',
-    "--hours": 'Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", a schedule\'s name, or "all".',
-    "--needs": 'Proofs that they must give at every door, like "pin", or "none".',
-    "--twin-of": 'Someone whose face cannot be told from theirs, or "none".',
-    "--in-lockdown": "yes for someone who may come in during a lockdown.",
-    "--start": 'The first day, with a time at the door if need be, or "none".',
-    "--end": 'The last day, or a time at the door like "2027-03-31 16:00", or "none".',
-    "--suspended": "yes or no.",
-    "--long-unlock": "yes for someone who needs longer to get through the door.",
-    "--action": "blink, or smile or open_mouth for someone who cannot blink.",
-    "--consent": 'given, refused or "not recorded", and any note after a colon. Refused erases '
-    "their face.",
-}
-
 
 def detail_options(command: F) -> F:
-    for name, help_ in reversed(_OPTIONS.items()):
-        command = click.option(name, help=help_, multiple=name.endswith("card"))(command)
+    """One for each of a person's fields but the name, which a command has as its argument."""
+    for field in reversed(FIELDS.values()):
+        if field.name != "name":
+            flag, several = f"--{field.name.replace('_', '-')}", field.name.endswith("card")
+            command = click.option(flag, help=field.help, multiple=several)(command)
     return command
 
 
@@ -80,16 +62,17 @@ def add(who: str, site_folder: Path, as_json: bool, **options: str | None) -> No
     """Add a person with no photo. Someone who shares a name needs a --number."""
     with open_site(site_folder) as site:
         changes = changes_from(site, who, options)
-        with site.vault.transaction():
+        with site.transaction():
             if site.people.find(who) and not changes.get("number"):
                 raise FacelatchError(f"{who} is already enrolled. For a namesake, add --number.")
             person = site.people.add(who, changes)
         print_people(site, [person], as_json)
+        note_if_no_doors(person)
 
 
 @click.command(epilog='Example: facelatch edit "Grace Hopper" --hours "Mon-Fri 08:00-18:00"')
 @click.argument("who")
-@click.option("--name", help="A new name.")
+@click.option("--name", help=FIELDS["name"].help)
 @detail_options
 @site_option
 @json_option
@@ -129,6 +112,11 @@ def print_people(site: Site, people: Iterable[Person], as_json: bool) -> None:
         text = f"{site.people.label(person.id)}: {person_line(person, names)}"
         row = person_row(person, names) | {"still_admitted_at": doors}
         result(row, f"{text}.{still_admitted(doors)}" if doors else text, as_json=as_json)
+
+
+def note_if_no_doors(person: Person) -> None:
+    if advice := advice_on_doors(person):
+        note(with_commands(advice, [Cure("facelatch edit --groups"), Cure("--doors")]))
 
 
 def still_admitted(doors: list[str]) -> str:

@@ -1,7 +1,6 @@
 """`facelatch doors` and `stick`."""
 
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -11,9 +10,8 @@ from facelatch.cli.output import json_option, result
 from facelatch.store.envelopes import Keys
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.access.doors import this_machines_timezone
 from facelatch_tools.site.access.plans import hours_given
-from facelatch_tools.site.people.fields import read_open_periods
+from facelatch_tools.site.access.timezones import this_machines_timezone
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.local_door import pair_here
 from facelatch_tools.site.sync.status import door_statuses, needs_warnings
@@ -30,6 +28,7 @@ def doors() -> None:
 @click.argument("name")
 @click.option("--timezone", help="The door's own. [default: this machine's]")
 @click.option("--again", is_flag=True, help="A new code, for a new unit. The old one is shut down.")
+@click.option("--unused", is_flag=True, help="With --again: no unit was paired with the last code.")
 @click.option("--state", type=PATH, help="Its unit is this machine: pair it, and keep it synced.")
 @site_option
 @json_option
@@ -37,19 +36,25 @@ def add(
     name: str,
     timezone: str | None,
     again: bool,
+    unused: bool,
     state: Path | None,
     site_folder: Path,
     as_json: bool,
 ) -> None:
     """Add a door, and show the code that pairs its unit. The code is shown only this once."""
-    with open_site(site_folder) as site, site.vault.transaction():
-        if again and site.doors.find(name):
-            site.doors.change(name, timezone=timezone)
-            code = site.doors.replace_unit(name)
-        else:
-            code = site.doors.add(name, timezone or this_machines_timezone())
-        if state:
-            pair_here(site, code, state)
+    with open_site(site_folder) as site:
+        again = again and site.doors.find(name) is not None
+        if again and not unused and sys.stdin.isatty() and site.doors.has_an_unanswered_code(name):
+            question = "No unit has answered to its last code. Might one have been paired with it?"
+            unused = not click.confirm(question, default=True, err=True)
+        with site.transaction():
+            if again:
+                site.doors.change(name, timezone=timezone)
+                code = site.doors.replace_unit(name, code_was_unused=unused)
+            else:
+                code = site.doors.add(name, timezone or this_machines_timezone())
+            if state:
+                pair_here(site, code, state)
         door, layout = site.doors.one(name), site.layout()
         people = sorted(
             site.people.label(p.id) for p in site.people.all() if hours_given(door, p, layout)
@@ -76,11 +81,14 @@ def add(
 @site_option
 @json_option
 def for_new_people(which: str | None, site_folder: Path, as_json: bool) -> None:
-    """Show or choose whether someone who is added with no doors or group gets all, or none."""
+    """Show or choose whether someone who is added with no doors gets all, or none.
+
+    At a site that has groups it is always none.
+    """
     with open_site(site_folder) as site:
         if which:
             site.give_new_people(all_doors=which == "all")
-        which = "all" if site.settings.new_people_get_all_doors else "none"
+        which = "all" if site.people.new_people_get_all_doors else "none"
     result({"doors": which}, f"New people get {which} of the doors.", as_json=as_json)
 
 
@@ -88,7 +96,7 @@ def for_new_people(which: str | None, site_folder: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def list_(site_folder: Path, as_json: bool) -> None:
-    """Show whether each door is up to date, and who could still get in where it is not."""
+    """Show how each door stood when last heard, and who could still get in against your wishes."""
     with open_site(site_folder) as site:
         print_statuses(site, as_json)
 
@@ -120,13 +128,13 @@ def edit(
 ) -> None:
     """Change a door."""
     with open_site(site_folder) as site:
-        with site.vault.transaction():
+        with site.transaction():
             if clear_log_warning:
                 site.doors.clear_log_warning(door)
             site.doors.allow_on_the_link(door, commands=commands, names=names)
             if alarms_seen:
                 site.doors.mark_alarms_seen(door)
-            periods, id_ = open_ and read_open_periods(site, open_), site.doors.one(door).id
+            periods, id_ = open_ and site.groups.read_open_periods(open_), site.doors.one(door).id
             site.doors.change(door, name=name, timezone=timezone, needs=needs, open_periods=periods)
         if needs:
             for warning in needs_warnings(site, site.doors.one(id_)):
@@ -176,10 +184,13 @@ def remove(name: str, site_folder: Path, as_json: bool) -> None:
 @site_option
 @json_option
 def forget(name: str, site_folder: Path, as_json: bool) -> None:
-    """Stop warning of a door's replaced or removed unit, once it is reset, unwired or dead."""
+    """Stop warning of a door's replaced or removed unit, once it is reset, unwired or dead.
+
+    NAME is the door's, or the old unit's id if there are several. `doors list` shows it.
+    """
     with open_site(site_folder) as site:
-        site.doors.forget_old_units(name)
-    result({"door": name}, f"The old unit of {name} is no longer awaited.", as_json=as_json)
+        door = site.doors.forget_old_unit(name).name
+    result({"door": door}, f"That old unit of {door} has been given up.", as_json=as_json)
 
 
 @click.group(epilog="Example: facelatch stick write /media/stick")
@@ -228,4 +239,4 @@ def note_who_could_still_get_in(site: Site) -> None:
 
 def print_statuses(site: Site, as_json: bool) -> None:
     for status in door_statuses(site):
-        result(asdict(status), str(status), as_json=as_json)
+        result(status.row(), str(status), as_json=as_json)

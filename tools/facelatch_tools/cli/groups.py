@@ -9,7 +9,6 @@ from facelatch.cli.output import json_option, result
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.access.schedules import remove_schedule, set_schedule
-from facelatch_tools.site.people.fields import read_hours
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted, hours_in_words
 
@@ -24,28 +23,35 @@ def groups() -> None:
 @groups.command("set", epilog="Example: facelatch groups set Staff --door Front --hours all")
 @click.argument("group")
 @click.option("--door", "doors", multiple=True, help="May be given more than once.")
-@click.option("--hours", default="all", help='Hours, a schedule, "all", or "none" to take it away.')
+@click.option("--hours", help='Hours, a schedule, "all", or "none" to take the door away.')
 @click.option("--name", help="A new name.")
 @site_option
 @json_option
 def set_(
     group: str,
     doors: tuple[str, ...],
-    hours: str,
+    hours: str | None,
     name: str | None,
     site_folder: Path,
     as_json: bool,
 ) -> None:
-    """Give GROUP a door, or change its hours there. The group is made if need be."""
-    if hours != "all" and not doors:
+    """Give GROUP a door, or change its hours there. The group is made if need be.
+
+    With no --hours, it keeps its hours at a door that it has, and gets all hours at a new one.
+    """
+    if hours not in (None, "all") and not doors:
         raise click.UsageError("Hours are for a door. Give --door.")
     with open_site(site_folder) as site:
-        with site.vault.transaction():
+        with site.transaction():
             for door in map(site.doors.one, doors):
-                if hours.strip().casefold() == "none":
+                if hours is None:
+                    site.groups.give_door(
+                        group, door, site.groups.get_or_add(group).doors.get(door.id)
+                    )
+                elif hours.strip().casefold() == "none":
                     site.groups.take_door(group, door)
                 else:
-                    site.groups.give_door(group, door, read_hours(site, hours))
+                    site.groups.give_door(group, door, site.groups.read_hours(hours))
             id_ = (site.groups.one if name and not doors else site.groups.get_or_add)(group).id
             if name:
                 site.groups.rename(group, name)

@@ -21,7 +21,8 @@ from facelatch_tools.site.imports.photo_files import photos_in, sheet_of_names
 from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
 from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
 from facelatch_tools.site.people.enrolment import Answers
-from facelatch_tools.site.wording import counted, person_row
+from facelatch_tools.site.people.wording import person_row
+from facelatch_tools.site.wording import counted
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -1,6 +1,8 @@
 """`facelatch sync`, and the commands to a door: `unlock` and `lockdown`."""
 
 import os
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,9 +20,14 @@ from facelatch.store.door_notes import DoorNotes
 from facelatch.terminal import note
 from facelatch_tools.cli.doors import print_statuses
 from facelatch_tools.cli.site import open_site, site_option, site_was_given, unit_option
-from facelatch_tools.site.sync.link_sync import WAIT_S, LinkSync, saved_broker, send_command
+from facelatch_tools.site.sync.link_commands import send_to_each
+from facelatch_tools.site.sync.link_sync import WAIT_S, LinkSync, saved_broker
+from facelatch_tools.site.sync.updates import ADD_A_DOOR
 
-_door_option = click.option("--door", help="At the site: send it over the link to this door.")
+_door_option = click.option(
+    "--door", "doors", multiple=True, help="At the site: send it over the link. May be repeated."
+)
+_all_option = click.option("--all", "to_all", is_flag=True, help="At the site: to every door.")
 
 
 @click.command(epilog="Example: facelatch sync --broker mqtts://broker.lan --site office")
@@ -69,47 +76,100 @@ def sync(
 
 @click.command(epilog="Example: sudo facelatch unlock")
 @_door_option
+@_all_option
 @site_option
 @unit_option
 @json_option
-def unlock(door: str | None, site_folder: Path, state: Path | None, as_json: bool) -> None:
+def unlock(
+    doors: tuple[str, ...], to_all: bool, site_folder: Path, state: Path | None, as_json: bool
+) -> None:
     """Unlock once, for the usual time. On a unit, only root may. It is refused in a lockdown."""
-    if not _sent_by_the_site(Action.UNLOCK, door, site_folder, state):
+    if _is_for_the_site(doors, to_all, state):
+        _send(Action.UNLOCK, {"unlocked": True}, "Unlocked.", doors, site_folder, as_json)
+    else:
         _require_obeyed(status_socket.ask(state or usual_state(), Action.UNLOCK))
-    result({"unlocked": True}, "Unlocked.", as_json=as_json)
+        result({"unlocked": True}, "Unlocked.", as_json=as_json)
 
 
 @click.command(epilog="Example: sudo facelatch lockdown on")
 @click.argument("switch", type=click.Choice(["on", "off"]))
 @_door_option
+@_all_option
 @site_option
 @unit_option
 @json_option
 def lockdown(
-    switch: str, door: str | None, site_folder: Path, state: Path | None, as_json: bool
+    switch: str,
+    doors: tuple[str, ...],
+    to_all: bool,
+    site_folder: Path,
+    state: Path | None,
+    as_json: bool,
 ) -> None:
     """End open periods, and admit only those marked for a lockdown. Exit and fire still work."""
-    action, active = Action(f"lockdown-{switch}"), switch == "on"
-    if not _sent_by_the_site(action, door, site_folder, state):
-        if not (state := state or usual_state()).is_dir():
-            raise FacelatchError(f"{state} is not a unit's storage. Check --state.")
-        storage = open_storage(state)
-        if (answer := status_socket.ask(state, action)) is None:
-            DoorNotes(state).keep_lockdown(active=active)
-            journal(storage, "lockdown", f"active={active}, source=command")
-            answer = status_socket.ask(state, action)  # in case the door was starting just then
-        if answer:
-            _require_obeyed(answer)
-    result({"lockdown": active}, f"The lockdown is {switch}.", as_json=as_json)
+    action, row, text = (
+        Action(f"lockdown-{switch}"),
+        {"lockdown": switch == "on"},
+        f"The lockdown is {switch}.",
+    )
+    if _is_for_the_site(doors, to_all, state):
+        _send(action, row, text, doors, site_folder, as_json)
+    else:
+        _set_lockdown_here(state or usual_state(), action)
+        result(row, text, as_json=as_json)
 
 
-def _sent_by_the_site(action: Action, door: str | None, folder: Path, state: Path | None) -> bool:
-    if (door and state) or (site_was_given() and not door):
-        raise click.UsageError("Give --door at a site, or --state on a unit.")
-    if door:
-        with open_site(folder) as site:
-            send_command(site, saved_broker(site), site.doors.one(door), action)
-    return bool(door)
+def _is_for_the_site(doors: tuple[str, ...], to_all: bool, state: Path | None) -> bool:
+    if sum(map(bool, (doors, to_all, state))) > 1 or (site_was_given() and not (doors or to_all)):
+        raise click.UsageError("Give --door or --all at a site, or --state on a unit.")
+    return bool(doors or to_all)
+
+
+def _send(
+    action: Action,
+    row: Mapping[str, bool],
+    text: str,
+    names: tuple[str, ...],
+    folder: Path,
+    as_json: bool,
+) -> None:
+    """With no names, to every door. One that fails does not keep it from the others."""
+    with open_site(folder) as site:
+        doors = {
+            door.id: door for door in (map(site.doors.one, names) if names else site.doors.all())
+        }
+        if not doors:
+            raise FacelatchError("The site has no doors. Add one.", ADD_A_DOOR)
+        failures = send_to_each(site, saved_broker(site), [*doors.values()], action)
+    for door, failure in zip(doors.values(), failures, strict=True):
+        if failure:
+            note(f"Error: {failure}")
+        if as_json or not failure:
+            outcome = {"door": door.name, "obeyed": not failure, **({} if failure else row)}
+            result(outcome, f"{door.name}: {text}", as_json=as_json)
+    if any(failures):
+        sys.exit(1)
+
+
+def _set_lockdown_here(state: Path, action: Action) -> None:
+    """A door that is not running takes it from its disk when it starts."""
+    if not state.is_dir():
+        raise FacelatchError(f"{state} is not a unit's storage. Check --state.")
+    storage, active = open_storage(state), action is Action.LOCKDOWN_ON
+    if (answer := status_socket.ask(state, action)) is None:
+        if not active and status_socket.is_listening(state):
+            raise FacelatchError(
+                "The door is stuck, so its lockdown is still on. Restart it first."
+            )
+        DoorNotes(state).keep_lockdown(active=active)
+        journal(storage, "lockdown", f"active={active}, source=command")
+        answer = status_socket.ask(state, action)  # in case the door was starting just then
+    if answer:
+        _require_obeyed(answer)
+    elif status_socket.is_listening(state):
+        raise FacelatchError(
+            "The door is stuck. The lockdown is stored, and begins when it resumes. Restart it."
+        )
 
 
 def _require_obeyed(answer: dict[str, Any] | None) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from datetime import date
 from itertools import chain
 from pathlib import Path
 from typing import Any, NoReturn
@@ -23,7 +24,7 @@ from facelatch_tools.cli.site import (
 )
 from facelatch_tools.site.csv_files import new_private_file
 from facelatch_tools.site.log.searching import Row, Search, site_rows, unit_rows, write_csv
-from facelatch_tools.site.people.fields import parse_moment
+from facelatch_tools.site.moments import parse_moment
 from facelatch_tools.site.wording import counted
 
 _FOLLOW_EVERY_S = 0.1
@@ -81,17 +82,22 @@ def log(
 
 
 @click.command(epilog="Example: facelatch retention --days 90 --site office")
-@click.option("--days", type=click.IntRange(1, 36_500), help="Older entries are deleted at once.")
+@click.option("--days", type=click.IntRange(1, 36_500), help="Older entries are deleted.")
 @click.option("--forever", is_flag=True, help="Delete nothing, as at first.")
 @site_option
 @json_option
 def retention(days: int | None, forever: bool, site_folder: Path, as_json: bool) -> None:
-    """Show or set how long log entries are kept, at the site and at its doors."""
+    """Show or set how long log entries are kept, at the site and at its doors.
+
+    An entry's age is counted up to the last time that a door gave, so that a wrong clock on this
+    computer deletes nothing.
+    """
     if days and forever:
         raise click.UsageError("Give --days or --forever, not both.")
     with open_site(site_folder) as site:
         if days or forever:
-            site.keep_log_for(days)
+            if deleted_s := site.keep_log_for(days):
+                note(f"Entries from before {date.fromtimestamp(deleted_s)} have been deleted.")
             note("Each door follows this from its next sync.")
         days = site.settings.keep_log_days
     text = f"Entries are kept for {counted(days, 'day') if days else 'ever'}."

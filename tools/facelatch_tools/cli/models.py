@@ -22,8 +22,12 @@ from facelatch_tools.packs.build import (
 )
 from facelatch_tools.packs.recipe import default_recipe, own_recipe, read_recipe
 from facelatch_tools.packs.sources import Sources
-from facelatch_tools.site.people.calibration import adopt_pack
+from facelatch_tools.site.people.calibration import adopt_pack, roll_back_pack
 from facelatch_tools.site.site import Site
+
+_lose_faces_option = click.option(
+    "--lose-faces", is_flag=True, help="Go on, though it cannot recognise those with no photos."
+)
 
 
 @click.group(epilog="Example: facelatch models fetch")
@@ -82,10 +86,19 @@ def verify(pack: Path, as_json: bool) -> None:
 
 @models.command(epilog="Example: facelatch models use new-pack --site office")
 @click.argument("pack", type=PATH)
+@click.option("--lower-threshold", is_flag=True, help="Give up an earlier pack's higher threshold.")
+@_lose_faces_option
 @site_option
 @unit_option
 @json_option
-def use(pack: Path, site_folder: Path, state: Path | None, as_json: bool) -> None:
+def use(
+    pack: Path,
+    lower_threshold: bool,
+    lose_faces: bool,
+    site_folder: Path,
+    state: Path | None,
+    as_json: bool,
+) -> None:
     """Make PACK the site's. The next stick carries it, with everyone embedded for it.
 
     It is refused if it matches more strangers than the default, or mixes up the site's people.
@@ -99,7 +112,7 @@ def use(pack: Path, site_folder: Path, state: Path | None, as_json: bool) -> Non
         _print_pack(opened.manifest, "current", as_json, choice.variant)
         return
     with open_site(site_folder) as site:
-        adopt_pack(site, opened)
+        adopt_pack(site, opened, lower_threshold=lower_threshold, lose_faces=lose_faces)
         _note_threshold(site)
     _print_pack(opened.manifest, "current", as_json)
 
@@ -126,23 +139,25 @@ def list_(site_folder: Path, state: Path | None, as_json: bool) -> None:
 
 
 @models.command(epilog="Example: facelatch models rollback --state /var/lib/facelatch")
+@_lose_faces_option
 @site_option
 @unit_option
 @json_option
-def rollback(site_folder: Path, state: Path | None, as_json: bool) -> None:
-    """Swap the pack for the one before it. The list of people stays as it is."""
+def rollback(lose_faces: bool, site_folder: Path, state: Path | None, as_json: bool) -> None:
+    """Swap the pack for the one before it. The people and the threshold stay as they are."""
     if state := chosen_state(site_folder, state):
         manifest = roll_back(open_storage(state), "It was rolled back on request.")
     else:
         with open_site(site_folder) as site:
-            manifest = site.roll_back_pack()
+            manifest = roll_back_pack(site, lose_faces=lose_faces).manifest
             _note_threshold(site)
     _print_pack(manifest, "current", as_json)
 
 
 def _note_threshold(site: Site) -> None:
-    if site.settings.threshold_rise:
-        note(f"The site's raised threshold is {site.threshold(site.pack()):.3g} with this pack.")
+    settings = site.settings
+    if (pack := settings.pack) and settings.threshold_for(pack) > pack.contents.matching.threshold:
+        note(f"The site's raised threshold is {settings.threshold_for(pack):.3g} with this pack.")
 
 
 def _print_pack(manifest: Manifest, status: str, as_json: bool, variant: str | None = None) -> None:

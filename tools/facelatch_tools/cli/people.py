@@ -14,7 +14,13 @@ from facelatch.maintenance.own_camera import frames_to_enrol
 from facelatch.sentences import REASONS
 from facelatch.terminal import note, progress
 from facelatch.vision.matcher import Matcher
-from facelatch_tools.cli.details import changes_from, detail_options, print_people, still_admitted
+from facelatch_tools.cli.details import (
+    changes_from,
+    detail_options,
+    note_if_no_doors,
+    print_people,
+    still_admitted,
+)
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.access.plans import faces_of
 from facelatch_tools.site.csv_files import new_private_file
@@ -30,14 +36,15 @@ from facelatch_tools.site.people.enrolment import (
     sources_for_one_person,
     twin_advice,
 )
-from facelatch_tools.site.people.people import Changes
+from facelatch_tools.site.people.fields import Changes
 from facelatch_tools.site.people.photos import read_photo, visible_entries
 from facelatch_tools.site.people.portraits import PhotoError, Portraits
+from facelatch_tools.site.people.wording import person_row
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.local_door import local_state
 from facelatch_tools.site.sync.status import still_admitted_at
-from facelatch_tools.site.wording import counted, person_row
+from facelatch_tools.site.wording import counted
 
 one_person_option = click.option(
     "--one-person", is_flag=True, help="Photos that are only a little alike do show one person."
@@ -196,16 +203,16 @@ def _enrol(
     except OnePersonUnsureError as doubt:
         cure = "Leave out the wrong ones, or add --one-person if there are none."
         if not sys.stdin.isatty():
-            raise FacelatchError(f"{doubt} {cure}") from doubt
-        note(str(doubt))
+            raise FacelatchError(f"{doubt.text} {cure}") from doubt
+        note(doubt.text)
         if not click.confirm("Do they all show one person?", default=None, err=True):
             raise FacelatchError("Nothing was saved. Leave out the wrong photos.") from doubt
         return _enrol(enrolment, name, photos, replace(answers, one_person=True), changes)
     except LookAlikeUnsureError as doubt:
         cure = "For the same person, enrol under that name. For someone else, add --look-alike."
         if not sys.stdin.isatty():
-            raise FacelatchError(f"{doubt} {cure}") from doubt
-        note(str(doubt))
+            raise FacelatchError(f"{doubt.text} {cure}") from doubt
+        note(doubt.text)
         choices = click.Choice(["same", "look-alike"], case_sensitive=False)
         if click.prompt("The same person, or a look-alike?", type=choices, err=True) == "same":
             return _enrol(
@@ -215,7 +222,8 @@ def _enrol(
 
 
 def _print_person(site: Site, person: Person, as_json: bool) -> None:
-    text = f"Enrolled {person.name} ({counted(person.photos, 'photo')})"
+    text = f"Enrolled {person.name} ({counted(person.face.photos, 'photo')})"
     result(person_row(person, site.names()), text, as_json=as_json)
     for advice in filter(None, (twin_advice(person), advice_on(person))):
         note(advice)
+    note_if_no_doors(person)

@@ -12,29 +12,36 @@ from facelatch.terminal import printable
 from facelatch_tools.cli.details import still_admitted
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.people import privacy
-from facelatch_tools.site.people.people import SHORT_ID
+from facelatch_tools.site.records import SHORT_ID
 from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import counted
+
+_same_person_option = click.option(
+    "--same-person/--namesake",
+    default=None,
+    help="Whether another record under their name, as from an earlier stay, is theirs.",
+)
 
 
 @click.command(epilog='Example: facelatch erase "Grace Hopper" --yes')
 @click.argument("who")
 @click.option("--yes", is_flag=True, help="Do not ask.")
+@_same_person_option
 @site_option
 @json_option
-def erase(who: str, yes: bool, site_folder: Path, as_json: bool) -> None:
+def erase(who: str, yes: bool, same_person: bool | None, site_folder: Path, as_json: bool) -> None:
     """Remove WHO if they are enrolled, and take their name out of every log, for good."""
     with open_site(site_folder) as site:
-        person = privacy.one_ever(site, who)
+        person, *_ = records = privacy.records_of(site, who, same_person)
         if not yes and not sys.stdin.isatty():
             raise FacelatchError(f"Erasing {person.name} cannot be undone. To do it, add --yes.")
         if not yes:
             click.confirm(printable(f"Erase {person.name} for good?"), abort=True, err=True)
-        privacy.erase(site, person.id)
-        doors = still_admitted_at(site, [person])[person.id]
+        privacy.erase(site, records)
+        doors = sorted({d for each in still_admitted_at(site, records).values() for d in each})
     text = (
         f"Erased {person.name}. Each door erases the name at its next sync. Backups and exports "
-        f"still have it.{still_admitted(doors)}"
+        f"that you have kept still have it.{still_admitted(doors)}"
     )
     result(
         {"person": person.name, "id": person.id, "still_admitted_at": doors}, text, as_json=as_json
@@ -44,13 +51,16 @@ def erase(who: str, yes: bool, site_folder: Path, as_json: bool) -> None:
 @click.command(epilog='Example: facelatch export "Grace Hopper" --out hopper.zip')
 @click.argument("who")
 @click.option("--out", type=PATH, help="A new zip file. [default: person-ID.zip]")
+@_same_person_option
 @site_option
 @json_option
-def export(who: str, out: Path | None, site_folder: Path, as_json: bool) -> None:
+def export(
+    who: str, out: Path | None, same_person: bool | None, site_folder: Path, as_json: bool
+) -> None:
     """Write all that the site holds on WHO: their details, photos, templates and log entries."""
     with open_site(site_folder) as site:
-        person = privacy.one_ever(site, who)
-        done = privacy.export(site, person.id, out or Path(f"person-{person.id[:SHORT_ID]}.zip"))
+        person, *_ = records = privacy.records_of(site, who, same_person)
+        done = privacy.export(site, records, out or Path(f"person-{person.id[:SHORT_ID]}.zip"))
     held = f"{counted(done.photos, 'photo')} and {counted(len(done.entries), 'log line')}"
     text = f"Wrote {done.file}, with the details of {person.name}, {held}. It is not encrypted."
     result(done.details | {"file": str(done.file), "log": done.entries}, text, as_json=as_json)

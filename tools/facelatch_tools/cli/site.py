@@ -13,6 +13,7 @@ from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.opening import create_site, site_exists, unlock_site
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync import local_door
 
 site_option = click.option(
     "--site",
@@ -43,7 +44,9 @@ def chosen_state(site_folder: Path, state: Path | None) -> Path | None:
 def open_site(folder: Path) -> Site:
     if not site_exists(folder):
         raise FacelatchError(f"{folder} is not a site. Make one with `facelatch init`.")
-    return unlock_site(folder, ask_passphrase(new=False))
+    site = unlock_site(folder, ask_passphrase(new=False))
+    local_door.catch_up(site)
+    return site
 
 
 def ask_passphrase(*, new: bool, variable: str = "FACELATCH_PASSPHRASE") -> str:

@@ -10,7 +10,7 @@ from facelatch.cli.output import json_option, result
 from facelatch.errors import FacelatchError
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.access.explaining import explain
-from facelatch_tools.site.people.fields import parse_time
+from facelatch_tools.site.moments import parse_time
 from facelatch_tools.site.people.privacy import one_ever
 
 at_option = click.option(
@@ -28,8 +28,8 @@ at_option = click.option(
 @site_option
 @json_option
 def why(who: str, door: str | None, at: datetime | None, site_folder: Path, as_json: bool) -> None:
-    """Say whether WHO would get in, and by which rule."""
-    with open_site(site_folder) as site, site.vault.snapshot():
+    """Say whether WHO would get in, and by which rule. The door is taken as it was last heard."""
+    with open_site(site_folder) as site, site.snapshot():
         person = site.people.one(who) if site.people.find(who) else one_ever(site, who)
         if not (doors := [site.doors.one(door)] if door else site.doors.all()):
             raise FacelatchError("The site has no doors. Add one with `facelatch doors add`.")

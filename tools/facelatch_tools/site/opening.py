@@ -1,23 +1,36 @@
-"""Makes, unlocks, backs up and restores a site, which is one sealed file."""
+"""Makes, unlocks and restores a site, which is one sealed file."""
 
 import tempfile
-import time
-from contextlib import closing, suppress
-from datetime import datetime
+from contextlib import closing
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
-from facelatch_tools.site.records import Settings
+from facelatch_tools.site.backups import dated_name
+from facelatch_tools.site.editor import SETTINGS
+from facelatch_tools.site.records import Person, Settings
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync import local_door
-from facelatch_tools.site.sync.recovery import ask_every_unit, merge_copy, open_copy, seal_copy
+from facelatch_tools.site.sync.copies import copy_of
+from facelatch_tools.site.sync.recovery import await_units, merge_copy
+from facelatch_tools.site.unit_records import UnitRecord
 from facelatch_tools.site.upgrades.format_1 import upgrade_from_format_1
-from facelatch_tools.site.vault import COPY, FORMAT, DamagedRecordError, Vault
+from facelatch_tools.site.upgrades.format_2 import upgrade_from_format_2
+from facelatch_tools.site.vault import (
+    COPY,
+    FORMAT,
+    SITE_FILE,
+    DamagedRecordError,
+    Vault,
+    WrongPassphraseError,
+)
 
-SITE_FILE = "site.db"
+_UPGRADES = {1: upgrade_from_format_1, 2: upgrade_from_format_2}
+_NOT_THIS_SITES = (
+    "That backup is of another site, or from before the passphrase was changed. Choose a later one."
+)
 
 
 def site_exists(folder: Path) -> bool:
@@ -29,14 +42,17 @@ def create_site(folder: Path, passphrase: str) -> None:
 
 
 def unlock_site(folder: Path, passphrase: str) -> Site:
+    """It syncs and deletes nothing. An old file is upgraded, and a backup begins to recover."""
     site = Site(vault := Vault(folder / SITE_FILE, passphrase))
     try:
         if vault.format < FORMAT or vault.ids(COPY):
             with vault.transaction():
-                _catch_up(site)
-        site.delete_old_log_entries()
-        local_door.follow_changes(site)
-        local_door.catch_up(site)
+                if upgrade := _UPGRADES.get(vault.format):
+                    upgrade(site)
+                if vault.ids(COPY):
+                    vault.delete(COPY, COPY)
+                    site.log.note("restored")
+                    await_units(site, afresh=True)
     except BaseException:
         vault.close()
         raise
@@ -48,18 +64,6 @@ def for_another_thread(site: Site) -> Site:
     return other
 
 
-def back_up(site: Site, file: Path) -> list[str]:
-    """Return any warnings."""
-    require_free(file)
-    damaged = site.vault.copy_to(file)
-    with site.vault.transaction():
-        site.store_settings(replace(site.settings, backed_up_s=time.time()))
-        site.log.note("backup")
-    return ["Part of the log is damaged, here and in the backup. The rest is whole."] * bool(
-        damaged
-    )
-
-
 def restore(file: Path, folder: Path, passphrase: str) -> Site:
     """Never over an existing site, whose later changes would be lost."""
     target = _claim(folder)
@@ -68,65 +72,45 @@ def restore(file: Path, folder: Path, passphrase: str) -> Site:
     return unlock_site(folder, passphrase)
 
 
-def restore_over(file: Path, folder: Path, passphrase: str, current: Site | None) -> None:
-    """For a site that is damaged. Its file is kept beside the new one, and `current` is closed.
+def restore_over(file: Path, folder: Path, passphrase: str) -> None:
+    """For a site that is damaged. Its file is kept beside the new one.
 
     Whatever can still be read of it is recovered, so that no withdrawal is undone.
     """
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        with restore(file, Path(scratch), passphrase) as site, site.vault.transaction():
-            if current and current.settings.keys != site.settings.keys:
-                raise FacelatchError(
-                    "That backup is of another site, or from before the passphrase was changed. "
-                    "Choose a later one."
-                )
-            with suppress(DamagedRecordError):
-                if current and (copy := open_copy(seal_copy(current), site.settings.keys)):
-                    merge_copy(site, copy)
-        if current:
-            current.vault.close()
+        with restore(file, Path(scratch), passphrase) as site:
+            try:
+                if site_exists(folder):
+                    with unlock_site(folder, passphrase) as current, site.transaction():
+                        _recover_from(current, site)
+            except WrongPassphraseError as error:
+                raise FacelatchError(_NOT_THIS_SITES) from error
+            except DamagedRecordError:
+                pass  # nothing of it can be read, so the doors are all that is left to ask
         if site_exists(folder):
             (folder / SITE_FILE).rename(folder / f"replaced-{dated_name()}")
         Path(scratch, SITE_FILE).replace(folder / SITE_FILE)
 
 
-def dated_name() -> str:
-    return f"{datetime.now():%Y-%m-%d-%H%M%S-%f}.backup"
-
-
-def change_passphrase(site: Site, passphrase: str, backup_file: Path) -> list[str]:
-    """Each door stops obeying the old keys at its next sync, and so every older backup as well."""
-
-    def retire_keys() -> None:
-        site.store_settings(replace(site.settings, keys=(*site.settings.keys, Keys.generate())))
-        site.log.note("setting", "it has a new passphrase and new keys")
-
-    require_free(backup_file)
-    backup_file.touch(mode=0o600)  # to find out now if it cannot be written
-    try:
-        site.vault.change_passphrase(passphrase, retire_keys)
-    finally:
-        backup_file.unlink()
-    try:
-        return back_up(site, backup_file)
-    except (FacelatchError, OSError) as error:
-        raise FacelatchError(
-            f"The passphrase was changed, but no backup was made ({error}). Make one now."
-        ) from error
-
-
-def require_free(file: Path) -> None:
-    if file.exists():
-        raise FacelatchError(f"{file} already exists. Choose a new name.")
-
-
-def _catch_up(site: Site) -> None:
-    if site.vault.format < FORMAT:
-        upgrade_from_format_1(site)
-    if site.vault.ids(COPY):
-        site.vault.delete(COPY, COPY)
-        site.log.note("restored")
-        ask_every_unit(site, again=True)
+def _recover_from(current: Site, site: Site) -> None:
+    old = current.vault
+    settings = old.find(SETTINGS, SETTINGS, Settings) or site.settings
+    if settings.keys != site.settings.keys:
+        raise FacelatchError(_NOT_THIS_SITES)
+    copy = copy_of(settings, old.readable)
+    doors = {door.id for door in (*copy.doors, *site.doors.all_ever())}
+    merge_copy(site, replace(copy, units=[unit for unit in copy.units if unit.door_id in doors]))
+    for theirs in old.readable("person", Person):  # a copy has no photos, and this file has
+        person = site.people.get(theirs.id)
+        crops = old.find("crops", theirs.id, list[bytes])
+        if person and crops and person.face.templates == theirs.face.templates:
+            site.vault.store("crops", person.id, crops)
+            site.people.store(replace(person, face=replace(person.face, photos=len(crops))))
+    local = {unit.id: unit for unit in old.readable("unit", UnitRecord) if unit.site_folder}
+    for unit in site.doors.units():
+        if was := local.get(unit.id):
+            folders = {"state_folder": was.state_folder, "site_folder": was.site_folder}
+            site.doors.store_unit(replace(unit, **folders))
 
 
 def _claim(folder: Path) -> Path:

@@ -1,80 +1,83 @@
-"""What a site stores."""
+"""What a site stores about its people, doors, groups and settings.
 
-import secrets
+Each field declares how it limits access. `core/access/limits.py` explains the kinds.
+"""
+
 import unicodedata
-from collections.abc import Mapping
 from datetime import date, datetime
 from datetime import time as time_of_day
-from typing import Any, Literal, TypeVar
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
+from facelatch.core.access.limits import (
+    ALLOWED_SET,
+    BARRED_SET,
+    HISTORY,
+    MARK,
+    MINIMUMS,
+    NO_LIMIT,
+    PERMITS,
+    RECORD,
+    RESTRICTS,
+    SAME,
+    SECRET,
+    Limit,
+    for_each_key,
+    unless_none,
+)
+from facelatch.core.access.needs import WRITTEN_PROOFS
+from facelatch.core.access.windows import WRITTEN_HOURS
 from facelatch.core.events import Expression, Word
 from facelatch.errors import FacelatchError
-from facelatch.store.audit import Entry, Erasure, Mark
+from facelatch.store.audit import Erasure
 from facelatch.store.config import Broker
-from facelatch.store.envelopes import Keys, PublicKeys
+from facelatch.store.envelopes import Keys
 from facelatch.store.messages import LinkRules
-from facelatch.store.pack import Manifest
+from facelatch.store.pack import Manifest, Matching
+from facelatch_tools.site.edits import Edited
+from facelatch_tools.site.people.faces import PHOTOS, Face
 
 MAX_NAME = 200
+SHORT_ID = 8
 USUAL_NEEDS = "face, card"
 
 Hours = str | None
 """As `format_hours` writes them, or a schedule's `reference`. None is all hours; empty, never."""
 
 
-class StaleError(FacelatchError):
-    """An edit was made from details that someone has changed since."""
-
-
-class Edited(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A record that knows which edits each of its fields has had.
-
-    Of two copies of a field, the later is the one whose edits include the other's. No clock is
-    involved, so this holds across any number of backups and restores.
-    """
-
-    edits: dict[str, frozenset[str]] = {}
-
-    @property
-    def revision(self) -> str:
-        """Changes with every edit, so that one made from a stale page can be refused."""
-        edits = {edit for field in self.edits.values() for edit in field}
-        return f"{sum(int(edit, 16) for edit in edits):x}"
-
-    def require_revision(self, revision: str | None, name: str) -> None:
-        if revision not in (None, self.revision):
-            raise StaleError(
-                f"{name} was changed elsewhere meanwhile, so nothing was saved. Look at the "
-                "details again."
-            )
-
-
-E = TypeVar("E", bound=Edited)
-
-
-def edited(record: E, changes: Mapping[str, Any]) -> E:
-    """A field that is set to what it was counts as edited: the administrator meant that value."""
-    edit = frozenset([secrets.token_hex(6)])
-    edits = {field: record.edits.get(field, frozenset()) | edit for field in changes}
-    return replace(record, edits=record.edits | edits, **changes)
+_ANY_HOURS = unless_none(WRITTEN_HOURS)
+REMARK = Limit(NO_LIMIT.within, NO_LIMIT.in_common)
+"""Words that go with another field, and so may be changed whenever that field may."""
+_KEPT_LONGER = Limit(NO_LIMIT.within, lambda one, other: one and other and max(one, other))
+"""It limits nobody. Of two times to keep the log, the one that deletes less stands."""
 
 
 class Settings(Edited, frozen=True):
-    keys: tuple[Keys, ...]
+    keys: Annotated[tuple[Keys, ...], NO_LIMIT]
     """Oldest first. All but the last are retired."""
-    holidays: frozenset[date] = frozenset()
-    pack: Manifest | None = None
+    holidays: Annotated[frozenset[date], BARRED_SET] = frozenset()
+    pack: Annotated[Manifest | None, NO_LIMIT] = None
     """None until the site first needs one, and takes the default."""
-    previous_pack: Manifest | None = None
-    threshold_rise: float = 0.0
+    previous_pack: Annotated[Manifest | None, NO_LIMIT] = None
+    threshold_rise: Annotated[float, RESTRICTS] = 0.0
     """Set by `calibrate`, as a share of the way to a perfect score, so that it suits any pack."""
-    keep_log_days: int | None = None
-    new_people_get_all_doors: bool = True
-    backed_up_s: float | None = None
-    broker: Broker | None = None
+    least_thresholds: Annotated[dict[str, float], MINIMUMS] = {}  # noqa: RUF012  msgspec copies it
+    """By embedder tag, the highest threshold that any of the site's packs has had."""
+    keep_log_days: Annotated[int | None, _KEPT_LONGER] = None
+    new_people_get_all_doors: Annotated[bool, PERMITS] = True
+    """It counts only while the site has no groups."""
+    backed_up_s: Annotated[float | None, NO_LIMIT] = None
+    broker: Annotated[Broker | None, NO_LIMIT] = None
+
+    def matching_for(self, pack: Manifest) -> Matching:
+        """The pack's own, but with no lower a threshold than its embedder has had here."""
+        matching, least = pack.contents.matching, self.least_thresholds.get(pack.embedder_tag, 0.0)
+        return replace(matching, threshold=max(matching.threshold, least))
+
+    def threshold_for(self, pack: Manifest) -> float:
+        return self.matching_for(pack).raised_by(self.threshold_rise)
 
     @property
     def site_id(self) -> str:
@@ -109,41 +112,61 @@ class Consent(Word):
     NOT_RECORDED = "not recorded"
 
 
+_START = unless_none(
+    Limit(lambda a, b: a.as_start >= b.as_start, lambda a, b: a if a.as_start >= b.as_start else b)
+)
+_END = unless_none(
+    Limit(lambda a, b: a.as_end <= b.as_end, lambda a, b: a if a.as_end <= b.as_end else b)
+)
+_REFUSAL = Limit(
+    lambda one, other: one is Consent.REFUSED or other is not Consent.REFUSED,
+    lambda one, other: other if other is Consent.REFUSED else one,
+)
+
+
 class Person(Edited, frozen=True):
-    id: str
-    name: str
-    added_s: float = 0.0
-    past_names: tuple[str, ...] = ()
-    number: str | None = None
-    photos: int = 0
-    templates: dict[str, bytes] = {}
-    """By embedder tag. A missing one is made again from the crops."""
-    cards: frozenset[int] = frozenset()
-    lost_cards: frozenset[int] = frozenset()
-    pin: bytes | None = None
-    duress_pin: bytes | None = None
+    id: Annotated[str, NO_LIMIT]
+    name: Annotated[str, NO_LIMIT]
+    added_s: Annotated[float, NO_LIMIT] = 0.0
+    past_names: Annotated[tuple[str, ...], HISTORY] = ()
+    number: Annotated[str | None, NO_LIMIT] = None
+    face: Annotated[Face, PHOTOS] = field(default_factory=Face)
+    cards: Annotated[frozenset[int], ALLOWED_SET] = frozenset()
+    lost_cards: Annotated[frozenset[int], BARRED_SET] = frozenset()
+    pin: Annotated[bytes | None, SECRET] = None
+    duress_pin: Annotated[bytes | None, SECRET] = None
     """Both are hashes. A guest's code is their `pin`."""
-    groups: frozenset[str] = frozenset()
-    doors: frozenset[str] | None = None
+    shared_pin: Annotated[bool, RESTRICTS] = False
+    """Someone else has, or once had, the same PIN. So it opens nothing alone."""
+    groups: Annotated[frozenset[str], ALLOWED_SET] = frozenset()
+    doors: Annotated[frozenset[str] | None, unless_none(ALLOWED_SET)] = None
     """Those given to them by name, beside their groups'. None is every door, present or future."""
-    hours: Hours = None
+    hours: Annotated[Hours, _ANY_HOURS] = None
     """They limit every door, their groups' too."""
-    needs: str | None = None
+    needs: Annotated[str | None, unless_none(WRITTEN_PROOFS)] = None
     """Proofs that they must give, beside those that a door asks for."""
-    twins: str | None = None
+    twins: Annotated[str | None, MARK] = None
     """A label that people whose faces cannot be told apart have in common."""
-    guest: bool = False
-    once: bool = False
-    in_lockdown: bool = False
-    start: Moment | None = None
-    end: Moment | None = None
-    suspended: bool = False
-    long_unlock: bool = False
-    action: Expression | None = None
-    consent: Consent = Consent.NOT_RECORDED
-    consent_note: str = ""
-    from_sheets: frozenset[str] = frozenset()
+    guest: Annotated[bool, SAME] = False
+    once: Annotated[bool, RESTRICTS] = False
+    in_lockdown: Annotated[bool, PERMITS] = False
+    start: Annotated[Moment | None, _START] = None
+    end: Annotated[Moment | None, _END] = None
+    suspended: Annotated[bool, RESTRICTS] = False
+    long_unlock: Annotated[bool, PERMITS] = False
+    action: Annotated[Expression | None, SECRET] = None
+    consent: Annotated[Consent, _REFUSAL] = Consent.NOT_RECORDED
+    consent_note: Annotated[str, REMARK] = ""
+    from_sheets: Annotated[frozenset[str], HISTORY] = frozenset()
     """Every value that a sheet has given them, so that an old sheet is known if it comes again."""
+
+    @property
+    def has_no_doors(self) -> bool:
+        return self.doors is not None and not (self.doors or self.groups)
+
+    @property
+    def pins(self) -> set[bytes]:
+        return {pin for pin in (self.pin, self.duress_pin) if pin}
 
 
 class FormerPerson(Struct, frozen=True):
@@ -162,28 +185,28 @@ class FormerPerson(Struct, frozen=True):
 
 
 class DoorRecord(Edited, frozen=True):
-    id: str
-    name: str
-    timezone: str
-    removed: bool = False
-    needs: str = USUAL_NEEDS
-    open_periods: Hours = None
+    id: Annotated[str, NO_LIMIT]
+    name: Annotated[str, NO_LIMIT]
+    timezone: Annotated[str, SAME]
+    removed: Annotated[bool, RESTRICTS] = False
+    needs: Annotated[str, WRITTEN_PROOFS] = USUAL_NEEDS
+    open_periods: Annotated[Hours, WRITTEN_HOURS] = None
     """Here None means that the site has never set them, and leaves them to the unit's config."""
-    link: LinkRules = LinkRules()
+    link: Annotated[LinkRules, RECORD] = LinkRules()
 
 
 class Group(Edited, frozen=True):
-    id: str
-    name: str
-    doors: dict[str, Hours] = {}
-    removed: bool = False
+    id: Annotated[str, NO_LIMIT]
+    name: Annotated[str, NO_LIMIT]
+    doors: Annotated[dict[str, Hours], for_each_key(_ANY_HOURS)] = {}  # noqa: RUF012  as above
+    removed: Annotated[bool, RESTRICTS] = False
 
 
 class Schedule(Edited, frozen=True):
-    id: str
-    name: str
-    hours: str
-    removed: bool = False
+    id: Annotated[str, NO_LIMIT]
+    name: Annotated[str, NO_LIMIT]
+    hours: Annotated[str, WRITTEN_HOURS]
+    removed: Annotated[bool, RESTRICTS] = False
 
     @property
     def reference(self) -> str:
@@ -202,83 +225,6 @@ class Layout(Struct, frozen=True):
     def hours(self, hours: Hours) -> str | None:
         """With any schedule looked up. One that is gone gives no hours."""
         return self.schedules.get(hours, "") if hours and hours.startswith("@") else hours
-
-
-class Sent(Struct, frozen=True):
-    """An update that a unit holds, or may yet be given."""
-
-    ids: frozenset[str]
-    """It has one in each format that it was written in."""
-    counter: int
-    digest: str
-    terms_id: str | None
-    """None if it carried only withdrawals."""
-
-
-class Report(Struct, frozen=True):
-    """What a unit's newest receipt said."""
-
-    counter: int
-    generation: int
-    digest: str
-    terms_id: str
-    pack_id: str | None
-    pack_trouble: str | None
-    site_key_id: str | None = None
-    last_log_number: int = 0
-    waiting_alarm: Entry | None = None
-    flashed_over: str | None = None
-    answers: str = ""
-    """The id of the update that it was last offered."""
-
-
-UnitState = Literal["in use", "retired", "gone"]
-
-
-class UnitRecord(Struct, frozen=True):
-    """One pairing code, and the board that used it. A door has one in use at a time."""
-
-    door_id: str
-    pairing_keys: PublicKeys
-    invitation: bytes
-    unit_keys: PublicKeys | None = None
-    """From its first receipt."""
-    state: UnitState = "in use"
-    """A retired unit is written an empty roster, until it confirms that or is given up as gone."""
-    understands: int | None = None
-    counter: int = 0
-    sent: tuple[Sent, ...] = ()
-    applied: frozenset[str] = frozenset()
-    """The updates that it last reported, of those whose content the site knows."""
-    report: Report | None = None
-    last_plan_of_format_1: Sent | None = None
-    """What the site wanted when it was upgraded. `ids` has the digest that it had then."""
-    asked: frozenset[str] | None = None
-    """Set while it may know of changes that the site does not: the updates written since then."""
-    excused: bool = False
-    """The administrator has chosen not to wait for its answer."""
-    unreadable: frozenset[str] = frozenset()
-    """Updates that it has had, which the site neither wrote nor can recover."""
-    log_head: Mark = Mark()
-    log_trouble: str | None = None
-    alarms: tuple[Entry, ...] = ()
-    """The latest of each kind, until an administrator marks them as seen."""
-    clock_is_unset: bool = False
-    heard_s: float | None = None
-    state_folder: str | None = None
-    """Its storage, if it is on the site's own machine."""
-
-    @property
-    def id(self) -> str:
-        return self.pairing_keys.id
-
-    @property
-    def follows(self) -> frozenset[str]:
-        return self.applied.union(*(sent.ids for sent in self.sent))
-
-    @property
-    def holds_up_recovery(self) -> bool:
-        return self.asked is not None and not self.excused and self.state != "gone"
 
 
 def clean_name(name: str) -> str:

@@ -1,7 +1,9 @@
 """An open site: its people, doors, log and settings. `opening` makes and unlocks one."""
 
+import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from datetime import date
 from typing import Any, TypeVar, cast
 
@@ -14,12 +16,17 @@ from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.access.doors import Doors
 from facelatch_tools.site.access.groups import Groups
+from facelatch_tools.site.editor import SETTINGS, Editor
+from facelatch_tools.site.edits import with_edit
 from facelatch_tools.site.log.storing import SiteLog
-from facelatch_tools.site.people.people import People, template_of
+from facelatch_tools.site.people.faces import template_of
+from facelatch_tools.site.people.people import People
 from facelatch_tools.site.people.portraits import Portraits
-from facelatch_tools.site.records import Layout, Person, Settings, edited
-from facelatch_tools.site.vault import Vault
+from facelatch_tools.site.records import Layout, Person, Settings
+from facelatch_tools.site.vault import PassphraseChangedError, Vault
 from facelatch_tools.site.wording import counted
+
+__all__ = ["MembersMade", "PassphraseChangedError", "Site"]
 
 T = TypeVar("T")
 
@@ -30,9 +37,10 @@ MembersMade = dict[str, tuple[Person, dict[str, Member | None]]]
 class Site:
     def __init__(self, vault: Vault) -> None:
         self.vault, self.log = vault, SiteLog(vault)
-        self.doors = Doors(vault, self.log)
-        self.groups = Groups(vault, self.log)
-        self.people = People(vault, self.log, self.names)
+        self.editor = Editor(vault)
+        self.doors = Doors(vault, self.log, self.editor)
+        self.groups = Groups(vault, self.log, self.editor)
+        self.people = People(vault, self.log, self.editor, self)
         self.members_made: MembersMade = {}
         self._remembered: dict[object, tuple[object, Any]] = {}
 
@@ -46,11 +54,22 @@ class Site:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.vault.close()
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """All of the changes inside happen, or none do."""
+        return self.vault.transaction()
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Everything that is read inside is from one moment."""
+        return self.vault.snapshot()
 
     @property
     def settings(self) -> Settings:
-        return self.vault.load("settings", "settings", Settings)
+        return self.vault.load(SETTINGS, SETTINGS, Settings)
 
     def names(self) -> dict[str, str]:
         """Of doors, groups and schedules, by id."""
@@ -67,18 +86,28 @@ class Site:
 
     def give_new_people(self, *, all_doors: bool) -> None:
         with self.vault.transaction():
-            self.store_settings(edited(self.settings, {"new_people_get_all_doors": all_doors}))
+            if all_doors and self.groups.all():
+                raise FacelatchError(
+                    "This site has groups, so a new person has no door until they are given some. "
+                    "Put them in a group, or give them every door by name."
+                )
+            self.change_settings({"new_people_get_all_doors": all_doors})
             self.log.note("setting", f"new people get {'all' if all_doors else 'no'} doors")
+
+    def change_settings(self, changes: Mapping[str, Any]) -> None:
+        with self.vault.transaction():
+            self.store_settings(self.editor.edited(self.settings, changes))
 
     def store_settings(self, settings: Settings) -> None:
         """Call it in the transaction in which they were read."""
-        self.vault.store("settings", "settings", settings)
+        self.vault.store(SETTINGS, SETTINGS, settings)
 
     def change_holidays(self, add: Collection[date] = (), remove: Collection[date] = ()) -> None:
         with self.vault.transaction():
             old = self.settings
             days = old.holidays.union(add).difference(remove)
-            self.store_settings(edited(old, {"holidays": days}))
+            self.change_settings({"holidays": days})
+            self.editor.note_changed(SETTINGS, map(str, add))
             for day in sorted(days ^ old.holidays):
                 self.log.note(
                     "setting", f"{day} is {'now' if day in days else 'no longer'} a holiday"
@@ -86,25 +115,33 @@ class Site:
 
     def raise_threshold(self, pack: Pack, threshold: float) -> None:
         with self.vault.transaction():
-            rise = max(pack.contents.matching.rise_to(threshold), self.settings.threshold_rise)
-            self.store_settings(edited(self.settings, {"threshold_rise": rise}))
+            settings = self.settings
+            rise = settings.matching_for(pack.manifest).rise_to(threshold)
+            self.change_settings({"threshold_rise": max(rise, settings.threshold_rise)})
             self.log.note("setting", f"the threshold was raised to {threshold:g}")
 
     def threshold(self, pack: Pack) -> float:
-        return pack.contents.matching.raised_by(self.settings.threshold_rise)
+        return self.settings.threshold_for(pack.manifest)
 
-    def keep_log_for(self, days: int | None) -> None:
-        """None keeps it for ever."""
+    def keep_log_for(self, days: int | None) -> float | None:
+        """None keeps it for ever. Return the time before which entries have now been deleted."""
         with self.vault.transaction():
-            self.store_settings(edited(self.settings, {"keep_log_days": days}))
+            self.editor.require_no_recovery()
+            self.change_settings({"keep_log_days": days})
             self.log.note(
                 "setting", f"the log is kept for {counted(days, 'day') if days else 'ever'}"
             )
-            self.delete_old_log_entries()
+            return self.delete_old_log_entries(if_no_door_has_a_clock=True)
 
-    def delete_old_log_entries(self) -> None:
-        if days := self.settings.keep_log_days:
-            self.log.delete_before(time.time() - days * DAY_S)
+    def delete_old_log_entries(self, *, if_no_door_has_a_clock: bool = False) -> float | None:
+        """An entry must be old by a door's clock too, so that one wrong clock deletes nothing."""
+        conditions = filter(None, (unit.condition for unit in self.doors.units()))
+        door_times = [at_s for each in conditions if (at_s := each.at_s or each.passed_s)]
+        if not ((days := self.settings.keep_log_days) and (door_times or if_no_door_has_a_clock)):
+            return None
+        cutoff_s = min(time.time(), max(door_times, default=math.inf)) - days * DAY_S
+        self.log.delete_before(cutoff_s)
+        return cutoff_s
 
     def pack(self) -> Pack:
         manifest = self.settings.pack
@@ -115,31 +152,40 @@ class Site:
         files = {name: self.vault.get("model", sha256) for name, sha256 in manifest.sha256.items()}
         return Pack(manifest, files.__getitem__)
 
-    def use_pack(self, pack: Pack) -> None:
-        """The site keeps its pack, so that a backup is whole and an upgrade changes nothing."""
+    def use_pack(self, pack: Pack, *, lower_threshold: bool = False) -> None:
+        """The site keeps its pack, so that a backup is whole and an upgrade changes nothing.
+
+        An earlier pack's higher threshold stays in force, unless `lower_threshold` gives it up.
+        """
         with self.vault.transaction():
-            current = self.settings.pack
-            if current == pack.manifest:
+            old, new = self.settings, pack.manifest
+            matching = new.contents.matching if lower_threshold else old.matching_for(new)
+            least = old.least_thresholds | {new.embedder_tag: matching.threshold}
+            if (current := old.pack) == new and least == old.least_thresholds:
                 return
-            for name, sha256 in pack.manifest.sha256.items():
+            if current:  # the first is no choice of an administrator's
+                self.editor.require_no_recovery()
+            self.store_settings(with_edit(old, {"pack": new, "least_thresholds": least}))
+            if lower_threshold:
+                self.log.note("setting", "the threshold is the pack's own")
+            if current == new:
+                return
+            for name, sha256 in new.sha256.items():
                 self.vault.put("model", sha256, pack.read(name))
-            settings = edited(self.settings, {"pack": pack.manifest})
-            self.store_settings(replace(settings, previous_pack=current))
-            self.log.note("setting", f"the pack is {pack.manifest.id}")
+            self.store_settings(replace(self.settings, previous_pack=current))
+            self.log.note("setting", f"the pack is {new.id}")
             needed = {h for kept in (pack.manifest, current) if kept for h in kept.sha256.values()}
             for sha256 in set(self.vault.ids("model")) - needed:
                 self.vault.delete("model", sha256)
 
-    def roll_back_pack(self) -> Manifest:
-        with self.vault.transaction():
-            if (previous := self.settings.previous_pack) is None:
-                raise FacelatchError("The site has had only one pack. There is none to go back to.")
-            self.use_pack(self.stored_pack(previous))
-        return previous
+    def previous_pack(self) -> Pack:
+        if (previous := self.settings.previous_pack) is None:
+            raise FacelatchError("The site has had only one pack. There is none to go back to.")
+        return self.stored_pack(previous)
 
     def template(self, person: Person, portraits: Portraits) -> bytes | None:
         """For this embedder. It is None for someone who has no photos to make it from."""
-        stored = person.templates.get(portraits.embedder.tag)
-        if stored or not person.photos:
+        stored = person.face.templates.get(portraits.embedder.tag)
+        if stored or not person.face.photos:
             return stored
         return template_of(portraits.embed(crop) for crop in self.people.crops(person))

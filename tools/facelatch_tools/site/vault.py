@@ -22,7 +22,8 @@ from facelatch.errors import FacelatchError
 
 T = TypeVar("T")
 
-FORMAT = 2
+FORMAT = 3
+SITE_FILE = "site.db"
 MIN_PASSPHRASE = 8
 COPY = "copy"
 """The kind and id of a record that every copy has, by which it is known when it is opened."""
@@ -38,11 +39,15 @@ _SCHEMA = (
 
 
 class DamagedRecordError(FacelatchError):
-    """A record is missing, or is not what was sealed."""
+    """The file is no site, or a record in it is missing or is not what was sealed."""
 
 
 class PassphraseChangedError(FacelatchError):
     """The key with which the file was opened no longer opens it."""
+
+
+class WrongPassphraseError(FacelatchError):
+    """The file is a site or a backup, and this passphrase does not open it."""
 
 
 class _Decoded(NamedTuple):
@@ -94,6 +99,10 @@ class Vault:
                 path, timeout=_WAIT_S, isolation_level=None, check_same_thread=False
             )
             self._db.execute("PRAGMA secure_delete = ON")
+
+    @property
+    def folder(self) -> Path:
+        return self._path.parent
 
     def close(self) -> None:
         self._db.close()
@@ -186,6 +195,18 @@ class Vault:
     def load(self, kind: str, id_: str, type_: type[T]) -> T:
         return msgspec.msgpack.decode(self.get(kind, id_), type=type_)
 
+    def find(self, kind: str, id_: str, type_: type[T]) -> T | None:
+        """None if the record is missing or damaged."""
+        try:
+            return self.load(kind, id_, type_)
+        except DamagedRecordError:
+            return None
+
+    def readable(self, kind: str, type_: type[T]) -> list[T]:
+        """Every record of a kind, but for those that are damaged."""
+        found = (self.find(kind, id_, type_) for id_ in self.ids(kind))
+        return [record for record in found if record is not None]
+
     def every(self, kind: str, type_: type[T]) -> list[T]:
         return list(self.by_id(kind, type_).values())
 
@@ -250,12 +271,16 @@ class Vault:
             if self.format > FORMAT:
                 raise FacelatchError(f"{self._path} is from a later Facelatch. Upgrade this one.")
             if not self.format:
-                raise FacelatchError(f"{self._path} is not a whole site or backup. Use another.")
+                raise DamagedRecordError(
+                    f"{self._path} is not a whole site or backup. Use another."
+                )
             salt, passes, memory, sealed_key = self._slot = self._keyslot()
         try:
             return Aead(_stretched(passphrase, salt, passes, memory).decrypt(sealed_key))
         except CryptoError as error:
-            raise FacelatchError("That is not this site's passphrase. Try it again.") from error
+            raise WrongPassphraseError(
+                "That is not this site's passphrase. Try it again."
+            ) from error
 
     def _keyslot(self) -> tuple[bytes, int, int, bytes]:
         if (row := self._db.execute("SELECT * FROM keyslot").fetchone()) is None:
@@ -293,7 +318,7 @@ def _explained(path: Path) -> Iterator[None]:
             f"Cannot use {path} ({error}). Check the disk and its permissions."
         ) from error
     except sqlite3.DatabaseError as error:
-        raise FacelatchError(f"{path} is damaged. Restore it from a copy.") from error
+        raise DamagedRecordError(f"{path} is damaged. Restore it from a copy.") from error
 
 
 def _put(db: sqlite3.Connection, key: Aead, kind: str, id_: str, data: bytes) -> None:

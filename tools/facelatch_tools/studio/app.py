@@ -10,14 +10,9 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from facelatch.errors import FacelatchError
+from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.opening import site_exists
-from facelatch_tools.site.people.enrolment import (
-    AlreadyEnrolledError,
-    LookAlikeUnsureError,
-    OnePersonUnsureError,
-)
-from facelatch_tools.site.records import StaleError
-from facelatch_tools.site.vault import PassphraseChangedError
+from facelatch_tools.site.site import PassphraseChangedError
 from facelatch_tools.site.wording import counted
 from facelatch_tools.studio import week
 from facelatch_tools.studio.guard import guard
@@ -42,12 +37,6 @@ MAX_UPLOAD_BYTES = 8_000_000_000
 
 _PAGES = doors, groups, home, imports, log, people, person, photos, session, settings, sync
 _WITHOUT_THE_SITE = {"static", "session.pulse", "session.upload", "session.progress"}
-_TWINS = {"twin": "They are twins"}
-_ANSWERS: dict[type, dict[str, str]] = {
-    OnePersonUnsureError: {"one_person": "They all show one person"},
-    LookAlikeUnsureError: {"look_alike": "This is someone else, who looks alike"} | _TWINS,
-    AlreadyEnrolledError: _TWINS,
-}
 _WHILE_LOCKED = {"session.unlock", "session.create", "session.restore"}
 
 
@@ -88,7 +77,7 @@ def create_app(workspace: Workspace, token: str) -> Flask:
             return None
         if workspace.site is None:
             return lock_screen()
-        with workspace.site.vault.snapshot():  # which notices a change of passphrase
+        with workspace.site.snapshot():  # which notices a change of passphrase
             return None
 
     @app.teardown_request
@@ -111,7 +100,8 @@ def create_app(workspace: Workspace, token: str) -> Flask:
             known = {404: "That is not here. It may have been removed.", 413: "That is too large."}
             text = known.get(status, "That did not work. Reload the page, and try again.")
         if request.method == "POST":
-            return refuse(text, _ANSWERS.get(type(error)), stale=isinstance(error, StaleError))
+            cures = error.cures if isinstance(error, FacelatchError) else ()
+            return refuse(text, cures, stale=isinstance(error, StaleError))
         # Messages are left for the next page, as nobody sees this one if it stands for a picture.
         return render_template("error.html", text=text, take_messages=list), status
 

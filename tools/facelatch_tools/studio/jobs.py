@@ -54,8 +54,7 @@ class Job:
 
 
 def explained(error: Exception) -> str:
-    return (
-        f"A disk could not be used. {disk_trouble(error)}"
-        if isinstance(error, OSError)
-        else str(error)
-    )
+    """A page has buttons, so it leaves out the commands that an error's cures give."""
+    if isinstance(error, OSError):
+        return f"A disk could not be used. {disk_trouble(error)}"
+    return error.text if isinstance(error, FacelatchError) else str(error)

@@ -12,7 +12,7 @@ from typing import Any, cast
 from flask import current_app, render_template, request, url_for
 from werkzeug.local import LocalProxy
 
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError
 from facelatch_tools.site.records import FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.status import still_admitted_at
@@ -49,10 +49,14 @@ def go(address: str, *messages: str | Message) -> Reply:
     return {"go": address}, 200
 
 
-def refuse(text: str, answers: dict[str, str] | None = None, *, stale: bool = False) -> Reply:
-    """`answers` are buttons that send the form again, by the field that each adds."""
+def answered(flag: str) -> bool:
+    """Whether the form was sent again by the button of the cure that has this flag."""
+    return flag in request.form.getlist("answer")
+
+
+def refuse(text: str, cures: Sequence[Cure] = (), *, stale: bool = False) -> Reply:
     given = request.form.getlist("answer")
-    html = render_template("refusal.html", text=text, answers=answers, given=given, stale=stale)
+    html = render_template("refusal.html", text=text, cures=cures, given=given, stale=stale)
     return {"html": html}, 409 if stale else 400
 
 
@@ -79,5 +83,5 @@ def still_admitted(site: Site, people: Sequence[Person | FormerPerson]) -> list[
 
 
 def for_the_page(text: str) -> str:
-    """The site's sentences give the command for a cure in brackets. Here there are buttons."""
+    """An import's problems are plain text, with the flag that cures each in brackets."""
     return re.sub(r" \(`[^`]*`\)", "", text)

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from facelatch.core.access.hours import WHOLE_WEEK, format_hours, stored_hours
-from facelatch.core.access.rules import DAY_MIN, Span
+from facelatch.core.access.hours import DAY_MIN, WHOLE_WEEK, Span, format_hours, stored_hours
 
 DAYS = "Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"
 
@@ -14,6 +13,7 @@ class Block(NamedTuple):
     width_percent: float
     span: str
     """All of the span that it is part of, in words."""
+    from_the_night_before: bool
 
 
 def blocks(hours: str | None) -> list[list[Block]]:
@@ -26,9 +26,15 @@ def blocks(hours: str | None) -> list[list[Block]]:
             (1, 0, end_min - DAY_MIN),
         ):
             if last > first:
-                block = Block(100 * first / DAY_MIN, 100 * (last - first) / DAY_MIN, words)
+                block = Block(
+                    100 * first / DAY_MIN, 100 * (last - first) / DAY_MIN, words, day == 1
+                )
                 days[(span.weekday + day) % 7].append(block)
     return days
+
+
+def has_a_night_shift(hours: str | None) -> bool:
+    return any(span.start_min + span.length_min > DAY_MIN for span in _spans(hours))
 
 
 def without(hours: str | None, span: str) -> str:

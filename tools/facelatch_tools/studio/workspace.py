@@ -42,6 +42,13 @@ class Held:
     def new_file(self) -> Path:
         return Path(self.scratch.name, secrets.token_hex(8))
 
+    def drop_downloads(self) -> None:
+        """Those that are the site's own files are only no longer offered."""
+        for path in self.downloads.values():
+            if path.parent == Path(self.scratch.name):
+                path.unlink(missing_ok=True)
+        self.downloads.clear()
+
     def keep_upload(self, batch: str, name: str, stream: IO[bytes]) -> None:
         with (path := self.new_file()).open("wb") as file:
             shutil.copyfileobj(stream, file)
@@ -64,15 +71,16 @@ class Workspace:
         site = unlock_site(self.folder, passphrase)
         with self.turn:
             if self.site:
-                self.site.vault.close()
+                self.site.close()
             self.site, self.used_t = site, time.monotonic()
             with suppress(FacelatchError):  # the pages will say what is damaged
+                local_door.catch_up(site)
                 door_statuses(site)  # the first time is the slowest
 
     def lock(self) -> None:
         with self.turn:
             if self.site:
-                self.site.vault.close()
+                self.site.close()
             self.site = None
             if not self.running_jobs():  # which may be reading what was uploaded
                 self.held.scratch.cleanup()
@@ -105,5 +113,5 @@ class Workspace:
                 if self.site and time.monotonic() - self.used_t > self._idle_s:
                     self.lock()
                 elif self.site:
-                    local_door.collect_logs(self.site)
+                    local_door.collect_news(self.site)
                     is_read = self.site.log.summarise(_PARTS_A_TURN)

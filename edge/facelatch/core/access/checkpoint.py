@@ -33,7 +33,6 @@ class Checkpoint:
         """The proof that someone has been asked for."""
         self._held: list[Proof] = []
         self._guesses, self._used_codes = Guesses(now, memory.guesses), memory.used_codes
-        self._last_unknown_card: int | None = None
         self._duress_t: float | None = None
 
     @property
@@ -59,7 +58,7 @@ class Checkpoint:
     def present(self, proof: Proof, now: float, unix_s: float | None) -> list[Event]:
         """The last event is the answer: a grant, a denial, or a prompt for the next proof."""
         events = self.update(now)
-        if isinstance(proof, CardRead) and self._guesses.must_wait(now, "cards", proof.reader):
+        if isinstance(proof, CardRead) and self._guesses.at("cards", proof.reader).must_wait(now):
             return [*events, denial(Reason.TOO_MANY_TRIES, [proof], self.policy, ())]
         if isinstance(proof, PinTyped):
             if refusal := self._check_pin(proof, now):
@@ -87,15 +86,15 @@ class Checkpoint:
     def _check_pin(self, pin: PinTyped, now: float) -> Denial | None:
         """A wrong one leaves the face or the card held, so that they may type it again."""
         if not (held := self._identifying):
-            waiting = self._guesses.must_wait(now, "keypad", pin.reader)
+            waiting = self._guesses.at("keypad", pin.reader).must_wait(now)
             return denial(Reason.TOO_MANY_TRIES, [pin], self.policy, ()) if waiting else None
         people, proofs = self.policy.holders(held), [*held, pin]
-        if any(self._guesses.must_wait(now, "person", person) for person in people):
+        if any(self._guesses.must_wait(now, person) for person in people):
             return denial(Reason.TOO_MANY_TRIES, proofs, self.policy, people)
         if self.policy.holders(proofs):
             return None
         for person in people:
-            self._guesses.fail(now, "person", person)
+            self._guesses.fail(now, person)
         return denial(Reason.WRONG_PIN, proofs, self.policy, people)
 
     def _goes_with_those_held(self, proof: Proof, now: float) -> bool:
@@ -107,24 +106,22 @@ class Checkpoint:
         people = [
             p for p in self.policy.holders([proof]) if rules[p].pin and alone not in rules[p].needs
         ]
-        if any(self._guesses.must_wait(now, "person", person) for person in people):
+        if any(self._guesses.must_wait(now, person) for person in people):
             return False
         if together and isinstance(pin := self._held[0], PinTyped):
-            self._guesses.take_back("keypad", pin.reader)
+            self._guesses.at("keypad", pin.reader).take_back_the_last()
         for person in () if together else people:
-            self._guesses.fail(now, "person", person)
+            self._guesses.fail(now, person)
         return bool(together)
 
     def _count(self, proofs: Sequence[Proof], answer: Event, now: float) -> None:
         last, person = proofs[-1], _named_by(answer)
         if isinstance(last, PinTyped) and len(proofs) == 1 and not person:
-            self._guesses.fail(now, "keypad", last.reader)
+            self._guesses.at("keypad", last.reader).fail(now, last.hash)
         elif isinstance(last, CardRead) and not self.policy.holders([last]):
-            if last.number != self._last_unknown_card:  # the same bus pass again is no new guess
-                self._guesses.fail(now, "cards", last.reader)
-            self._last_unknown_card = last.number
+            self._guesses.at("cards", last.reader).fail(now, last.number)
         elif person and any(isinstance(proof, PinTyped) for proof in proofs):
-            self._guesses.clear("person", person)
+            self._guesses.clear(person)
 
     def _duress(self, proofs: Sequence[Proof], now: float, named: str | None = None) -> list[Event]:
         """A duress PIN counts once it is known to be that person's, even if they are refused."""

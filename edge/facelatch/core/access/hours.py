@@ -2,10 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
-from facelatch.core.access.rules import DAY_MIN, Span
+from facelatch.core.events import Reason
+
+DAY_MIN = 24 * 60
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _GROUPS = {"daily": "mon-sun", "weekdays": "mon-fri", "weekends": "sat-sun"}
@@ -14,6 +18,32 @@ _PART = re.compile(rf"[ ,;]*(?P<days>[a-z][a-z,-]*)? ?{_TIME}-{_TIME}[ ,;]*")
 _MAX_LENGTH = 1000
 
 WHOLE_WEEK = "Mon-Sun 00:00-24:00"
+
+
+@dataclass(frozen=True)
+class Span:
+    """Part of a week. One that runs past midnight belongs to the day on which it starts."""
+
+    weekday: int
+    """0 is Monday."""
+    start_min: int
+    length_min: int
+
+    def began_on(self, now: datetime) -> date | None:
+        """The day on which the span began, if it is running now."""
+        days_ago = (now.weekday() - self.weekday) % 7
+        minute = days_ago * DAY_MIN + now.hour * 60 + now.minute
+        running = self.start_min <= minute < self.start_min + self.length_min
+        return now.date() - timedelta(days_ago) if running else None
+
+
+def hours_denial_reason(
+    spans: Iterable[Span], now: datetime, holidays: Collection[date]
+) -> Reason | None:
+    days = [day for span in spans if (day := span.began_on(now))]
+    if not days:
+        return Reason.OUTSIDE_HOURS
+    return Reason.HOLIDAY if all(day in holidays for day in days) else None
 
 
 def parse_hours(text: str) -> tuple[Span, ...]:
@@ -59,9 +89,12 @@ def _is_unclear(part: re.Match[str], start: int, end: int) -> bool:
 def format_hours(spans: Iterable[Span]) -> str:
     days: dict[str, list[int]] = defaultdict(list)
     for span in spans:
+        next_day, start = divmod(span.start_min, DAY_MIN)
         end = (span.start_min + span.length_min - 1) % DAY_MIN + 1
-        times = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (span.start_min, end))
-        days[times].append(span.weekday)
+        times = "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in (start, end))
+        if next_day:  # what is left of a night shift. Such a span is shown, and never stored
+            times += " (as part of the night before)"
+        days[times].append((span.weekday + next_day) % 7)
     return "; ".join(f"{_format_days(weekdays)} {times}" for times, weekdays in days.items())
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from facelatch.core.access.limits import Limit
 from facelatch.core.events import Word
 
 
@@ -47,6 +48,18 @@ def meeting_both(one: Alternatives, other: Alternatives) -> Alternatives:
 
 def asks_at_least(needs: Alternatives, least: Alternatives) -> bool:
     return all(any(each >= minimum for minimum in least) for each in needs)
+
+
+def _common_written_needs(one: str, other: str) -> str:
+    either = meeting_both(parse_needs(one), parse_needs(other))
+    # A code cannot be joined to anything, so it stays only if both list it.
+    return format_needs(frozenset(e for e in either if len(e) == 1 or "code" not in e)) or one
+
+
+PROOFS = Limit(asks_at_least, meeting_both)
+WRITTEN_PROOFS = Limit(
+    lambda one, other: asks_at_least(parse_needs(one), parse_needs(other)), _common_written_needs
+)
 
 
 def _simplest(alternatives: Iterable[frozenset[Factor]]) -> Alternatives:

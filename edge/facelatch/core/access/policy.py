@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, tzinfo
 
+from facelatch.core.access.hours import Span, hours_denial_reason
 from facelatch.core.access.needs import Factor
 from facelatch.core.access.proofs import CardRead, Proof
-from facelatch.core.access.rules import Rules, Span
+from facelatch.core.access.rules import Rules
 from facelatch.core.events import Expression, Identified, Reason
 
 
@@ -24,6 +25,8 @@ class Policy:
     """None leaves them to the unit's config."""
     pin_salt: bytes = bytes(16)
     takes_faces: bool = True
+    passed_s: float | None = None
+    """A time that the door knows to have passed, even though it has since lost its clock."""
 
     def __post_init__(self) -> None:
         self._holders: dict[int | bytes, list[str]] = defaultdict(list)
@@ -64,8 +67,16 @@ class Policy:
             return None
         return datetime.fromtimestamp(unix_s, self.timezone)
 
+    def stands_open(self, unix_s: float | None, own_periods: tuple[Span, ...]) -> bool:
+        """Whether it is an open period. `own_periods` are those in the unit's config."""
+        spans = own_periods if self.open_periods is None else self.open_periods
+        now = self.wall_time(unix_s) if spans else None
+        return now is not None and hours_denial_reason(spans, now, self.holidays) is None
+
     def denial_reason(self, person: str, unix_s: float | None) -> Reason | None:
         """`unix_s` is None when the door does not trust its clock."""
         if (rules := self.rules.get(person)) is None:
             return Reason.UNKNOWN
+        if unix_s is None and (passed := self.wall_time(self.passed_s)):
+            rules = rules.without_a_start_before(passed)
         return rules.denial_reason(self.wall_time(unix_s), self.holidays)

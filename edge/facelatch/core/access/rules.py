@@ -3,72 +3,62 @@
 Times are what a clock on the door's wall would show, so hours follow daylight saving.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Annotated
 
-from facelatch.core.access.needs import FACE_ALONE, Alternatives
+from facelatch.core.access.hours import Span, hours_denial_reason
+from facelatch.core.access.limits import ALLOWED_SET, MARK, PERMITS, RESTRICTS, SECRET
+from facelatch.core.access.needs import FACE_ALONE, PROOFS, Alternatives
+from facelatch.core.access.windows import WINDOW
 from facelatch.core.events import Expression, Reason
-
-DAY_MIN = 24 * 60
-
-
-@dataclass(frozen=True)
-class Span:
-    """Part of a week. One that runs past midnight belongs to the day on which it starts."""
-
-    weekday: int
-    """0 is Monday."""
-    start_min: int
-    length_min: int
-
-    def began_on(self, now: datetime) -> date | None:
-        """The day on which the span began, if it is running now."""
-        days_ago = (now.weekday() - self.weekday) % 7
-        minute = days_ago * DAY_MIN + now.hour * 60 + now.minute
-        running = self.start_min <= minute < self.start_min + self.length_min
-        return now.date() - timedelta(days_ago) if running else None
-
-
-def hours_denial_reason(
-    spans: Iterable[Span], now: datetime, holidays: Collection[date]
-) -> Reason | None:
-    days = [day for span in spans if (day := span.began_on(now))]
-    if not days:
-        return Reason.OUTSIDE_HOURS
-    return Reason.HOLIDAY if all(day in holidays for day in days) else None
 
 
 @dataclass(frozen=True)
 class Rules:
-    """When one person may come in at one door, and with what."""
+    """When one person may come in at one door, and with what.
 
-    hours: tuple[Span, ...] | None = None
+    Add a new field at the end, with a default that changes nothing. A default is not sent, so a
+    door that does not know the field keeps out only those people for whom it is set.
+    """
+
+    hours: Annotated[tuple[Span, ...] | None, WINDOW] = None
     """None is all hours, holidays included."""
-    start: date | None = None
-    end: date | None = None
+    start: Annotated[date | None, WINDOW] = None
+    end: Annotated[date | None, WINDOW] = None
     """The last day on which they may come in."""
-    start_at: datetime | None = None
-    end_at: datetime | None = None
+    start_at: Annotated[datetime | None, WINDOW] = None
+    end_at: Annotated[datetime | None, WINDOW] = None
     """Exact times, with no zone. Unlike a last day, `end_at` cuts a night shift short."""
-    suspended: bool = False
-    long_unlock: bool = False
-    action: Expression | None = None
+    suspended: Annotated[bool, RESTRICTS] = False
+    long_unlock: Annotated[bool, PERMITS] = False
+    action: Annotated[Expression | None, SECRET] = None
     """What they may do in place of a blink."""
-    needs: Alternatives = FACE_ALONE
+    needs: Annotated[Alternatives, PROOFS] = FACE_ALONE
     """The door's and their own together, cut down to the proofs that they have."""
-    cards: frozenset[int] = frozenset()
-    pin: bytes | None = None
-    duress_pin: bytes | None = None
+    cards: Annotated[frozenset[int], ALLOWED_SET] = frozenset()
+    pin: Annotated[bytes | None, SECRET] = None
+    duress_pin: Annotated[bytes | None, SECRET] = None
     """Both are hashes. A guest's code is their `pin`."""
-    once: bool = False
-    in_lockdown: bool = False
-    twins: str | None = None
+    once: Annotated[bool, RESTRICTS] = False
+    in_lockdown: Annotated[bool, PERMITS] = False
+    twins: Annotated[str | None, MARK] = None
     """The same for people whose faces cannot be told apart."""
 
     @property
     def needs_a_clock(self) -> bool:
         return self.hours is not None or any((self.start, self.end, self.start_at, self.end_at))
+
+    @property
+    def admit_nobody(self) -> bool:
+        return self.suspended or self.hours == () or not self.needs
+
+    def without_a_start_before(self, passed: datetime) -> "Rules":
+        """Drop a start that is behind this time, so that no clock is needed to check it."""
+        start = None if self.start and self.start < passed.date() else self.start
+        start_at = None if _has_come(self.start_at, passed, True) else self.start_at
+        return replace(self, start=start, start_at=start_at)
 
     def denial_reason(self, now: datetime | None, holidays: Collection[date]) -> Reason | None:
         """Why they may not come in, if they may not. `now` is None when the time is not known."""

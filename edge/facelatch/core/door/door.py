@@ -4,7 +4,7 @@ Five things release it. A grant, an unlock command and a press of the exit butto
 which runs out by itself. The fire input and an open period release it for as long as they last.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from facelatch.core.events import Alarm, AlarmChange, Event, InputChange
 
@@ -48,9 +48,12 @@ class _Debounced:
 
 class Door:
     def __init__(self, timing: Timing, at_start: Inputs) -> None:
-        """An exit button that starts down is stuck, and a door that starts open was not forced."""
+        """An exit button that starts down is stuck, and a door that starts open was not forced.
+
+        A lockdown input that starts on counts at once. Fire and tamper must be steady first.
+        """
         self._timing = timing
-        known = Inputs(exit_button=at_start.exit_button, door_open=at_start.door_open)
+        known = replace(at_start, fire=False, tamper=False)
         self._inputs = {name: _Debounced(level) for name, level in vars(known).items()}
         self._lease: tuple[float, float] | None = None
         self._exit_until_t = float("-inf")

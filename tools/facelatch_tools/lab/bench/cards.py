@@ -37,7 +37,7 @@ def cards(pack: Pack, frames: Iterable[Frame], size: int) -> Iterator[Row]:
         tempfile.TemporaryDirectory() as scratch,
         stocked_site(pack, size, Path(scratch)) as (site, storage),
     ):
-        with site.vault.transaction():
+        with site.transaction():
             for card, person in enumerate(site.people.all(), 1):
                 site.people.change(person.id, {"add_cards": frozenset([card])})
         StickSync(site, Path(scratch)).write()

@@ -18,6 +18,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
+from facelatch.devices.clock import WallClock
 from facelatch.link.rosters import carry_rosters
 from facelatch.maintenance.pairing import pair_from
 from facelatch.running.inbox import Inbox
@@ -93,7 +94,8 @@ def _another_door(site: Site, first: Storage, number: int) -> Path:
 def _run_doors(folders: list[Path], url: str, site: Connection) -> None:
     stop, reloaders = threading.Event(), []
     for storage in map(Storage, folders):
-        reloaders.append(reloader := Reloader(storage, Inbox(), time.monotonic))
+        reloader = Reloader(storage, Inbox(), time.monotonic, WallClock(storage.folder))
+        reloaders.append(reloader)
         link = storage, Broker(url, ""), stop, lambda _: None
         threading.Thread(target=carry_rosters, args=link).start()
         threading.Thread(target=reloader.run, args=[stop]).start()

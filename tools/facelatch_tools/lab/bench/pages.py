@@ -16,9 +16,9 @@ from facelatch_tools.lab.bench.sticks import PASSPHRASE, stocked_site
 from facelatch_tools.lab.tables import Row
 from facelatch_tools.site.access.plans import digest_of, plan_for
 from facelatch_tools.site.log.storing import SiteEntry
-from facelatch_tools.site.records import Report
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.terms import keep_terms
+from facelatch_tools.site.unit_records import Report
 from facelatch_tools.studio.app import create_app
 from facelatch_tools.studio.workspace import Workspace
 
@@ -28,7 +28,7 @@ _GROUPS, _DOORS_A_GROUP, _DAYS = 20, 10, 100
 def page_times(pack: Pack, people: int, doors: int, entries: int) -> Iterator[Row]:
     """Each page is timed straight after someone has been edited, which is when it is slowest."""
     with tempfile.TemporaryDirectory() as scratch, closing(Workspace(Path(scratch), DAY_S)) as work:
-        with stocked_site(pack, people, Path(scratch)) as (site, _), site.vault.transaction():
+        with stocked_site(pack, people, Path(scratch)) as (site, _), site.transaction():
             _add_doors_and_groups(site, pack, doors)
             _add_log(site, entries)
         start_s = time.perf_counter()

@@ -40,7 +40,7 @@ def stocked_site(
     create_site(folder, PASSPHRASE)
     with unlock_site(folder, PASSPHRASE) as site:
         site.use_pack(pack)
-        with site.vault.transaction():
+        with site.transaction():
             for number, template in enumerate(templates):
                 person = site.people.add(f"Person {number}", {})
                 site.people.save_face(

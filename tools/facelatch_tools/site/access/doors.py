@@ -2,32 +2,35 @@
 
 import difflib
 import uuid
-from zoneinfo import available_timezones
 
 from msgspec.structs import replace
 
-from facelatch.core.access.needs import format_needs, parse_needs
-from facelatch.errors import FacelatchError
+from facelatch.core.access.needs import Factor, format_needs, parse_needs
+from facelatch.errors import Cure, FacelatchError
 from facelatch.store.commands import hash_of_code
 from facelatch.store.envelopes import Keys, new_code, seal_invitation
 from facelatch.store.messages import Invitation
+from facelatch_tools.site.access.timezones import checked_timezone
+from facelatch_tools.site.editor import Editor
 from facelatch_tools.site.log.storing import SiteLog
 from facelatch_tools.site.records import (
+    SHORT_ID,
     DoorRecord,
     Schedule,
     Settings,
-    UnitRecord,
     clean_name,
-    edited,
     name_key,
 )
+from facelatch_tools.site.unit_records import UnitRecord
 from facelatch_tools.site.vault import Vault
 from facelatch_tools.site.wording import hours_in_words
 
+ALLOW_COMMANDS = Cure("facelatch doors edit --commands yes")
+
 
 class Doors:
-    def __init__(self, vault: Vault, log: SiteLog) -> None:
-        self._vault, self._log = vault, log
+    def __init__(self, vault: Vault, log: SiteLog, editor: Editor) -> None:
+        self._vault, self._log, self._editor = vault, log, editor
 
     def all(self) -> list[DoorRecord]:
         return [door for door in self.all_ever() if not door.removed]
@@ -47,6 +50,16 @@ class Doors:
             raise no_such("door named", name, list(self.names().values()))
         return door
 
+    def get(self, id_: str) -> DoorRecord | None:
+        """It may have been removed."""
+        return self._vault.by_id("door", DoorRecord).get(id_)
+
+    def any_takes_a_pin_alone(self) -> bool:
+        return any(frozenset([Factor.PIN]) in parse_needs(door.needs) for door in self.all())
+
+    def unit(self, id_: str) -> UnitRecord:
+        return self._vault.load("unit", id_, UnitRecord)
+
     def units(self) -> list[UnitRecord]:
         return self._vault.every("unit", UnitRecord)
 
@@ -59,17 +72,34 @@ class Doors:
         with self._vault.transaction():
             if old := self.find(name):
                 raise FacelatchError(
-                    f"{old.name} is already a door. It can be given a new code (`--again`)."
+                    f"{old.name} is already a door. It can be given a new code.", Cure("--again")
                 )
+            self._editor.require_no_recovery()
             door = DoorRecord(uuid.uuid4().hex, _door_name(name), checked_timezone(timezone))
             self.store(door)
             self._log.note("door_added", door.timezone, door=door.id)
             return self._invite_a_unit(door)
 
-    def replace_unit(self, name: str) -> str:
-        """Return a new pairing code. The old unit is told to admit nobody at its next sync."""
+    def has_an_unanswered_code(self, name: str) -> bool:
+        """Whether its code has been out on a stick, and the site has not heard that it was used."""
+        units = self.units_at(self.one(name))
+        return any(u.state == "in use" and u.counter and not u.unit_keys for u in units)
+
+    def replace_unit(self, name: str, *, code_was_unused: bool = False) -> str:
+        """Return a new pairing code. The old unit is told to admit nobody at its next sync.
+
+        A recovering site allows this, as the new unit admits nobody until the recovery ends.
+        """
         with self._vault.transaction():
-            self._retire_units(door := self.one(name))
+            door = self.one(name)
+            for unit in self.units_at(door):
+                if code_was_unused and unit.state == "in use":
+                    if unit.unit_keys:
+                        raise FacelatchError(
+                            f"A unit has used the code of {door.name}, and answered."
+                        )
+                    self._give_up(unit)
+            self._retire_units(door)
             self._log.note("door_changed", "it has a new pairing code", door=door.id)
             return self._invite_a_unit(door)
 
@@ -98,7 +128,7 @@ class Doors:
                     raise FacelatchError(f"{door.name}, needs: {error}.") from error
             if open_periods is not None:
                 changes["open_periods"] = open_periods
-            self.store(edited(door, changes))
+            self.store(self._editor.edited(door, changes))
             schedules = {each.id: each.name for each in self._vault.every("schedule", Schedule)}
             for field, value in changes.items():
                 if value != (old := getattr(door, field)):
@@ -117,8 +147,10 @@ class Doors:
                 link = replace(
                     link, commands=commands, code_hash=link.code_hash if commands else None
                 )
-            if (link := link if names is None else replace(link, names=names)) != door.link:
-                self.store(edited(door, {"link": link}))
+            link = link if names is None else replace(link, names=names)
+            if (commands, names) != (None, None):
+                self.store(self._editor.edited(door, {"link": link}))
+            if link != door.link:
                 what = f"takes {'no ' * (not link.commands)}commands"
                 what += f" and gives {'no ' * (not link.names)}names"
                 self._log.note("door_changed", f"over the link it {what}", door=door.id)
@@ -127,13 +159,21 @@ class Doors:
         """Return the code with which Home Assistant may command it, in place of any other."""
         with self._vault.transaction():
             if not (door := self.one(which)).link.commands:
-                raise FacelatchError(
-                    f"{door.name} takes no commands. Allow them (`doors edit --commands yes`)."
-                )
+                raise FacelatchError(f"{door.name} takes no commands. Allow them.", ALLOW_COMMANDS)
             link = replace(door.link, code_hash=hash_of_code(code := new_code()))
-            self.store(edited(door, {"link": link}))
+            self.store(self._editor.edited(door, {"link": link}))
             self._log.note("door_changed", "Home Assistant has a new code", door=door.id)
         return code
+
+    def end_home_codes(self) -> list[str]:
+        """Return the names of the doors that had one."""
+        with self._vault.transaction():
+            for door in (doors := self.all()):
+                link = replace(door.link, code_hash=None)
+                self.store(self._editor.edited(door, {"link": link}))
+                if door.link.code_hash:
+                    self._log.note("door_changed", "Home Assistant's code was ended", door=door.id)
+        return [door.name for door in doors if door.link.code_hash]
 
     def clear_log_warning(self, name: str) -> None:
         with self._vault.transaction():
@@ -157,18 +197,24 @@ class Doors:
             self._log.note("door_removed", door=door.id)
         return door
 
-    def forget_old_units(self, name: str) -> None:
-        """Take the administrator's word that a door's retired units can open nothing."""
+    def old_units(self, which: str) -> list[UnitRecord]:
+        """The retired units of the doors with this name, or the one with this id."""
+        doors = {door.id for door in self.all_ever() if name_key(which) == name_key(door.name)}
+        retired = (unit for unit in self.units() if unit.state == "retired")
+        return [u for u in retired if u.door_id in doors or which in (u.id, u.id[:SHORT_ID])]
+
+    def forget_old_unit(self, which: str) -> DoorRecord:
+        """Take the administrator's word that one retired unit can open nothing. Return its door."""
         with self._vault.transaction():
-            doors = {door.id for door in self.all_ever() if name_key(door.name) == name_key(name)}
-            units = [u for u in self.units() if u.door_id in doors and u.state == "retired"]
-            if not units:
-                raise FacelatchError(
-                    f"No old unit of {name} is awaited. Check the name (`facelatch doors list`)."
+            if len(units := self.old_units(which)) != 1:
+                cause = (
+                    f"{which} could mean {len(units)} old units. Give the id of one."
+                    if units
+                    else f"No old unit of {which} is awaited. Check the name."
                 )
-            for unit in units:
-                self.store_unit(replace(unit, state="gone", sent=()))
-                self._log.note("door_changed", "its old unit was given up", door=unit.door_id)
+                raise FacelatchError(cause, Cure("facelatch doors list"))
+            self._give_up(units[0])
+            return self._vault.by_id("door", DoorRecord)[units[0].door_id]
 
     def store(self, door: DoorRecord) -> None:
         self._vault.store("door", door.id, door)
@@ -184,27 +230,20 @@ class Doors:
         self.store_unit(UnitRecord(door.id, keys.public, invitation))
         return code
 
+    def _give_up(self, unit: UnitRecord) -> None:
+        if unit.holds_up_recovery:
+            raise FacelatchError(
+                "That unit may know of withdrawals that the site has yet to recover. Sync it "
+                "first. If it is lost, end the recovery.",
+                Cure("facelatch recover --accept", "Go to the recovery", "doors"),
+            )
+        self.store_unit(replace(unit, state="gone", sent=()))
+        self._log.note("door_changed", "its old unit was given up", door=unit.door_id)
+
     def _retire_units(self, door: DoorRecord) -> None:
         """One that no stick was ever written for has nothing to give up."""
         for unit in self.units_at(door):
             self.store_unit(replace(unit, state="retired" if unit.counter else "gone"))
-
-
-def this_machines_timezone() -> str:
-    import tzlocal
-
-    return tzlocal.get_localzone_name() or "UTC"
-
-
-def checked_timezone(name: str) -> str:
-    known, typed = {zone.casefold(): zone for zone in available_timezones()}, name_key(name)
-    if typed not in known:
-        city = typed.replace(" ", "_").rpartition("/")[2]
-        like = [zone for key, zone in sorted(known.items()) if key.endswith(f"/{city}")]
-        raise FacelatchError(
-            f"{name} is not a time zone. Give one like {like[0] if like else 'Europe/Istanbul'}."
-        )
-    return known[typed]
 
 
 def no_such(what: str, typed: str, known: list[str]) -> FacelatchError:

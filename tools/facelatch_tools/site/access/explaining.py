@@ -1,17 +1,34 @@
-"""Says whether someone would get in, and by which rule."""
+"""Says whether someone would get in, by the rules and by how the door stood when last heard."""
 
+import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
+from facelatch.core.access.authorize import Situation, authorize
+from facelatch.core.access.hours import stored_hours
 from facelatch.core.access.needs import format_needs
-from facelatch.core.events import Reason
+from facelatch.core.access.policy import Policy
+from facelatch.core.access.proofs import FACTORS, CardRead, PinTyped, Proof
+from facelatch.core.events import Denial, Grant, Identified, Reason
 from facelatch.sentences import REASONS
+from facelatch.store.messages import Condition
 from facelatch.store.unit import Setup
 from facelatch_tools.site.access.plans import flatten, hours_given
 from facelatch_tools.site.records import Consent, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.status import door_statuses, still_admitted_at
+from facelatch_tools.site.sync.status import door_statuses, still_admitted_by
 from facelatch_tools.site.wording import hours_in_words
+
+_ALL_PROOFS = frozenset(FACTORS)
+_STOP_FACES = {"camera", "models", "vision"}
+_STOP_EVERYONE = {"roster", "relay", "panel"}
+"""The parts of a door, as its troubles name them."""
+_AS_LAST_HEARD = {
+    Reason.LOCKDOWN: "the door was in lockdown",
+    Reason.CODE_USED: "their code had had its one use there",
+    Reason.NO_CLOCK: "the door did not know the time, and they have hours or dates",
+}
 
 
 @dataclass(frozen=True)
@@ -28,27 +45,106 @@ def explain(
     site: Site, person: Person | FormerPerson, door: DoorRecord, at: datetime | None
 ) -> Explanation:
     """By the door's own code, from the plan that it would be sent. `at` is on its wall clock."""
-    present, layout = [person] if isinstance(person, Person) else [], site.layout()
-    policy = Setup.of(flatten(door, present, layout), None).policy
-    at = at.replace(tzinfo=policy.timezone) if at else datetime.now(policy.timezone)
-    reason = policy.denial_reason(person.id, at.timestamp())
+    present = [person] if isinstance(person, Person) else []
+    unit = next((unit for unit in site.doors.units_at(door) if unit.state == "in use"), None)
+    condition = unit.condition if unit else None
+    passed_s = condition.passed_s if condition else None
+    policy = Setup.of(flatten(door, present, site.layout()), None, passed_s).policy
+    at = (
+        at.replace(tzinfo=policy.timezone)
+        if at
+        else datetime.fromtimestamp(time.time(), policy.timezone)
+    )
+    status = next((status for status in door_statuses(site) if status.id == door.id), None)
+
+    reason = _refusal(policy, person.id, _ALL_PROOFS, Situation(0, at.timestamp()))
     needs = format_needs(rules.needs) if (rules := policy.rules.get(person.id)) else ""
-    reason = reason or (None if needs else Reason.NOT_ACCEPTED)
-    rule = (
-        _rule(site, person, door, reason, needs)
-        if isinstance(person, Person)
-        else "they were removed"
-    )
+    why = _rule(site, present[0], door, reason, needs) if present else "they were removed"
+    caveats, by_the_rules = [], reason is None
+    if by_the_rules and present and _lacks_a_template(site, present[0]):
+        usable = _ALL_PROOFS - {Identified}
+        if reason := _refusal(policy, person.id, usable, Situation(0, at.timestamp())):
+            why = "the site's pack cannot recognise them until photos of them are enrolled"
+    if (
+        condition
+        and status
+        and not reason
+        and (found := _hindrance(policy, person.id, at, condition))
+    ):
+        reason, why = found[0], f"the rules allow it, but on {status.when_heard} {found[1]}"
+    if _stands_open(policy, at, condition):
+        why = "it stands open for everyone then" + (f". At other times, {why}" if reason else "")
+        reason = None
+    if not by_the_rules and still_admitted_by(site, door, [person.id]):
+        caveats.append(f"But {door.name} has not confirmed this, so they could still get in there.")
+    elif not reason and not (status and status.up_to_date):
+        caveats.append(f"{door.name} is not up to date, so it may not know this yet.")
+    if not reason and condition and not condition.has_ever_run:
+        caveats.append(f"{door.name} had not been started yet, when it was last heard from.")
+    if not reason and condition and condition.has_a_panel:
+        caveats.append("The building's panel then has the last word.")
     text = (
-        f"{site.people.label(person.id)} would {'not ' * bool(reason)}get in at {door.name} on "
-        f"{at:%a %Y-%m-%d at %H:%M}: {rule}."
+        f"{site.people.label(person.id)} would {'not ' if reason else ''}get in at {door.name} on "
+        f"{at:%a %Y-%m-%d at %H:%M}: {why}."
     )
-    if reason and door.name in still_admitted_at(site, [person])[person.id]:
-        text += f" But {door.name} has not confirmed this, so they could still get in there."
-    elif not reason and not any(s.up_to_date for s in door_statuses(site) if s.id == door.id):
-        text += f" {door.name} is not up to date, so it may not know this yet."
     when = at.isoformat(timespec="minutes")
-    return Explanation(person.name or "", door.name, when, not reason, reason, text)
+    return Explanation(
+        person.name or "", door.name, when, not reason, reason, " ".join([text, *caveats])
+    )
+
+
+def _refusal(policy: Policy, person: str, kinds: Collection[type], at: Situation) -> Reason | None:
+    """What `authorize` says if they present all of their proofs that are of these kinds."""
+    if (rules := policy.rules.get(person)) is None:
+        return Reason.UNKNOWN
+    theirs: list[Proof] = [Identified(0, (person,), 1.0, 0.0)]
+    theirs += [CardRead(0, "", card) for card in rules.cards][:1]
+    theirs += [PinTyped(0, "", rules.pin)] if rules.pin else []
+    if not (proofs := [proof for proof in theirs if type(proof) in kinds]):
+        return Reason.NOT_ACCEPTED
+    answer = authorize(proofs, policy, at)
+    if isinstance(answer, Denial) and answer.reason is not Reason.WRONG_PIN:
+        return answer.reason
+    return None if isinstance(answer, Grant) else Reason.NOT_ACCEPTED
+
+
+def _hindrance(
+    policy: Policy, person: str, at: datetime, condition: Condition
+) -> tuple[Reason, str] | None:
+    """What in the door's condition keeps out someone whom the rules let in."""
+    if condition.has_ever_run and not condition.running:
+        return Reason.FAULT, "the door was not running"
+    unix_s = at.timestamp() if condition.at_s else None
+    situation = Situation(0, unix_s, condition.lockdown, condition.used_codes)
+    if reason := _refusal(policy, person, _ALL_PROOFS, situation):
+        return reason, _AS_LAST_HEARD.get(reason, REASONS[reason])
+    parts, usable = condition.troubles.keys(), set(_ALL_PROOFS)
+    if parts & _STOP_FACES:
+        usable.discard(Identified)
+    if condition.readers and all(f"reader {name}" in parts for name in condition.readers):
+        usable -= {CardRead, PinTyped}
+    if parts & _STOP_EVERYONE or _refusal(policy, person, usable, situation):
+        return Reason.FAULT, f"the door had trouble with its {' and '.join(parts)}"
+    if condition.has_a_panel and not policy.rules[person].cards:
+        return (
+            Reason.NOT_ACCEPTED,
+            "the door asked a panel, and they have no card number to send it",
+        )
+    return None
+
+
+def _stands_open(policy: Policy, at: datetime, condition: Condition | None) -> bool:
+    if condition is None:
+        return policy.stands_open(at.timestamp(), ())
+    has_stopped = condition.has_ever_run and not condition.running
+    if has_stopped or condition.lockdown or not condition.at_s:
+        return False
+    return policy.stands_open(at.timestamp(), stored_hours(condition.own_open_periods))
+
+
+def _lacks_a_template(site: Site, person: Person) -> bool:
+    pack, face = site.settings.pack, person.face
+    return bool(pack and face and not face.photos and pack.embedder_tag not in face.templates)
 
 
 def _rule(site: Site, person: Person, door: DoorRecord, reason: Reason | None, needs: str) -> str:
@@ -79,7 +175,10 @@ def _rule(site: Site, person: Person, door: DoorRecord, reason: Reason | None, n
         case Reason.NOT_ACCEPTED:
             own = f", and they must give {person.needs}" if person.needs else ""
             twin = ", and a twin's face is never enough" if person.twins else ""
-            return f"they lack a proof, as it needs {door.needs}{own}{twin}"
+            shared = ", and a PIN that has been shared is never enough" if person.shared_pin else ""
+            return f"they lack a proof, as it needs {door.needs}{own}{twin}{shared}"
+        case Reason.SUSPENDED if person.once:
+            return "they are suspended, as happens once a code has had its one use"
         case Reason.NOT_STARTED:
             return f"they start on {person.start}"
         case Reason.EXPIRED:

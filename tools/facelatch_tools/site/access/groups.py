@@ -5,8 +5,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from facelatch.core.access.hours import WHOLE_WEEK, format_hours, parse_hours
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.access.doors import no_such
+from facelatch_tools.site.editor import Editor
 from facelatch_tools.site.log.storing import SiteLog
 from facelatch_tools.site.records import (
     DoorRecord,
@@ -14,7 +16,6 @@ from facelatch_tools.site.records import (
     Hours,
     Schedule,
     clean_name,
-    edited,
     name_key,
 )
 from facelatch_tools.site.vault import Vault
@@ -26,8 +27,8 @@ _RESERVED = ("all", "always", "never", "none")
 
 
 class Groups:
-    def __init__(self, vault: Vault, log: SiteLog) -> None:
-        self._vault, self._log = vault, log
+    def __init__(self, vault: Vault, log: SiteLog, editor: Editor) -> None:
+        self._vault, self._log, self._editor = vault, log, editor
 
     def all(self) -> list[Group]:
         return _present(self._vault.every("group", Group))
@@ -49,9 +50,27 @@ class Groups:
         every: list[Group | Schedule] = [*self.all(), *self.schedules()]
         return {each.id: each.name for each in every}
 
+    def read_hours(self, text: str) -> Hours:
+        """Weekly hours, a schedule's name, "all" or "never"."""
+        if (word := text.strip().casefold()) in ("all", "always", "never"):
+            return "" if word == "never" else None
+        try:
+            return format_hours(parse_hours(text))
+        except ValueError as error:
+            if schedule := self.find_schedule(text):
+                return schedule.reference
+            raise FacelatchError(
+                f"{error}{', and names no schedule' * (not any(map(str.isdigit, word)))}."
+            ) from error
+
+    def read_open_periods(self, text: str) -> str:
+        hours = self.read_hours("never" if text.strip().casefold() == "none" else text)
+        return WHOLE_WEEK if hours is None else hours
+
     def get_or_add(self, name: str) -> Group:
         with self._vault.transaction():
             if (group := _find(name, self.all())) is None:
+                self._editor.require_no_recovery()
                 self.store(group := Group(uuid.uuid4().hex, _checked_name(name)))
                 self._log.note("setting", f"it has the group {group.name}")
             return group
@@ -59,7 +78,8 @@ class Groups:
     def give_door(self, name: str, door: DoorRecord, hours: Hours) -> None:
         with self._vault.transaction():
             group = self.get_or_add(name)
-            self.store(edited(group, {"doors": group.doors | {door.id: hours}}))
+            self.store(self._editor.edited(group, {"doors": group.doors | {door.id: hours}}))
+            self._editor.note_changed(group.id, [door.id])
             when = hours_in_words(hours, self.names())
             self._log.note(
                 "door_changed", f"the group {group.name} has it, hours {when}", door=door.id
@@ -69,7 +89,8 @@ class Groups:
         with self._vault.transaction():
             group = self.one(name)
             doors = {id_: hours for id_, hours in group.doors.items() if id_ != door.id}
-            self.store(edited(group, {"doors": doors}))
+            self.store(self._editor.edited(group, {"doors": doors}))
+            self._editor.note_changed(group.id, [door.id])
             self._log.note("door_changed", f"the group {group.name} no longer has it", door=door.id)
 
     def rename(self, name: str, new_name: str) -> None:
@@ -77,7 +98,7 @@ class Groups:
             group = self.one(name)
             if _find(new_name, self.all()) not in (None, group):
                 raise FacelatchError(f"{new_name} is already a group. Choose another name.")
-            self.store(edited(group, {"name": _checked_name(new_name)}))
+            self.store(self._editor.edited(group, {"name": _checked_name(new_name)}))
             self._log.note("setting", f"the group {group.name} is now {clean_name(new_name)}")
 
     def remove(self, name: str) -> None:
@@ -88,8 +109,10 @@ class Groups:
 
     def set_schedule(self, name: str, hours: str) -> None:
         with self._vault.transaction():
-            old = self.find_schedule(name) or Schedule(uuid.uuid4().hex, _checked_name(name), "")
-            self.store(edited(old, {"hours": hours}))
+            if (old := self.find_schedule(name)) is None:
+                self._editor.require_no_recovery()
+                old = Schedule(uuid.uuid4().hex, _checked_name(name), "")
+            self.store(self._editor.edited(old, {"hours": hours}))
             self._log.note("setting", f"the schedule {old.name} is {hours or 'never'}")
 
     def store(self, record: Group | Schedule) -> None:

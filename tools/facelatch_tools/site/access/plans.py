@@ -8,26 +8,31 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from facelatch.core.access.hours import stored_hours
-from facelatch.core.access.narrowing import common_hours, is_within
+from facelatch.core.access.hours import Span, stored_hours
+from facelatch.core.access.limits import limits_of
 from facelatch.core.access.needs import Alternatives, Factor, meeting_both, parse_needs
-from facelatch.core.access.rules import Rules, Span
+from facelatch.core.access.rules import Rules
+from facelatch.core.access.windows import common_hours
 from facelatch.store.messages import LinkRules, Member, Plan
 from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
 from facelatch.store.rules import encode_rules
 from facelatch.store.unit import Setup
+from facelatch_tools.site.people.faces import Face
 from facelatch_tools.site.people.portraits import Portraits
-from facelatch_tools.site.records import Consent, DoorRecord, Hours, Layout, Person, Settings
+from facelatch_tools.site.records import DoorRecord, Hours, Layout, Person, Settings
 from facelatch_tools.site.site import MembersMade, Site
 
+_RULES = tuple(limits_of(Rules))
 _GUESTS_NEED = parse_needs("code")
 _TWINS_NEED = parse_needs("card, pin")
+_A_SHARED_PIN_NEEDS = parse_needs("face, card")
 
 
 def flatten(
@@ -51,7 +56,7 @@ def flatten(
         door.name,
         door.timezone,
         tuple(sorted(settings.holidays)),
-        settings.threshold_rise,
+        _threshold_rise(settings),
         tuple(members),
         layout.erased,
         settings.keep_log_days,
@@ -59,51 +64,59 @@ def flatten(
         pin_salt=settings.pin_salt,
         takes_faces=takes_faces,
         link=LinkRules() if door.removed else door.link,
+        least_thresholds={
+            pack.embedder_tag: settings.threshold_for(pack)
+            for pack in (settings.previous_pack, settings.pack)
+            if pack
+        },
     )
 
 
+def _threshold_rise(settings: Settings) -> float:
+    """A door on an earlier release reads no `least_thresholds`, so this alone must be enough."""
+    pack = settings.pack
+    if pack is None or settings.matching_for(pack) == pack.contents.matching:
+        return settings.threshold_rise
+    return pack.contents.matching.rise_to(settings.threshold_for(pack))
+
+
 def _member(door: DoorRecord, person: Person, layout: Layout, takes_faces: bool) -> Member | None:
-    has_a_proof = person.templates or person.cards or person.pin
+    has_a_proof = person.face or person.cards or person.pin
     if not (has_a_proof and (rules := rules_at(door, person, layout))):
         return None
-    templates = person.templates if takes_faces else {}
-    return Member(person.id, person.name, encode_rules(rules), templates)
+    templates = person.face.templates if takes_faces else {}
+    return Member(person.id, person.name, encode_rules(rules), templates, person.face.removals)
 
 
 def rules_at(door: DoorRecord, person: Person, layout: Layout) -> Rules | None:
-    """None if it is not one of their doors."""
+    """None if it is not one of their doors. Most rules are their own field of the same name."""
     if not (given := hours_given(door, person, layout)):
         return None
     has = [
-        person.templates,
+        person.face,
         person.cards,
         person.pin and not person.guest,
         person.pin and person.guest,
     ]
     factors = frozenset(factor for factor, theirs in zip(Factor, has, strict=True) if theirs)
     if person.guest:
-        needs = _GUESTS_NEED if person.pin and takes_guests(door) else frozenset()
+        has_a_code = person.pin and not person.needs and takes_guests(door)
+        needs = _GUESTS_NEED if has_a_code else frozenset()
     else:
-        needs = _needs_of(door.needs, person.needs, bool(person.twins), factors)
+        needs = _needs_of(door.needs, person.needs, bool(person.twins), person.shared_pin, factors)
     types = any(each & {Factor.PIN, Factor.CODE} for each in needs)
     start, end = person.start, person.end
-    return Rules(
-        _spans(tuple(map(layout.hours, given.values())), layout.hours(person.hours)),
-        start.day if start and start.time is None else None,
-        end.day if end and end.time is None else None,
-        start.as_start if start and start.time else None,
-        end.as_end if end and end.time else None,
-        person.suspended,
-        person.long_unlock,
-        person.action,
-        needs,
-        person.cards,
-        person.pin if types else None,
-        person.duress_pin if types else None,
-        person.once,
-        person.in_lockdown,
-        person.twins,
-    )
+    worked_out: dict[str, Any] = {
+        "hours": _spans(tuple(map(layout.hours, given.values())), layout.hours(person.hours)),
+        "start": start.day if start and start.time is None else None,
+        "end": end.day if end and end.time is None else None,
+        "start_at": start.as_start if start and start.time else None,
+        "end_at": end.as_end if end and end.time else None,
+        "needs": needs,
+        "pin": person.pin if types else None,
+        "duress_pin": person.duress_pin if types else None,
+    }
+    return Rules(*[worked_out[n] if n in worked_out else getattr(person, n) for n in _RULES])
 
 
 def hours_given(door: DoorRecord, person: Person, layout: Layout) -> dict[str | None, Hours]:
@@ -120,25 +133,13 @@ def takes_guests(door: DoorRecord) -> bool:
     return any(len(each) == 1 for each in _needs(door.needs))
 
 
-def gives_more(new: Person, old: Person, doors: Iterable[DoorRecord], layout: Layout) -> bool:
-    """Whether `new` may come in somewhere, at some time or with something, that `old` may not."""
-    if old.suspended > new.suspended or (old.consent is Consent.REFUSED is not new.consent):
-        return True
-    # Compared as if both had a face and neither were suspended, since either may come to be.
-    new, old = (replace(person, suspended=False, templates={"": b""}) for person in (new, old))
-    for door in *doors, DoorRecord("a later door", "", "", needs="face, card, pin"):
-        rules, limit = rules_at(door, new, layout), rules_at(door, old, layout)
-        if rules and not (limit and is_within(rules, limit)):
-            return True
-    return False
-
-
 def plan_for(site: Site, door: DoorRecord) -> Plan:
     return flatten(door, site.people.all(), site.layout(), site.members_made)
 
 
 def digest_of(plan: Plan, settings: Settings) -> str:
-    content = plan, settings.pack and settings.pack.id
+    """`least_thresholds` follow from the rest. Leaving them out keeps older digests right."""
+    content = replace(plan, least_thresholds=msgspec.UNSET), settings.pack and settings.pack.id
     return hashlib.sha256(msgspec.msgpack.encode(content, order="deterministic")).hexdigest()
 
 
@@ -155,7 +156,7 @@ def setup_for(site: Site, doors: Sequence[DoorRecord], pack: Pack | None) -> Set
     Of several doors, each person is taken at the first that they have. With no pack, it is good
     only for cards and PINs.
     """
-    with site.vault.snapshot():
+    with site.snapshot():
         people = site.people.all()
         if portraits := pack and Portraits(pack):
             made, tag = (
@@ -163,7 +164,7 @@ def setup_for(site: Site, doors: Sequence[DoorRecord], pack: Pack | None) -> Set
                 portraits.embedder.tag,
             )
             people = [
-                replace(p, templates={tag: t} if t else {})
+                replace(p, face=Face({tag: t} if t else {}))
                 for p, t in zip(people, made, strict=True)
             ]
         plans = [flatten(door, people, site.layout()) for door in doors]
@@ -178,10 +179,14 @@ def _needs(text: str) -> Alternatives:
 
 
 @lru_cache(256)
-def _needs_of(door: str, own: str | None, is_twin: bool, has: frozenset[Factor]) -> Alternatives:
+def _needs_of(
+    door: str, own: str | None, is_twin: bool, shares_a_pin: bool, has: frozenset[Factor]
+) -> Alternatives:
     needs = meeting_both(_needs(door), _needs(own)) if own else _needs(door)
     if is_twin:
         needs = meeting_both(needs, _TWINS_NEED)
+    if shares_a_pin:
+        needs = meeting_both(needs, _A_SHARED_PIN_NEEDS)
     return frozenset(each for each in needs if each <= has)
 
 

@@ -10,29 +10,16 @@ from facelatch_tools.site.people.fields import FIELDS
 IGNORE = "ignore"
 OWN_ID = "facelatch_id"
 
-_OWNERS = ("staff", "employee", "personnel", "payroll", "emp", "worker", "member", "person")
-_TITLES = {
-    "name": "person, full name, employee, employee name, staff name, display name",
+_TITLES = {name: field.titles for name, field in FIELDS.items()} | {
     "given_name": "first name, given names, forename, forenames, vorname, prenom",
     "middle_name": "middle names",
     "surname": "last name, family name, nachname",
-    "number": ", ".join(
-        [f"{whose} {word}" for whose in _OWNERS for word in ("number", "no", "nr", "id")]
-        + ["id", "id number", "personalnummer"]
-    ),
     "department": "dept, department name, team, abteilung",
     "status": "active, enabled, employment status, employee status",
-    "card": "cards, card number, card no, card id, fob, fob number",
-    "groups": "group, access group, access groups",
-    "doors": "door",
-    "hours": "access hours, access times, schedule",
-    "start": "start date, starts, valid from, first day, hire date, date of hire, joining date",
-    "end": "end date, ends, expiry, expiry date, expires, expiration date, valid until, valid to, "
-    "last day, leaving date, termination date, contract end, contract end date",
     "photo": "photos, photo file, picture, image",
     OWN_ID: "",
 }
-MEANINGS = tuple(dict.fromkeys([*FIELDS, *_TITLES]))
+MEANINGS = tuple(_TITLES)
 """All that a column may be matched to."""
 NAMING = frozenset({"name", "surname", "number", OWN_ID})
 
@@ -62,7 +49,7 @@ def title_key(title: str) -> str:
 _KNOWN = {
     title_key(title): meaning
     for meaning in MEANINGS
-    for title in [meaning, *filter(None, _TITLES.get(meaning, "").split(", "))]
+    for title in [meaning, *filter(None, _TITLES[meaning].split(", "))]
 }
 
 

@@ -31,16 +31,16 @@ class Enroller:
         if person.consent is Consent.REFUSED:
             raise FacelatchError("They have refused consent.")
         require_few_enough(len(files))
-        seen = frozenset() if give_back and not person.photos else person.from_sheets
+        seen = frozenset() if give_back and not person.face.photos else person.from_sheets
         photos, people = self._new_photos(files, seen), self._site.people
         if not photos or dry_run:
             had = people.crops(person) if photos and people.get(person.id) else ()
             return len({photo.crop for photo in photos.values()}.difference(had))
-        with self._site.vault.transaction():
-            before = people.one(person.id).photos
+        with self._site.transaction():
+            before = people.one(person.id).face.photos
             new = self._enrolment.enrol(person.id, list(photos.values()), self._answers)
             people.store(replace(new, from_sheets=new.from_sheets.union(photos)))
-        return new.photos - before
+        return new.face.photos - before
 
     def _new_photos(self, files: list[PhotoFile], seen: frozenset[str]) -> dict[str, Photo]:
         photos = {}

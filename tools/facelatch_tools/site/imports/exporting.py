@@ -3,33 +3,20 @@
 from collections.abc import Iterable
 from typing import TextIO
 
-from facelatch.core.access.cards import format_card
 from facelatch_tools.site.csv_files import write_rows
+from facelatch_tools.site.people.fields import FIELDS
 from facelatch_tools.site.records import Person
-from facelatch_tools.site.wording import Names, details_in_words
+from facelatch_tools.site.wording import Names
 
-_DETAILS = (
-    *("groups", "doors", "hours", "start", "end", "suspended", "long unlock"),
-    *("admitted in a lockdown", "action"),
-)
-_TITLES = (
-    *("Name", "Number", "Groups", "Doors", "Hours", "Start", "End", "Suspended", "Long unlock"),
-    *("In lockdown", "Action", "Cards", "Needs", "Consent", "Facelatch id"),
-)
+_CELLS = {
+    "Cards" if field.name == "card" else field.name.replace("_", " ").capitalize(): cell
+    for field in FIELDS.values()
+    if (cell := field.cell or field.words)
+}
+# So that an import can tell that the row is stale.
+_CELLS["Facelatch id"] = lambda person, _: f"{person.id}:{person.revision}"
 
 
 def write_people(people: Iterable[Person], names: Names, file: TextIO) -> None:
-    write_rows(file, _TITLES, (_row(person, names) for person in people))
-
-
-def _row(person: Person, names: Names) -> list[str | None]:
-    words = details_in_words(person, names)
-    return [
-        person.name,
-        person.number,
-        *(words[detail] for detail in _DETAILS),
-        "; ".join(map(format_card, sorted(person.cards))),
-        person.needs or "none",
-        f"{person.consent}: {person.consent_note}".removesuffix(": "),
-        f"{person.id}:{person.revision}",  # so that an import can tell that the row is stale
-    ]
+    rows = ([cell(person, names) for cell in _CELLS.values()] for person in people)
+    write_rows(file, [*_CELLS], rows)

@@ -20,10 +20,10 @@ from facelatch_tools.site.imports.updating import groups_for, update
 from facelatch_tools.site.names import in_any_order
 from facelatch_tools.site.people.enrolment import Answers
 from facelatch_tools.site.people.fields import FIELDS, read_changes
+from facelatch_tools.site.people.wording import differences
 from facelatch_tools.site.records import FormerPerson, Person, clean_name, name_key
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.recovery import awaited_doors
-from facelatch_tools.site.wording import counted, differences, listed
+from facelatch_tools.site.wording import counted, listed
 
 Status = Literal["new", "changed", "unchanged", "missing", "removed before"]
 
@@ -105,7 +105,7 @@ class Import:
             self._read(entry)
         people: dict[str, Person] = {}
         try:
-            with site.vault.transaction():
+            with site.transaction():
                 people = self._apply(entries)
                 if dry_run or done.problems:
                     raise _UndoError
@@ -151,10 +151,12 @@ class Import:
 
     def _apply(self, entries: list[_Entry]) -> dict[str, Person]:
         site, done, people = self._site, self._done, {}
-        before, is_recovering = site.people.all(), bool(awaited_doors(site))
-        for entry in entries:
+        before = site.people.all()
+        # Rows that name a group go first, so that a row with none cannot be taken for one at a
+        # site with no groups, and be given every door.
+        for entry in sorted(entries, key=lambda entry: not _names_a_group(entry)):
             try:
-                if person := self._apply_one(entry, is_recovering):
+                if person := self._apply_one(entry):
                     people[person.id] = person
             except FacelatchError as error:
                 done.problems.append(f"{entry.rows[0].where}: {error}")
@@ -165,6 +167,8 @@ class Import:
             for person in before
             if self._adds_people and person.id not in in_sheet and not person.guest
         ]
+        if doorless := [p.name for p in people.values() if p.has_no_doors]:
+            done.warnings.append(f"These have no group and no doors: {listed(doorless)}.")
         used = {group for person in people.values() for group in person.groups}
         if empty := [g.name for g in site.groups.all() if g.id in used and not g.doors]:
             done.warnings.append(
@@ -172,7 +176,7 @@ class Import:
             )
         return people
 
-    def _apply_one(self, entry: _Entry, is_recovering: bool) -> Person | None:
+    def _apply_one(self, entry: _Entry) -> Person | None:
         people, name, number = self._site.people, entry.cells["name"], entry.cells.get("number")
         old = entry.known and people.get(entry.known.id)
         if entry.known and not old:
@@ -180,10 +184,6 @@ class Import:
             return None
         if not old and not self._adds_people:
             raise FacelatchError(f"Nobody is enrolled as {name}. Check the name.")
-        if not old and is_recovering:
-            raise FacelatchError(
-                f"{name} may have been removed since the backup. First finish the recovery."
-            )
         person = old or people.add(clean_name(name), {})
         read = dict(entry.changes)
         if groups := groups_for(self._site, person, entry.cells, may_add=self._adds_people):
@@ -238,6 +238,10 @@ class Import:
 
     def _skip(self, file: PhotoFile, why: str) -> None:
         self._done.warnings.append(f"Skipped {file.path}: {why}.")
+
+
+def _names_a_group(entry: _Entry) -> bool:
+    return "department" in entry.cells or entry.cells.get("groups", "none").casefold() != "none"
 
 
 def _on_another_tab(row: Row, namesakes: list[_Entry]) -> _Entry | None:

@@ -6,15 +6,14 @@ and they no longer have it, an administrator has changed it since.
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from facelatch_tools.site.access.plans import gives_more
+from facelatch.core.access.limits import is_within
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.names import in_any_order, without_zeros
-from facelatch_tools.site.people.people import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 
@@ -60,10 +59,10 @@ def update(
                 del changes[name]
         elif key in seen and not give_back:
             again = replace(person, **{name: changes[name]})
-            if gives_more(again, person, site.doors.all(), site.layout()):
+            if not is_within(again, person):
                 held_back.append(name)
                 del changes[name]
-    new = site.people.change(person.id, cast(Changes, changes))
+    new = site.people.change(person.id, changes)
     if not new.from_sheets.issuperset(keys.values()):
         new = site.people.store(replace(new, from_sheets=new.from_sheets.union(keys.values())))
     return new, held_back

@@ -10,8 +10,10 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple, TextIO
 
+from facelatch.core.events import Denial, InputChange, RelayChange
 from facelatch.sentences import DOOR_EVENTS, entry_sentence
 from facelatch.store.audit import PERSON_ID, AuditLog, Entry
+from facelatch.store.entries import event_in, outcome_of
 from facelatch.store.unit import Storage, zone_named
 from facelatch_tools.site.access.doors import no_such
 from facelatch_tools.site.csv_files import write_rows
@@ -20,8 +22,12 @@ from facelatch_tools.site.names import folded
 from facelatch_tools.site.records import FormerPerson, Moment, Person, name_key
 from facelatch_tools.site.site import Site
 
-COLUMNS = ("time", "door", "number", "event", "person", "detail", "time_trusted", "text")
-
+_CSV_COLUMNS = {
+    **{key: key for key in ("time", "door")},
+    "entry": "number",
+    **{key: key for key in ("event", "person", "detail", "time_trusted", "text", "staff_number")},
+}
+"""Each title, with its key in a row. In a sheet of people, "number" is the staff number."""
 
 Row = dict[str, object]
 
@@ -74,11 +80,12 @@ _Read = Callable[[float, float, bool, Callable[[Summary], bool]], Iterable[SiteE
 
 def site_rows(site: Site, search: Search) -> Iterator[Row]:
     """An administrator's change that is about no door goes by this machine's time zone."""
-    with site.vault.snapshot():
+    with site.snapshot():
         places: dict[str | None, _Place] = {None: _Place(None, None)}
         places |= {d.id: _Place(d.name, zone_named(d.timezone)) for d in site.doors.all_ever()}
         everyone: list[Person | FormerPerson] = [*site.people.all(), *site.people.all_former()]
         names = {person.id: person.name for person in everyone if person.name}
+        numbers = {person.id: person.number for person in everyone if person.number}
         people = {person.id for person in site.people.find_ever(search.person)}
 
         def read(
@@ -86,7 +93,9 @@ def site_rows(site: Site, search: Search) -> Iterator[Row]:
         ) -> Iterator[SiteEntry]:
             return site.log.between(since_s, until_s, backwards=backwards, may_match=may_match)
 
-        yield from _rows(search, read, places, names, people)
+        for row in _rows(search, read, places, names, people):
+            row["staff_number"] = numbers.get(str(row["person_id"]))
+            yield row
 
 
 def unit_rows(
@@ -172,7 +181,7 @@ class _Filter:
         return any(each is not None and each <= found | self._figures for each in lacking)
 
     def matches(self, entry: SiteEntry) -> bool:
-        if self._search.event not in ("", entry.event):
+        if not self._is_the_event(entry.event, entry.detail):
             return False
         if self._people and self._people.isdisjoint(people_in(entry)):
             return False
@@ -180,6 +189,9 @@ class _Filter:
             return True
         lacking = self._lacking(kind_of(entry))
         return lacking is not None and all(self._has(entry, word) for word in lacking)
+
+    def _is_the_event(self, event: str, detail: str) -> bool:
+        return self._search.event in ("", event) or self._search.event == outcome_of(event, detail)
 
     def _has(self, entry: SiteEntry, word: str) -> bool:
         if word in self._figures:
@@ -195,8 +207,13 @@ class _Filter:
     def _words_not_in(self, kind: Kind) -> frozenset[str] | None:
         """None if no entry of that kind can match."""
         search, place = self._search, self._places.get(kind.door_id)
-        follows_a_visit = kind.event == "relay" or kind.detail.startswith("input=door_open")
-        if not place or search.event not in ("", kind.event) or (search.visits and follows_a_visit):
+        event = event_in(kind.event, kind.detail)
+        follows_a_visit = isinstance(event, RelayChange) or (
+            isinstance(event, InputChange) and event.input == "door_open"
+        )
+        if not (place and self._is_the_event(kind.event, kind.detail)):
+            return None
+        if search.visits and follows_a_visit:
             return None
         entry = SiteEntry(0, True, kind.door_id, None, kind.event, " ", kind.detail)
         said = _row(entry, place, {})["text"] if self._words else ""
@@ -219,10 +236,12 @@ def _row(entry: SiteEntry, place: _Place, names: Mapping[str, str]) -> Row:
     # An entry of format 1 has a name in place of the id.
     name = id_ and (names.get(id_) if PERSON_ID.fullmatch(id_) else id_)
     subject = name or (id_ and _NAMELESS)
-    if "nearest=" in detail:
-        detail = PERSON_ID.sub(lambda found: names.get(found[0], _NAMELESS.lower()), detail)
     if entry.event not in CHANGES:
-        text = entry_sentence(entry.event, subject, detail)
+        event = event_in(entry.event, detail)
+        if isinstance(event, Denial) and event.nearest:
+            nearest = names.get(event.nearest, _NAMELESS.lower())
+            detail, event = detail.replace(event.nearest, nearest), replace(event, nearest=nearest)
+        text = entry_sentence(entry.event, detail, event, subject)
     else:
         about = f"{subject or place.name or 'The site'} " * (entry.event == "recovered")
         text = CHANGES[entry.event].format(person=subject) + (
@@ -234,9 +253,19 @@ def _row(entry: SiteEntry, place: _Place, names: Mapping[str, str]) -> Row:
         .astimezone(place.zone)
         .isoformat(timespec="seconds")
     )
-    values = when, place.name, entry.number, entry.event, name, detail, entry.time_trusted, text
-    return dict(zip(COLUMNS, values, strict=True), person_id=id_ if id_ != name else None)
+    return {
+        "time": when,
+        "door": place.name,
+        "number": entry.number,
+        "event": entry.event,
+        "person": name,
+        "detail": detail,
+        "time_trusted": entry.time_trusted,
+        "text": text,
+        "person_id": id_ if id_ != name else None,
+        "staff_number": None,
+    }
 
 
 def write_csv(rows: Iterable[Row], file: TextIO) -> None:
-    write_rows(file, COLUMNS, ([row[column] for column in COLUMNS] for row in rows))
+    write_rows(file, [*_CSV_COLUMNS], ([row[key] for key in _CSV_COLUMNS.values()] for row in rows))

@@ -12,7 +12,7 @@ import sys
 import time
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -136,8 +136,8 @@ class SiteLog:
                 self._summaries[part.id] = Summary(Counter(map(kind_of, entries)), people)
         return len(waiting) <= most
 
-    def counts(self, event: str, edges_s: list[float]) -> list[Counter[Kind]]:
-        """How often an event came between each of some times and the next."""
+    def counts(self, events: Collection[str], edges_s: list[float]) -> list[Counter[Kind]]:
+        """How often these events came between each of some times and the next."""
         counts = [Counter[Kind]() for _ in range(len(edges_s) + 1)]
         with self._vault.snapshot():
             for part in self._index():
@@ -145,10 +145,12 @@ class SiteLog:
                 if first == last and first in (0, len(edges_s)):
                     continue
                 if first == last and (summary := self._summaries.get(part.id)):
-                    counts[first].update({k: n for k, n in summary.kinds.items() if k[1] == event})
+                    counts[first].update(
+                        {k: n for k, n in summary.kinds.items() if k.event in events}
+                    )
                     continue
                 for entry in self._read(part):
-                    if entry.event == event:
+                    if entry.event in events:
                         counts[bisect_right(edges_s, entry.unix_s)][kind_of(entry)] += 1
         return counts[1:-1]
 

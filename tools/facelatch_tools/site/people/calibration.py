@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.terminal import progress
@@ -15,6 +15,7 @@ from facelatch_tools.packs.fitness import require_fit_for_a_door
 from facelatch_tools.site.people.portraits import Portraits
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import listed
 
 BINS = np.linspace(-1, 1, 1001)
 _HIGHEST = 0.5  # of the way from the pack's threshold to a perfect score
@@ -42,7 +43,7 @@ class Calibration:
 
 
 def with_photos(site: Site) -> list[Person]:
-    return [person for person in site.people.all() if person.photos]
+    return [person for person in site.people.all() if person.face.photos]
 
 
 def require_two_faces(site: Site) -> None:
@@ -86,18 +87,43 @@ def raise_threshold(site: Site, pack: Pack, found: Calibration, threshold: float
             f"No photo of {', '.join(shut_out[:5])} reaches {threshold:g}, so they would be locked "
             "out. Choose less, or add photos of them."
         )
-    with site.vault.transaction():
+    with site.transaction():
         if threshold < (now := _in_force(site, pack)):
             raise FacelatchError(f"The threshold is {now:.3g}, and is never lowered. Choose more.")
         site.raise_threshold(pack, threshold)
 
 
-def adopt_pack(site: Site, pack: Pack) -> None:
+def adopt_pack(
+    site: Site, pack: Pack, *, lower_threshold: bool = False, lose_faces: bool = False
+) -> None:
     """Make it the site's, if it works and lets in no more than the site's own does."""
+    if not lose_faces:
+        _require_every_face(site, pack)
     self_test(pack)
     require_fit_for_a_door(pack)
     require_no_new_mix_ups(site, pack)
-    site.use_pack(pack)
+    site.use_pack(pack, lower_threshold=lower_threshold)
+
+
+def roll_back_pack(site: Site, *, lose_faces: bool = False) -> Pack:
+    with site.transaction():
+        pack = site.previous_pack()
+        if not lose_faces:
+            _require_every_face(site, pack)
+        site.use_pack(pack)
+    return pack
+
+
+def _require_every_face(site: Site, pack: Pack) -> None:
+    """Someone who was recovered from a door has a template, and no photos to make another from."""
+    old, tag = site.settings.pack, pack.manifest.embedder_tag
+    people = (p for p in site.people.all() if not p.face.photos and tag not in p.face.templates)
+    if old and (lost := [p.id for p in people if old.embedder_tag in p.face.templates]):
+        raise FacelatchError(
+            f"The site has no photos of {listed(sorted(map(site.people.label, lost)))}, so that "
+            "pack could not recognise them. Enrol photos first, or go on without their faces.",
+            Cure("--lose-faces", "Go on without their faces"),
+        )
 
 
 def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
@@ -113,5 +139,5 @@ def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
 
 
 def _in_force(site: Site, pack: Pack) -> float:
-    people = sum(bool(person.templates) for person in site.people.all())
+    people = sum(bool(person.face) for person in site.people.all())
     return thresholds_for(pack.contents.matching, people, site.threshold(pack)).threshold

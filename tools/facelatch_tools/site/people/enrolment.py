@@ -9,21 +9,22 @@ from pathlib import Path
 import numpy as np
 
 from facelatch.devices.sources import is_recording, open_recording
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.vision.embedder import unit
 from facelatch.vision.matcher import thresholds_for
 from facelatch_tools.site.access.plans import faces_of
-from facelatch_tools.site.people.people import Changes, require_no_refusal
+from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.people.people import require_no_refusal
 from facelatch_tools.site.people.photos import read_photo, visible_entries
 from facelatch_tools.site.people.portraits import Portraits
 from facelatch_tools.site.records import Person, clean_name
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.recovery import awaited_doors
 
 MAX_PHOTOS = 500
 _MAX_NESTING = 8
+_TWINS = Cure("--twin", "They are twins")
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,7 @@ def require_not_removed(site: Site, name: str) -> None:
     """An import may be run again from an old folder, and must not bring a leaver back."""
     if site.people.find(name):
         return
-    if awaited_doors(site):
-        raise FacelatchError(
-            f"{name} may have been removed since the backup. Finish the recovery (`recover`)."
-        )
+    site.editor.require_no_recovery()
     if site.people.was_removed(name):
         raise FacelatchError(f"{name} was removed. To give them access again, enrol them by name.")
 
@@ -91,7 +89,9 @@ class LookAlikeUnsureError(UnsureError):
     """The face may be an enrolled person's, or that of someone who looks like them."""
 
     def __init__(self, message: str, enrolled: str) -> None:
-        super().__init__(message)
+        super().__init__(
+            message, Cure("--look-alike", "This is someone else, who looks alike"), _TWINS
+        )
         self.enrolled = enrolled
         """That person's id."""
 
@@ -112,7 +112,7 @@ def twin_advice(person: Person) -> str | None:
 
 def advice_on(person: Person) -> str | None:
     """The figures are from LFW (docs/recognition.md)."""
-    if person.photos != 1:
+    if person.face.photos != 1:
         return None
     return (
         f"{person.name} has only one photo, so the door may refuse one try in five. Add two more, "
@@ -136,7 +136,7 @@ class _Faces:
 
     def note(self, person: Person) -> None:
         """Take in the only change to a face since `refresh`."""
-        template = np.frombuffer(person.templates[self._portraits.embedder.tag], "<f4")
+        template = np.frombuffer(person.face.templates[self._portraits.embedder.tag], "<f4")
         if person.id in self.ids:
             self.templates[self.ids.index(person.id)] = template
         else:
@@ -177,7 +177,7 @@ class Enrolment:
         who, answers, changes = clean_name(who), answers or Answers(), changes or Changes()
         if not photos:
             raise FacelatchError(f"{who} has no usable photo. Give a clear one from the front.")
-        with self._site.vault.transaction():
+        with self._site.transaction():
             known = self._site.people.match(who, number := changes.get("number"))
             try:
                 return self._enrol(who, known, photos, answers, changes)
@@ -217,7 +217,7 @@ class Enrolment:
     def remove_photo(self, who: str, id_: str) -> Person:
         """Their template is made again from the rest. With the last photo, their face goes."""
         people, embedder = self._site.people, self.portraits.embedder
-        with self._site.vault.transaction():
+        with self._site.transaction():
             crops = people.crops(person := people.one(who))
             if len(kept := [crop for crop in crops if photo_id(crop) != id_]) == len(crops):
                 raise FacelatchError("That photo has been removed already.")
@@ -250,7 +250,8 @@ class Enrolment:
         if 1 - root.dist < thresholds_for(matching, 1).close and not vouched_for:
             raise OnePersonUnsureError(
                 f"The photos for {name} may show two people: {pair[0]} is only a little like "
-                f"{pair[1]}."
+                f"{pair[1]}.",
+                Cure("--one-person", "They all show one person"),
             )
 
     def _twins_of_a_new_face(
@@ -269,9 +270,10 @@ class Enrolment:
         thresholds = thresholds_for(self._pack.contents.matching, len(ids))
         scores = templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
         close = {ids[n]: n for n in np.flatnonzero(scores.max(axis=1) >= thresholds.close)}
+        named_twin = (who := changes.get("twin_of")) and people.one(who).id
         for id_, number in close.items():
             are_twins = known and known.twins and people.one(id_).twins == known.twins
-            if are_twins or id_ in (known and known.id, changes.get("twin_of")):
+            if are_twins or id_ in (known and known.id, named_twin):
                 scores[number] = -1
         if answers.twin:
             return [
@@ -281,7 +283,8 @@ class Enrolment:
         if scores.max() >= thresholds.threshold:
             raise AlreadyEnrolledError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
-                "that name, or remove it first. If this is their twin, say so (`--twin`)."
+                "that name, or remove it first. If this is their twin, say so.",
+                _TWINS,
             )
         if scores.max() >= thresholds.close and not answers.look_alike:
             raise LookAlikeUnsureError(

@@ -1,117 +1,120 @@
-"""Reads a person's details from text: the command line's, a spreadsheet's or the studio's."""
+"""A person's fields as an administrator types and reads them, one row each.
+
+The commands' options, a sheet's columns, the log's sentences and the studio's form are all made
+from `FIELDS`. How a field limits access is declared on `Person`, under the name that it sets.
+"""
 
 import re
-from collections.abc import Mapping
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from facelatch.core.access.cards import parse_card
-from facelatch.core.access.hours import WHOLE_WEEK, format_hours, parse_hours
+from facelatch.core.access.cards import format_card, parse_card
 from facelatch.core.access.needs import format_needs, parse_needs
 from facelatch.core.events import Expression
 from facelatch.errors import FacelatchError
 from facelatch.store.pins import hash_pin
-from facelatch_tools.site.people.people import Changes
-from facelatch_tools.site.records import Consent, Hours, Moment, clean_name
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.access.doors import Doors
+from facelatch_tools.site.access.groups import Groups
+from facelatch_tools.site.moments import parse_moment
+from facelatch_tools.site.people.consent import parse_consent
+from facelatch_tools.site.records import Person, Settings, clean_name
+from facelatch_tools.site.wording import Names, hours_in_words, named
 
-FIELDS = (
-    *("name", "number", "card", "revoke_card", "pin", "duress_pin", "groups", "doors", "hours"),
-    *("start", "end", "needs", "twin_of", "suspended", "in_lockdown", "long_unlock", "action"),
-    "consent",
-)
+Changes = dict[str, Any]
+"""New values for fields of `Person`, by name. Three more keys stand for other changes:
+
+`add_cards` and `revoke_cards` have sets of cards, and None revokes them all. `twin_of` has the
+other person's name, number or id, or None if this face is theirs alone after all.
+"""
+
 _MAX_TEXT = 2000
-_ANSWERS = {
+_YES_OR_NO = {
     **dict.fromkeys(("yes", "y", "true", "1", "x"), True),
     **dict.fromkeys(("no", "n", "false", "0"), False),
 }
-_TIME_AT_END = re.compile(
-    r"(?:[ ,]+(?:at )?|(?<=\d)t)(\d{1,2})(?::(\d\d)(?::\d\d)?|(?= ?[ap]m))(?: ?([ap])m)?$"
-)
-_REFUSAL = r"refus\w*|declin\w*|withdr[ae]w\w*|revoked|denied|object(?:s|ed)|opt(?:ed|s)?[ -]out"
-_DOUBT = (
-    r"no|not|none|never|without|n/?a|pending|await\w*|waiting|unknown|missing|outstanding|asked|"
-    r"requested|later|tb[acd]|todo|unsigned|\w+n['\u2019]t"
-)
+_NUMBER_OWNERS = ("staff", "employee", "personnel", "payroll", "emp", "worker", "member", "person")
 
 
-def read_changes(site: Site, who: str, fields: Mapping[str, str]) -> Changes:
-    """`who` is for the message if a field is not clear."""
+class Lookups(Protocol):
+    """The parts of a site in which a typed name is looked up."""
+
+    doors: Doors
+    groups: Groups
+
+    @property
+    def settings(self) -> Settings: ...
+
+
+Parser = Callable[[Lookups, str], Changes]
+Wording = Callable[[Person, Names], str]
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    """Of its option, its column and its input in a form."""
+    help: str
+    parse: Parser
+    words: Wording | None = None
+    """Its value, as it is shown. None for a secret, and for a field that is only ever typed."""
+    label: str = ""
+    """What a sentence calls it, if not by its name."""
+    titles: str = ""
+    """Other titles that its column may have, with commas between."""
+    cell: Wording | None = None
+    """Its value in an exported sheet, if `words` would not import back."""
+    tick: str = ""
+    """For a yes-or-no field, the words beside its tick box."""
+
+    @property
+    def called(self) -> str:
+        return self.label or self.name.replace("_", " ")
+
+
+def read_changes(site: Lookups, who: str, typed: Mapping[str, str]) -> Changes:
+    """`typed` is by field name. `who` is for the message if a field is not clear."""
     changes = Changes()
-    for field, text in fields.items():
+    for name, text in typed.items():
         try:
-            changes.update(_read(site, field, text.strip()))
+            if len(text := text.strip()) > _MAX_TEXT:
+                raise ValueError(f"it is over {_MAX_TEXT} characters")
+            changes |= FIELDS[name].parse(site, text)
         except (ValueError, FacelatchError) as error:
             cause = str(error) if isinstance(error, FacelatchError) else f"{error}."
-            raise FacelatchError(f"{who}, {field}: {cause}") from error
+            raise FacelatchError(f"{who}, {name}: {cause}") from error
     return changes
 
 
-def _read(site: Site, field: str, text: str) -> Changes:
-    word = text.casefold()
-    if len(text) > _MAX_TEXT:
-        raise ValueError(f"it is over {_MAX_TEXT} characters")
-    match field:
-        case "name":
-            return {"name": clean_name(text)}
-        case "number":
-            return {"number": None if word in ("", "none") else clean_name(text)}
-        case "doors":
-            return {"doors": None if word == "all" else _door_ids(site, text)}
-        case "hours":
-            return {"hours": read_hours(site, text)}
-        case "card":
-            return {"revoke_cards": None} if word == "none" else {"add_cards": _cards(text)}
-        case "revoke_card":
-            return {"revoke_cards": _cards(text)}
-        case "pin":
-            return (
-                {"pin": None, "duress_pin": None} if word == "none" else {"pin": _pin(site, text)}
-            )
-        case "duress_pin":
-            return {"duress_pin": None if word == "none" else _pin(site, text)}
-        case "groups":
-            names = [] if word == "none" else filter(str.strip, re.split("[,;\n]", text))
-            return {"groups": frozenset(site.groups.one(name).id for name in names)}
-        case "needs":
-            return {"needs": None if word == "none" else format_needs(parse_needs(text))}
-        case "twin_of":
-            return {"twin_of": None if word == "none" else site.people.one(text).id}
-        case "in_lockdown" if word in _ANSWERS:
-            return {"in_lockdown": _ANSWERS[word]}
-        case "start":
-            return {"start": None if word == "none" else parse_moment(text)}
-        case "end":
-            return {"end": None if word == "none" else parse_moment(text)}
-        case "action":
-            return {"action": _action(word)}
-        case "consent":
-            consent, note = parse_consent(text)
-            return {"consent": consent, "consent_note": note}
-        case "suspended" if word in _ANSWERS:
-            return {"suspended": _ANSWERS[word]}
-        case "long_unlock" if word in _ANSWERS:
-            return {"long_unlock": _ANSWERS[word]}
-    raise ValueError(f'"{text}" is not yes or no')
+def _switch(name: str, help_: str, tick: str, label: str = "") -> Field:
+    def parse(_: Lookups, text: str) -> Changes:
+        if text.casefold() not in _YES_OR_NO:
+            raise ValueError(f'"{text}" is not yes or no')
+        return {name: _YES_OR_NO[text.casefold()]}
+
+    return Field(
+        name, help_, parse, lambda p, _: "yes" if getattr(p, name) else "no", label, tick=tick
+    )
 
 
-def read_hours(site: Site, text: str) -> Hours:
-    """Weekly hours, a schedule's name, "all" or "never"."""
-    if (word := text.strip().casefold()) in ("all", "always", "never"):
-        return "" if word == "never" else None
-    try:
-        return format_hours(parse_hours(text))
-    except ValueError as error:
-        if schedule := site.groups.find_schedule(text):
-            return schedule.reference
-        raise FacelatchError(
-            f"{error}{', and names no schedule' * (not any(map(str.isdigit, word)))}."
-        ) from error
+def _or_none(name: str, parse: Callable[[str], object]) -> Parser:
+    return lambda _, text: {name: None if _is_none(text) else parse(text)}
 
 
-def read_open_periods(site: Site, text: str) -> str:
-    hours = read_hours(site, "never" if text.strip().casefold() == "none" else text)
-    return WHOLE_WEEK if hours is None else hours
+def _is_none(text: str) -> bool:
+    return text.casefold() == "none"
+
+
+def _listed_in(text: str) -> list[str]:
+    return [] if _is_none(text) else [name for name in re.split("[,;\n]", text) if name.strip()]
+
+
+def _doors(site: Lookups, text: str) -> Changes:
+    if text.casefold() == "all":
+        return {"doors": None}
+    if not ((names := _listed_in(text)) or _is_none(text)):
+        raise ValueError('give door names, "all" or "none"')
+    return {"doors": frozenset(site.doors.one(name).id for name in names)}
 
 
 def _cards(text: str) -> frozenset[int]:
@@ -119,86 +122,143 @@ def _cards(text: str) -> frozenset[int]:
     return frozenset(parse_card(each) for each in re.split("[;\n]", text))
 
 
-def _pin(site: Site, text: str) -> bytes:
+def _pin(site: Lookups, text: str) -> bytes | None:
+    if _is_none(text):
+        return None
     if not re.fullmatch("[0-9]{4,12}", text):
         raise ValueError("a PIN is 4 to 12 digits")
     return hash_pin(text, site.settings.pin_salt)
 
 
-def _door_ids(site: Site, text: str) -> frozenset[str]:
-    names = [name for name in re.split("[,;\n]", text) if name.strip()]
-    if not names:
-        raise ValueError('give door names, "all" or "none"')
-    return frozenset(site.doors.one(name).id for name in names if text.casefold() != "none")
-
-
-def _action(word: str) -> Expression | None:
+def _action(_: Lookups, text: str) -> Changes:
     actions = {"blink": None, **{str(expression): expression for expression in Expression}}
-    if (key := re.sub(r"[\s-]+", "_", word)) not in actions:
-        raise ValueError(f'"{word}" is not blink, smile or open mouth')
-    return actions[key]
+    if (key := re.sub(r"[\s-]+", "_", text.casefold())) not in actions:
+        raise ValueError(f'"{text}" is not blink, smile or open mouth')
+    return {"action": actions[key]}
 
 
-def parse_consent(text: str) -> tuple[Consent, str]:
-    """A state and a note, as in "refused: by email". A note alone says how they agreed."""
-    text = " ".join(text.split())
-    first, _, note = text.partition(":")
-    if (state := first.strip().casefold()) in map(str, Consent):
-        return Consent(state), note.strip()
-    if re.match(rf"({_REFUSAL})\b", text, re.IGNORECASE):
-        return Consent.REFUSED, text
-    if re.search(rf"\b({_REFUSAL})\b", text, re.IGNORECASE):
-        raise ValueError(f'"{text}" is unclear; start it with "given:" or "refused:"')
-    if text.casefold() in ("", "none") or _ANSWERS.get(text.casefold()) is False:
-        return Consent.NOT_RECORDED, ""
-    doubtful = re.search(rf"\b({_DOUBT})\b(?!\. ?\d)|\?|^\W*$", text, re.IGNORECASE)
-    return Consent.NOT_RECORDED if doubtful else Consent.GIVEN, text
+def _consent(_: Lookups, text: str) -> Changes:
+    consent, note = parse_consent(text)
+    return {"consent": consent, "consent_note": note}
 
 
-def parse_moment(text: str) -> Moment:
-    """A date, and perhaps a time after it, as in 2027-03-31 16:00."""
-    typed = " ".join(text.casefold().split())
-    if (found := _TIME_AT_END.search(typed)) is None:
-        return Moment(parse_date(text))
-    hour, minute, half = int(found[1]), int(found[2] or 0), found[3]
-    day = parse_date(typed[: found.start()])
-    if (hour, minute, half) == (24, 0, None) and day < date.max:
-        return Moment(day + timedelta(1), time.min)
-    if hour > 23 or minute > 59 or (half and not 1 <= hour <= 12):
-        raise ValueError(f'"{text}" has no such time of day; write it like 2027-03-31 16:00')
-    return Moment(day, time(hour % 12 + 12 * (half == "p") if half else hour, minute))
-
-
-def parse_time(text: str) -> datetime:
-    if (moment := parse_moment(text)).time is None:
-        raise ValueError(f'"{text}" has no time of day; write it like 2027-03-31 16:00')
-    return moment.as_start
-
-
-def parse_date(text: str) -> date:
-    """Any whole date that can be read in only one way."""
-    with suppress(ValueError):  # a door has no dateutil, and needs only this form
-        if (plain := date.fromisoformat(text)).year >= 1900 and str(plain) == text:
-            return plain
-    from dateutil import parser
-
-    year_first = bool(re.match(r"\d{4}\D", text))
-    defaults = (datetime(2000, 1, 1), False), (datetime(2004, 3, 3, 1), True)
-    try:
-        # A part that is missing takes the default's value, and so differs between the two.
-        one, other = (
-            parser.parse(
-                text, default=default, dayfirst=day_first and not year_first, ignoretz=True
-            )
-            for default, day_first in defaults
-        )
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f'"{text}" is not a date; write it like 2027-03-31') from error
-    if one.date() != other.date() or not re.search(r"\d{4}", text):
-        raise ValueError(f'"{text}" could be more than one date; write it like 2027-03-31')
-    if one.hour == other.hour:
-        raise ValueError(f'"{text}" has a time or a zone that cannot be used; leave that out')
-    if one.year < 1900:
-        raise ValueError(f'"{text}" is in the year {one.year}; write it like 2027-03-31')
-    day: date = one.date()
-    return day
+_ROWS = (
+    Field(
+        "name",
+        "A new name.",
+        lambda _, text: {"name": clean_name(text)},
+        lambda person, _: person.name,
+        titles="person, full name, employee, employee name, staff name, display name",
+    ),
+    Field(
+        "number",
+        'Their staff number, or "none".',
+        lambda _, text: {"number": clean_name(text) if text and not _is_none(text) else None},
+        lambda person, _: person.number or "none",
+        titles="id, id number, personalnummer, "
+        + ", ".join(f"{a} {b}" for a in _NUMBER_OWNERS for b in ("number", "no", "nr", "id")),
+        cell=lambda person, _: person.number or "",
+    ),
+    Field(
+        "groups",
+        'Group names with commas between, or "none".',
+        lambda site, text: {"groups": frozenset(site.groups.one(g).id for g in _listed_in(text))},
+        lambda person, names: ", ".join(named(person.groups, names)) or "none",
+        titles="group, access group, access groups",
+    ),
+    Field(
+        "doors",
+        'Doors beside their groups\': names with commas between, "all" or "none".',
+        _doors,
+        lambda p, names: "all" if p.doors is None else ", ".join(named(p.doors, names)) or "none",
+        titles="door",
+    ),
+    Field(
+        "hours",
+        'Like "Mon-Fri 08:00-18:00; Sat 22:00-06:00", a schedule\'s name, or "all".',
+        lambda site, text: {"hours": site.groups.read_hours(text)},
+        lambda person, names: hours_in_words(person.hours, names),
+        titles="access hours, access times, schedule",
+    ),
+    Field(
+        "start",
+        'The first day, with a time at the door if need be, or "none".',
+        _or_none("start", parse_moment),
+        lambda person, _: str(person.start or "none"),
+        titles="start date, starts, valid from, first day, hire date, date of hire, joining date",
+    ),
+    Field(
+        "end",
+        'The last day, or a time at the door like "2027-03-31 16:00", or "none".',
+        _or_none("end", parse_moment),
+        lambda person, _: str(person.end or "none"),
+        titles="end date, ends, expiry, expiry date, expires, expiration date, valid until, "
+        "valid to, last day, leaving date, termination date, contract end, contract end date",
+    ),
+    _switch("suspended", "yes or no.", "Suspended"),
+    _switch(
+        "long_unlock",
+        "yes for someone who needs longer to get through the door.",
+        "Needs longer to get through",
+    ),
+    _switch(
+        "in_lockdown",
+        "yes for someone who may come in during a lockdown.",
+        "May come in during a lockdown",
+        "admitted in a lockdown",
+    ),
+    Field(
+        "action",
+        "blink, or smile or open_mouth for someone who cannot blink.",
+        _action,
+        lambda person, _: str(person.action or "blink"),
+    ),
+    Field(
+        "card",
+        'Add a card, like 0009487621 or 144,50437. "ask" reads it from a USB reader, and "none" '
+        "revokes them all.",
+        lambda _, text: {"revoke_cards": None} if _is_none(text) else {"add_cards": _cards(text)},
+        lambda person, _: ", ".join(map(format_card, sorted(person.cards))) or "none",
+        label="cards",
+        titles="cards, card number, card no, card id, fob, fob number",
+        cell=lambda person, _: "; ".join(map(format_card, sorted(person.cards))),
+    ),
+    Field(
+        "revoke_card",
+        "The number of a card that is lost. Their others still work.",
+        lambda _, text: {"revoke_cards": _cards(text)},
+    ),
+    Field(
+        "pin",
+        '4 to 12 digits, "none", or "ask", which keeps it out of the shell\'s history.',
+        lambda site, text: (
+            {"pin": None, "duress_pin": None} if _is_none(text) else {"pin": _pin(site, text)}
+        ),
+    ),
+    Field(
+        "duress_pin",
+        "A second PIN that opens as usual, and raises a silent alarm.",
+        lambda site, text: {"duress_pin": _pin(site, text)},
+    ),
+    Field(
+        "needs",
+        'Proofs that they must give at every door, like "pin", or "none".',
+        _or_none("needs", lambda text: format_needs(parse_needs(text))),
+        lambda person, _: person.needs or "each door's",
+        cell=lambda person, _: person.needs or "none",
+    ),
+    Field(
+        "twin_of",
+        'Someone whose face cannot be told from theirs, or "none".',
+        _or_none("twin_of", str),
+    ),
+    Field(
+        "consent",
+        'given, refused or "not recorded", and any note after a colon. Refused erases their face.',
+        _consent,
+        lambda person, _: f"{person.consent} ({person.consent_note})".removesuffix(" ()"),
+        cell=lambda person, _: f"{person.consent}: {person.consent_note}".removesuffix(": "),
+    ),
+)
+FIELDS = {field.name: field for field in _ROWS}
+SWITCHES = [field for field in _ROWS if field.tick]

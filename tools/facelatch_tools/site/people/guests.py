@@ -4,13 +4,11 @@ import math
 import secrets
 from datetime import datetime
 
-from msgspec.structs import replace
-
 from facelatch.errors import FacelatchError
 from facelatch.store.pins import hash_pin
 from facelatch.store.unit import zone_named
 from facelatch_tools.site.access.plans import takes_guests
-from facelatch_tools.site.people.people import Changes
+from facelatch_tools.site.people.fields import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 
@@ -20,7 +18,7 @@ _SPARE_DIGITS = 7
 
 def add_guest(site: Site, name: str, changes: Changes, *, once: bool) -> tuple[Person, str]:
     """Return their code too, which is stored only as a hash."""
-    with site.vault.transaction():
+    with site.transaction():
         ids, end, doors = changes.get("doors"), changes.get("end"), site.doors.all()
         if end is None or ("doors" not in changes and len(doors) != 1):
             raise FacelatchError("A guest needs an end and some doors. Give both.")
@@ -34,11 +32,10 @@ def add_guest(site: Site, name: str, changes: Changes, *, once: bool) -> tuple[P
         people = site.people.all()
         codes = sum(person.guest for person in people) + 1
         digits = _SPARE_DIGITS + math.ceil(math.log10(max(codes, 10)))
-        taken = {pin for person in people for pin in (person.pin, person.duress_pin)}
+        taken = {pin for person in people for pin in person.pins}
         hashed = None
         while hashed is None or hashed in taken:
             code = f"{secrets.randbelow(10**digits):0{digits}}"
             hashed = hash_pin(code, site.settings.pin_salt)
         changes = changes | {"doors": frozenset(d.id for d in doors) if ids is None else ids}
-        person = site.people.add(name, changes | {"pin": hashed})
-        return site.people.store(replace(person, guest=True, once=once)), code
+        return site.people.add(name, changes | {"pin": hashed, "guest": True, "once": once}), code

@@ -2,98 +2,38 @@
 
 import time
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
-from typing import Any, Generic, TypedDict, TypeVar
-
-import numpy as np
-from msgspec.structs import replace
+from collections.abc import KeysView, Sequence
 
 from facelatch.core.access.cards import format_card
-from facelatch.core.events import Expression
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
-from facelatch.vision.embedder import unit
+from facelatch_tools.site.editor import Editor
+from facelatch_tools.site.edits import with_edit
 from facelatch_tools.site.log.storing import SiteLog
+from facelatch_tools.site.people.consistency import Clash, clashes_of
+from facelatch_tools.site.people.directory import Directory
+from facelatch_tools.site.people.faces import Face, template_of
+from facelatch_tools.site.people.fields import Changes, Lookups
+from facelatch_tools.site.people.wording import differences
 from facelatch_tools.site.records import (
+    SHORT_ID,
     Consent,
     FormerPerson,
-    Hours,
-    Moment,
     Person,
-    Settings,
     clean_name,
-    edited,
     name_key,
 )
 from facelatch_tools.site.vault import Vault
-from facelatch_tools.site.wording import Names, counted, differences
-
-P = TypeVar("P", Person, FormerPerson)
-
-SHORT_ID = 8
-
-
-class Changes(TypedDict, total=False):
-    name: str
-    number: str | None
-    add_cards: frozenset[int]
-    revoke_cards: frozenset[int] | None
-    """None is all of them."""
-    pin: bytes | None
-    duress_pin: bytes | None
-    groups: frozenset[str]
-    doors: frozenset[str] | None
-    hours: Hours
-    needs: str | None
-    twin_of: str | None
-    """The other person's id. None says that their face is theirs alone after all."""
-    in_lockdown: bool
-    start: Moment | None
-    end: Moment | None
-    suspended: bool
-    long_unlock: bool
-    action: Expression | None
-    consent: Consent
-    consent_note: str
-
-
-class _Directory(Generic[P]):
-    """People by id, and by anything that may be typed for them."""
-
-    def __init__(self) -> None:
-        self.by_id: dict[str, P] = {}
-        self._ids: dict[str, set[str]] = defaultdict(set)
-
-    def update(self, people: Mapping[str, P]) -> None:
-        for id_ in self.by_id.keys() - people.keys():
-            self.drop(id_)
-        for id_, person in people.items():
-            if self.by_id.get(id_) is not person:
-                self.put(person)
-
-    def find(self, who: str) -> list[P]:
-        return [self.by_id[id_] for id_ in sorted(self._ids.get(name_key(who), ()))]
-
-    def put(self, person: P) -> None:
-        self.drop(person.id)
-        self.by_id[person.id] = person
-        for key in _keys(person):
-            self._ids[key].add(person.id)
-
-    def drop(self, id_: str) -> None:
-        if person := self.by_id.pop(id_, None):
-            for key in _keys(person):
-                self._ids[key].discard(id_)
+from facelatch_tools.site.wording import Names, counted
 
 
 class People:
     """WHO, in what follows, is a name, a staff number or an id."""
 
-    def __init__(self, vault: Vault, log: SiteLog, names: Callable[[], Names]) -> None:
-        self._vault, self._log, self._names = vault, log, names
+    def __init__(self, vault: Vault, log: SiteLog, editor: Editor, site: Lookups) -> None:
+        self._vault, self._log, self._editor, self._site = vault, log, editor, site
         self._read_at: object = None
-        self._present, self._former = _Directory[Person](), _Directory[FormerPerson]()
+        self._present, self._former = Directory[Person](), Directory[FormerPerson]()
         self._face_changes = 0
 
     @property
@@ -131,7 +71,7 @@ class People:
     def match(self, who: str, number: str | None) -> Person | None:
         """Who is meant by a name and perhaps a number, or None if it is someone new."""
         found = self.find(who)
-        if number and (holder := self._holder_of(number)):
+        for holder in self._present.with_number(number) if number else ():
             if holder not in found:
                 raise FacelatchError(f"Number {number} is {holder.name}'s. Check the number.")
             return holder
@@ -142,7 +82,7 @@ class People:
     def require_one(self, who: str, found: Sequence[Person | FormerPerson]) -> None:
         if not found:
             raise FacelatchError(
-                f"Nobody is enrolled as {who}. Check the name (`facelatch people`)."
+                f"Nobody is enrolled as {who}. Check the name.", Cure("facelatch people")
             )
         if len(found) > 1:
             each = (
@@ -168,11 +108,16 @@ class People:
             for former in self.all_former()
         )
 
+    @property
+    def new_people_get_all_doors(self) -> bool:
+        """At a site with groups, a missing group must not be worth more than any group."""
+        return self._site.settings.new_people_get_all_doors and not self._site.groups.all()
+
     def add(self, name: str, changes: Changes) -> Person:
         with self._vault.transaction():
-            person = Person(uuid.uuid4().hex, clean_name(name), time.time())
-            if not self._vault.load("settings", "settings", Settings).new_people_get_all_doors:
-                person = replace(person, doors=frozenset())
+            self._editor.require_no_recovery()
+            doors = None if self.new_people_get_all_doors else frozenset[str]()
+            person = Person(uuid.uuid4().hex, clean_name(name), time.time(), doors=doors)
             self._log.note("added", person=person.id)
             self.store(person)
             return self.change(person.id, changes)
@@ -182,40 +127,54 @@ class People:
         with self._vault.transaction():
             old = self.one(who)
             old.require_revision(revision, old.name)
+            if old.guest and changes.get("pin"):
+                raise FacelatchError(
+                    "A guest's code cannot be chosen. Make another.",
+                    Cure("facelatch guest", "Make a code", "people/guest"),
+                )
             if not changes:
                 return old
-            new = edited(old, self._fields_for(old, changes))
-            self._require_own_pins(new, changes)
-            if new.start and new.end and new.end.as_end <= new.start.as_start:
-                raise FacelatchError(f"{new.name} would end before they start. Check the dates.")
-            holder = self._holder_of(number) if (number := changes.get("number")) else None
-            if holder and holder.id != new.id:
-                raise FacelatchError(f"Number {new.number} is {holder.name}'s. Give another.")
-            if new.name != old.name:
-                new = replace(new, past_names=tuple(dict.fromkeys((*old.past_names, old.name))))
-            if new.consent is Consent.REFUSED and new.templates:
-                new = edited(replace(new, photos=0), {"templates": {}})
+            new = self._consistent(old, self._editor.edited(old, self._fields_for(old, changes)))
             if what := differences(old, new, self._names()):
                 self._log.note("changed", what, person=new.id)
             return self.store(new)
 
+    def settle_clashes(self) -> list[tuple[str, str]]:
+        """After a merge. Return the id of each person who lost something, and what it was."""
+        settled = []
+        for id_ in list(self.ids()):
+            while clash := next(
+                (c for c in clashes_of(self._present.by_id[id_], self._present) if c.withdrawal),
+                None,
+            ):
+                for old in clash.people:
+                    settled.append(
+                        (old.id, differences(old, self._settle(clash, old), self._names()))
+                    )
+        return settled
+
     def crops(self, person: Person) -> list[bytes]:
-        return self._vault.load("crops", person.id, list[bytes]) if person.photos else []
+        return self._vault.load("crops", person.id, list[bytes]) if person.face.photos else []
 
     def save_face(self, who: str, crops: list[bytes], embeddings: Array, tag: str) -> Person:
         """Replace their photos. `tag` is that of the embedder which made the embeddings."""
         with self._vault.transaction():
-            person = self.one(who)
-            require_no_refusal(person)
+            require_no_refusal(person := self.one(who))
+            had, templates = set(self.crops(person)), {tag: template_of(embeddings)}
+            if not set(crops) < had:
+                self._editor.require_no_recovery()
+            face = Face(templates, len(crops), person.face.removals)
+            # A recovered template was made from photos that the site does not have.
+            if not had <= set(crops) or (person.face and not had):
+                face = person.face.with_a_removal(templates, len(crops))
             self._vault.store("crops", person.id, crops)
             self._log.note("enrolled", counted(len(crops), "photo"), person=person.id)
-            person = edited(person, {"templates": {tag: template_of(embeddings)}})
-            return self.store(replace(person, photos=len(crops)))
+            return self.store(self._consistent(person, self._editor.edited(person, {"face": face})))
 
     def erase_face(self, who: str) -> Person:
         with self._vault.transaction():
             self._log.note("changed", "their face was erased", person=(person := self.one(who)).id)
-            return self.store(edited(replace(person, photos=0), {"templates": {}}))
+            return self.store(self._editor.edited(person, {"face": person.face.erased()}))
 
     def remove(self, who: str) -> Person:
         with self._vault.transaction():
@@ -224,12 +183,12 @@ class People:
             return person
 
     def store(self, person: Person) -> Person:
-        """Call it in the transaction in which the person was read."""
+        """Call it in the transaction in which the person was read. It checks nothing."""
         old = self.get(person.id)
-        self._face_changes += (old.templates if old else {}) != person.templates
+        self._face_changes += (old.face.templates if old else {}) != person.face.templates
         self._vault.store("person", person.id, person)
         self._read()._present.put(person)
-        if not person.photos:
+        if not person.face.photos:
             self._vault.delete("crops", person.id)
         return person
 
@@ -241,74 +200,59 @@ class People:
             self._vault.delete(kind, former.id)
         self._face_changes += 1
 
-    def _fields_for(self, person: Person, changes: Changes) -> dict[str, Any]:
-        fields: dict[str, Any] = dict(changes)
+    def _consistent(self, old: Person, new: Person) -> Person:
+        """A clash that was there before is no reason to refuse a change, such as a withdrawal."""
+        for clash in list(clashes_of(new, self._present)):
+            if clash.is_a_shared_pin and not self._site.doors.any_takes_a_pin_alone():
+                for each in clash.people:
+                    if each.id == new.id:
+                        new = self._editor.edited(new, clash.withdrawal or {})
+                    else:
+                        self.change(each.id, clash.withdrawal or {})
+            elif clash.refusal not in (each.refusal for each in clashes_of(old, self._present)):
+                raise FacelatchError(clash.refusal)
+        return new
+
+    def _settle(self, clash: Clash, person: Person) -> Person:
+        fields = self._fields_for(person, clash.withdrawal or {})
+        self._editor.note_changed(person.id, fields)
+        return self.store(with_edit(person, fields))
+
+    def _fields_for(self, person: Person, changes: Changes) -> Changes:
+        """The fields of `Person` that these changes set, and those that must follow from them."""
+        fields = dict(changes)
         if "add_cards" in changes or "revoke_cards" in changes:
-            added, revoked = (
-                fields.pop("add_cards", frozenset()),
-                fields.pop("revoke_cards", frozenset()),
-            )
-            fields |= self._cards_after(person, added, person.cards if revoked is None else revoked)
+            added = fields.pop("add_cards", frozenset())
+            revoked = fields.pop("revoke_cards", frozenset())
+            fields |= _cards_after(person, added, person.cards if revoked is None else revoked)
         if "twin_of" in changes:
             fields["twins"] = (other := fields.pop("twin_of")) and self._twins_label(person, other)
         # "Every door" was only a default. Leaving the group later must not bring it back.
         if changes.get("groups") and person.doors is None and "doors" not in person.edits:
             fields.setdefault("doors", frozenset())
+        if changes.get("name", person.name) != person.name:
+            fields["past_names"] = tuple(dict.fromkeys((*person.past_names, person.name)))
+        if changes.get("consent") is Consent.REFUSED and person.face:
+            fields["face"] = person.face.erased()
+        pins = {changes.get("pin"), changes.get("duress_pin", person.duress_pin)}
+        if person.shared_pin and changes.get("pin") and not pins & person.pins:
+            fields["shared_pin"] = False
         return fields
 
-    def _cards_after(
-        self, person: Person, added: frozenset[int], revoked: frozenset[int]
-    ) -> dict[str, frozenset[int]]:
-        for card in revoked - person.cards - person.lost_cards:
-            raise FacelatchError(
-                f"{person.name} has no card {format_card(card)}. Check the number."
-            )
-        for card in added:
-            for holder in self.find(_card_key(card)):
-                if holder.id != person.id:
-                    raise FacelatchError(
-                        f"Card {format_card(card)} is {holder.name}'s. Revoke it first."
-                    )
-        return {
-            "cards": person.cards - revoked | added,
-            "lost_cards": (person.lost_cards | revoked) - added,
-        }
-
-    def _twins_label(self, person: Person, other_id: str) -> str:
+    def _twins_label(self, person: Person, who: str) -> str:
         """Mark the other person too, and anyone who was already a twin of either."""
-        other = self.one(other_id)
+        other = self.one(who)
         if other.id == person.id:
             raise FacelatchError(f"{person.name} cannot be their own twin. Name the other person.")
         label = person.twins or other.twins or uuid.uuid4().hex[:12]
         for each in [p for p in self.all() if p.twins == other.twins] if other.twins else [other]:
             if each.twins != label:
-                self.store(edited(each, {"twins": label}))
+                self.store(self._consistent(each, self._editor.edited(each, {"twins": label})))
                 self._log.note("changed", "twin from no to yes" * (not each.twins), person=each.id)
         return label
 
-    def _require_own_pins(self, person: Person, changes: Changes) -> None:
-        """People may share a PIN, unless it is all that tells them apart."""
-        if not changes.keys() & {"pin", "duress_pin", "twin_of"}:
-            return
-        if person.guest and changes.get("pin"):
-            raise FacelatchError(
-                "A guest's code cannot be chosen. Make another (`facelatch guest`)."
-            )
-        if person.duress_pin and person.pin in (None, person.duress_pin):
-            raise FacelatchError(
-                f"{person.name} needs a PIN, and a duress PIN that differs from it."
-            )
-        pins = {person.pin, person.duress_pin} - {None}
-        for other in self.all():
-            confusable = other.guest or (person.twins and other.twins == person.twins)
-            if confusable and other.id != person.id and pins & {other.pin, other.duress_pin}:
-                raise FacelatchError(
-                    f"That PIN would not tell {person.name} from someone else. Choose another."
-                )
-
-    def _holder_of(self, number: str) -> Person | None:
-        key = name_key(number)
-        return next((p for p in self.find(number) if name_key(p.number or "") == key), None)
+    def _names(self) -> Names:
+        return self._site.doors.names() | self._site.groups.names()
 
     def _read(self) -> "People":
         if self._read_at != self._vault.revision:
@@ -319,14 +263,13 @@ class People:
         return self
 
 
-def _keys(person: Person | FormerPerson) -> list[str]:
-    typed = person.id, person.id[:SHORT_ID], person.name, person.number
-    cards = person.cards if isinstance(person, Person) else ()
-    return [*(name_key(text) for text in typed if text), *map(_card_key, cards)]
-
-
-def _card_key(card: int) -> str:
-    return f"\0{card}"  # no name has this character
+def _cards_after(person: Person, added: frozenset[int], revoked: frozenset[int]) -> Changes:
+    for card in revoked - person.cards - person.lost_cards:
+        raise FacelatchError(f"{person.name} has no card {format_card(card)}. Check the number.")
+    return {
+        "cards": person.cards - revoked | added,
+        "lost_cards": (person.lost_cards | revoked) - added,
+    }
 
 
 def require_no_refusal(person: Person) -> None:
@@ -335,7 +278,3 @@ def require_no_refusal(person: Person) -> None:
             f"{person.name} has refused consent, so no face of theirs is kept. If they have agreed "
             "since, record that first."
         )
-
-
-def template_of(embeddings: Iterable[Array]) -> bytes:
-    return unit(np.sum(list(embeddings), axis=0)).astype("<f4").tobytes()

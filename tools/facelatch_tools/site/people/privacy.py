@@ -4,18 +4,22 @@ import json
 import os
 import zipfile
 from base64 import b64encode
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from facelatch.core.access.cards import format_card
+from facelatch.errors import Cure, FacelatchError
 from facelatch.store.audit import Erasure
+from facelatch_tools.site.backups import renew_own_backups
 from facelatch_tools.site.log.searching import Row, Search, site_rows
-from facelatch_tools.site.records import FormerPerson, Person, name_key
+from facelatch_tools.site.people.wording import person_row
+from facelatch_tools.site.records import SHORT_ID, FormerPerson, Person, name_key
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.upgrades.labels import Labels
-from facelatch_tools.site.wording import person_row
 
 
 @dataclass(frozen=True)
@@ -33,19 +37,54 @@ def one_ever(site: Site, who: str) -> Person | FormerPerson:
     return found[0]
 
 
-def erase(site: Site, who: str) -> Person | FormerPerson:
+def records_of(site: Site, who: str, same_person: bool | None) -> list[Person | FormerPerson]:
+    """Someone who was removed and added again has several records. So may two namesakes.
+
+    `same_person` is the administrator's answer, and None if there is none yet.
+    """
+    found = [person for person in site.people.find_ever(who) if person.name]
+    present = [person for person in found if isinstance(person, Person)]
+    site.people.require_one(who, present or (found if same_person is False else found[:1]))
+    first = found[0]
+    everyone: list[Person | FormerPerson] = [*site.people.all_former()]
+    everyone += [] if present else site.people.all()
+    names = {name_key(name) for name in (first.name or "", *first.past_names)}
+    others = [
+        other
+        for other in everyone
+        if other.name
+        and other.id != first.id
+        and not names.isdisjoint(map(name_key, (other.name, *other.past_names)))
+        and not (first.number and other.number and first.number != other.number)
+    ]
+    if others and same_person is None:
+        each = (
+            f"id {p.id[:SHORT_ID]}, {'enrolled' if isinstance(p, Person) else 'removed'}"
+            for p in others
+        )
+        raise FacelatchError(
+            f"There is another record under the name {first.name} ({'; '.join(each)}). Say whether "
+            "it is the same person's, and so is included, or a namesake's.",
+            Cure("--same-person", "It is the same person"),
+            Cure("--namesake", "It is someone else"),
+        )
+    return [first, *others] if same_person else [first]
+
+
+def erase(site: Site, records: Sequence[Person | FormerPerson]) -> None:
     """Remove them, and forget their name. Each door does the same at its next sync.
 
     A salted hash of the name stays. It lets doors find the name in old entries, and keeps a
     repeated import from enrolling them again.
     """
-    with site.vault.transaction():
-        person = one_ever(site, who)
-        erasure = Erasure.of(person.id, map(name_key, Labels(site.people).all_of(person)))
-        site.people.store_former(FormerPerson(person.id, None, erasure=erasure))
-        clear_changes_of(site, person.id)
-        site.log.note("erased", person=person.id)
-    return person
+    with site.transaction():
+        labels = Labels(site.people)
+        for person in records:
+            erasure = Erasure.of(person.id, map(name_key, labels.all_of(person)))
+            site.people.store_former(FormerPerson(person.id, None, erasure=erasure))
+            clear_changes_of(site, person.id)
+            site.log.note("erased", person=person.id)
+    renew_own_backups(site)
 
 
 def clear_changes_of(site: Site, person_id: str) -> None:
@@ -55,22 +94,14 @@ def clear_changes_of(site: Site, person_id: str) -> None:
     )
 
 
-def export(site: Site, who: str, file: Path) -> Export:
+def export(site: Site, records: Sequence[Person | FormerPerson], file: Path) -> Export:
     """Write a new zip file with their details, templates, photos and log."""
-    with site.vault.snapshot():
-        person, crops = one_ever(site, who), []
-        details: dict[str, object] = {
-            "person": person.name,
-            "id": person.id,
-            "number": person.number,
-        }
-        details |= {"past_names": person.past_names, "removed": not isinstance(person, Person)}
-        if isinstance(person, Person):
-            crops = site.people.crops(person)
-            details |= person_row(person, site.names())
-            details["lost_cards"] = [*map(format_card, sorted(person.lost_cards))]
-            details["templates"] = {t: b64encode(v).decode() for t, v in person.templates.items()}
-        entries = list(site_rows(site, Search(person=person.id)))
+    with site.snapshot():
+        details, *others = (_details(site, person) for person in records)
+        details |= {"other_records": others} if others else {}
+        crops = [c for p in records if isinstance(p, Person) for c in site.people.crops(p)]
+        entries = [row for p in records for row in site_rows(site, Search(person=p.id))]
+        entries.sort(key=lambda row: datetime.fromisoformat(str(row["time"])))
     private = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     with os.fdopen(private, "wb") as opened, zipfile.ZipFile(opened, "w") as archive:
         for name, content in ("details", details), ("log", entries):
@@ -78,3 +109,13 @@ def export(site: Site, who: str, file: Path) -> Export:
         for number, crop in enumerate(crops, 1):
             archive.writestr(f"photo-{number}.jpg", crop)
     return Export(file, details, len(crops), entries)
+
+
+def _details(site: Site, person: Person | FormerPerson) -> Row:
+    details: Row = {"person": person.name, "id": person.id, "number": person.number}
+    details |= {"past_names": person.past_names, "removed": not isinstance(person, Person)}
+    if isinstance(person, Person):
+        details |= person_row(person, site.names())
+        details["lost_cards"] = [*map(format_card, sorted(person.lost_cards))]
+        details["templates"] = {t: b64encode(v).decode() for t, v in person.face.templates.items()}
+    return details

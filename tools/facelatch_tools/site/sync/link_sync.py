@@ -1,38 +1,31 @@
 """The site's end of the link: publishes each unit's roster, and waits for the receipts."""
 
-import json
 import time
-from contextlib import suppress
 
-import msgspec
 from msgspec.structs import replace
 
-from facelatch.core.door.commands import Action
-from facelatch.errors import FacelatchError
+from facelatch.errors import Cure, FacelatchError
 from facelatch.link.connection import Connection
-from facelatch.link.live import ASK_FOR_A_CHALLENGE
-from facelatch.link.topics import Topics, model_file, unit_in
-from facelatch.store import commands
+from facelatch.link.topics import Topics, echo, model_file, site_copy, unit_in
 from facelatch.store.config import Broker
-from facelatch.store.messages import FORMAT
 from facelatch.terminal import progress
-from facelatch_tools.site.records import DoorRecord, UnitRecord
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.receipts import settle, take_receipt
-from facelatch_tools.site.sync.recovery import awaited_doors
+from facelatch_tools.site.sync.recovery import merge_carried_copy
 from facelatch_tools.site.sync.stick_sync import Outcome
 from facelatch_tools.site.sync.updates import embed_everyone, next_parcels
+from facelatch_tools.site.unit_records import UnitRecord
 
 WAIT_S = 120.0
 """A new pack's self-test may take a board a minute."""
-_AWAY_S = 10.0
+AWAY_S = 10.0
 _MOST_ROUNDS = 10
 _ANY = Topics.of("+")
 
 
 def saved_broker(site: Site) -> Broker:
     if (broker := site.settings.broker) is None:
-        raise FacelatchError("The site has no broker yet. Give its address (`--broker`).")
+        raise FacelatchError("The site has no broker yet. Give its address.", Cure("--broker"))
     return broker
 
 
@@ -42,20 +35,23 @@ class LinkSync:
         self._connection = Connection(broker, [_ANY.link, _ANY.receipt])
         self._outcome, self._online = Outcome(), set[str]()
         self._refused: dict[str, str] = {}
+        self._unread = set[str]()
+        """The units whose roster on the broker is one that the site knows nothing about."""
 
     def sync(self) -> Outcome:
         """The broker is remembered. It keeps each roster for a door that is away."""
         site, outcome = self._site, self._outcome
+        self._read_what_is_kept()
         with self._connection:
             self._connection.require_connected()
             if site.settings.broker != self._broker:
-                with site.vault.transaction():
+                with site.transaction():
                     site.store_settings(replace(site.settings, broker=self._broker))
             for _ in range(_MOST_ROUNDS):
-                before = awaited_doors(site), len(outcome.recovered)
+                before = site.editor.awaited_doors(), len(outcome.recovered)
                 silent = self._collect(self._publish())
                 settle(site)
-                has_learned = before != (awaited_doors(site), len(outcome.recovered))
+                has_learned = before != (site.editor.awaited_doors(), len(outcome.recovered))
                 answered = (unit for unit in self._units().values() if unit.id not in silent)
                 if not (has_learned or any(map(_has_more_to_tell, answered))):
                     break
@@ -63,7 +59,35 @@ class LinkSync:
         for id_ in silent & units.keys():
             why = self._refused.get(id_, "It has not answered. It will catch up once it connects.")
             outcome.warnings.append(f"{doors[units[id_].door_id]}: {why}")
+        for id_ in self._unread & units.keys():
+            outcome.warnings.append(
+                f"{doors[units[id_].door_id]}: The broker holds changes for it that this site "
+                "cannot read, so nothing was sent in their place. Sync again once it connects."
+            )
         return outcome
+
+    def _read_what_is_kept(self) -> None:
+        """A lost site may have left a withdrawal on the broker, for a door that is still away."""
+        site, topic = self._site, site_copy(self._site.settings.site_id)
+        sealed = self._kept([topic]).get(topic)
+        recovered = merge_carried_copy(site, sealed) if sealed else None
+        self._outcome.recovered += recovered or []
+        if recovered is None and site.editor.awaited_doors():
+            kept = self._kept([_ANY.roster, _ANY.link])
+            for unit in self._units().values():
+                topics = Topics.of(unit.id)
+                if (
+                    unit.holds_up_recovery
+                    and topics.roster in kept
+                    and kept.get(topics.link) != b"online"
+                ):
+                    self._unread.add(unit.id)
+
+    def _kept(self, topics: list[str]) -> dict[str, bytes]:
+        last = echo(self._site.settings.site_id)
+        with Connection(self._broker, [*topics, last]) as connection:
+            connection.require_connected()
+            return connection.kept(last)
 
     def _units(self) -> dict[str, UnitRecord]:
         return {unit.id: unit for unit in self._site.doors.units() if unit.state != "gone"}
@@ -73,10 +97,14 @@ class LinkSync:
         site, connection, asked = self._site, self._connection, {}
         self._outcome.warnings += embed_everyone(site)
         for parcel in next_parcels(site):
+            if parcel.unit.id in self._unread:
+                continue
             topics, asked[parcel.unit.id] = Topics.of(parcel.unit.id), parcel.update.id
-            connection.leave(topics.roster, parcel.rosters[FORMAT])
+            connection.leave(topics.roster, parcel.roster)
             if parcel.invitation:
                 connection.leave(topics.pairing, parcel.invitation)
+        if not self._unread:
+            connection.leave(site_copy(site.settings.site_id), parcel.update.site_copy)
         for unit in site.doors.units():
             if unit.state == "gone":
                 for topic in (topics := Topics.of(unit.id)).roster, topics.pairing, topics.receipt:
@@ -104,7 +132,7 @@ class LinkSync:
         start_t, waiting = time.monotonic(), set(asked)
         for left in progress(range(len(asked), 0, -1), "Waiting for the doors"):
             while len(waiting) >= left:
-                limit_s = self._wait_s if waiting & self._online else min(self._wait_s, _AWAY_S)
+                limit_s = self._wait_s if waiting & self._online else min(self._wait_s, AWAY_S)
                 if time.monotonic() - start_t > limit_s or self._connection.trouble:
                     return waiting
                 message = self._connection.take(0.1)
@@ -124,7 +152,7 @@ class LinkSync:
         except FacelatchError as error:
             self._refused[unit_id] = str(error)
             return None
-        report = self._site.vault.load("unit", unit_id, UnitRecord).report
+        report = self._site.doors.unit(unit_id).report
         return report.answers if report else None
 
 
@@ -134,33 +162,3 @@ def _has_more_to_tell(unit: UnitRecord) -> bool:
     if report is None or unit.log_trouble or unit.unreadable:
         return False
     return report.last_log_number > unit.log_head.number or report.counter < unit.counter
-
-
-def send_command(site: Site, broker: Broker, door: DoorRecord, action: Action) -> None:
-    """The answer is not signed, so it is only the broker's word. The door's log is the record."""
-    if not door.link.commands:
-        raise FacelatchError(
-            f"{door.name} takes no commands. Allow them (`doors edit --commands yes`), and sync it."
-        )
-    (unit,) = (unit for unit in site.doors.units_at(door) if unit.state == "in use")
-    topics = Topics.of(unit.id)
-    with Connection(broker, [topics.challenge, topics.answer], max_bytes=1000) as connection:
-        connection.require_connected()
-        connection.announce(topics.command, ASK_FOR_A_CHALLENGE)
-        if (given := connection.wait_for(topics.challenge, _AWAY_S)) is None:
-            raise FacelatchError(f"{door.name} has not answered, so nothing was sent. Try again.")
-        challenge = given.payload.decode(errors="replace")
-        text = msgspec.json.encode(
-            commands.signed(site.settings.keys[-1], unit.id, challenge, action)
-        )
-        site.log.note("door_changed", f"it was sent the command {action}", door=door.id)
-        connection.announce(topics.command, text)
-        give_up_t = time.monotonic() + _AWAY_S
-        while message := connection.wait_for(topics.answer, give_up_t - time.monotonic()):
-            with suppress(ValueError, LookupError, TypeError):
-                answer = json.loads(message.payload)
-                if answer["command"] == commands.hash_of_code(text.decode()):
-                    if refusal := answer["refusal"]:
-                        raise FacelatchError(f"{door.name} refused, as {refusal}.")
-                    return
-    raise FacelatchError(f"{door.name} did not say whether it obeyed. Sync it, and see its log.")

@@ -1,12 +1,14 @@
 """A door whose unit is this same machine. It is synced as each change is made, with no stick."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from facelatch.errors import FacelatchError
+from facelatch.maintenance.condition import condition_of
 from facelatch.maintenance.pairing import pair_from
 from facelatch.maintenance.sync import sync
 from facelatch.store.envelopes import Keys
@@ -14,12 +16,14 @@ from facelatch.store.messages import FORMAT
 from facelatch.store.unit import Storage
 from facelatch.store.unit_logs import last_number, page_for_the_site
 from facelatch_tools.site.access.plans import digest_of
-from facelatch_tools.site.records import UnitRecord
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.receipts import settle, take_log, take_receipt
+from facelatch_tools.site.sync.receipts import settle, take_news, take_receipt
 from facelatch_tools.site.sync.updates import embed_everyone, next_parcels, plan_for_unit
+from facelatch_tools.site.unit_records import Recovery, UnitRecord
+from facelatch_tools.site.vault import SITE_FILE
 
 _MOST_ROUNDS = 3  # a restored site asks, learns, and then tells
+_STALE_S = 300.0
 
 
 def pair_here(site: Site, code: str, state: Path) -> None:
@@ -28,9 +32,23 @@ def pair_here(site: Site, code: str, state: Path) -> None:
         raise FacelatchError(f"{state} belongs to another user. Run Facelatch as that user.")
     if site.settings.pack is None:  # now, so that a failed download is not passed over
         site.use_pack(site.pack())
-    unit = site.vault.load("unit", Keys.from_code(code).public.id, UnitRecord)
+    unit = site.doors.unit(Keys.from_code(code).public.id)
     pair_from(Storage(state), code, lambda _: unit.invitation, "at the site")
-    site.doors.store_unit(replace(unit, state_folder=str(state.resolve())))
+    _keep_synced(site, unit, state)
+
+
+def take_over(site: Site, state: Path) -> None:
+    """Have this copy of the site keep the unit synced, as when it was restored to a new folder."""
+    identity = Storage(state).identity()
+    unit = next((u for u in site.doors.units() if identity and u.id == identity.unit_id), None)
+    if unit is None or unit.state == "gone" or not _is_ours(state):
+        raise FacelatchError(f"{state} is no unit of this site's, or is another user's. Check it.")
+    _keep_synced(site, unit, state)
+
+
+def is_kept_synced(site: Site, unit: UnitRecord) -> bool:
+    """A trial restore is in another folder than the real site, and must not touch the door."""
+    return unit.site_folder == str(site.vault.folder.resolve())
 
 
 def local_state(site: Site) -> Path | None:
@@ -52,16 +70,37 @@ def follow_changes(site: Site) -> None:
 
 
 def catch_up(site: Site) -> None:
-    """Collect what the door has logged, and give it any change that it has missed."""
-    collect_logs(site)
-    if site.vault.after_commit:
-        site.vault.after_commit()
+    """Follow changes from now on. Collect the door's news, and give it changes that it missed."""
+    for unit in site.doors.units():
+        has_moved = unit.site_folder and not Path(unit.site_folder, SITE_FILE).exists()
+        if has_moved and unit.state_folder and unit.recovery is Recovery.IN_STEP:
+            _keep_synced(site, unit, Path(unit.state_folder))
+    follow_changes(site)
+    if _local_units(site):
+        collect_news(site)
+        site.delete_old_log_entries()
+        if site.vault.after_commit:
+            site.vault.after_commit()
 
 
-def collect_logs(site: Site) -> None:
+def collect_news(site: Site) -> None:
+    """The door's new log entries, and how it stands. Nothing is written if neither is new."""
     for unit, storage in _local_units(site):
-        if last_number(storage.folder) != unit.log_head.number:
-            take_log(site, unit.id, page_for_the_site(storage.folder, [unit.log_head]))
+        has_logged = last_number(storage.folder) != unit.log_head.number
+        page = page_for_the_site(storage.folder, [unit.log_head]) if has_logged else None
+        condition, old = condition_of(storage), unit.condition
+        is_the_same = old and replace(old, at_s=old.at_s and condition.at_s) == condition
+        if (
+            (page and page.entries)
+            or not is_the_same
+            or time.time() - (unit.heard_s or 0) > _STALE_S
+        ):
+            take_news(site, unit.id, page, condition)
+
+
+def _keep_synced(site: Site, unit: UnitRecord, state: Path) -> None:
+    here = str(site.vault.folder.resolve())
+    site.doors.store_unit(replace(unit, state_folder=str(state.resolve()), site_folder=here))
 
 
 def _sync_if_changed(site: Site) -> None:
@@ -75,7 +114,7 @@ def _sync_if_changed(site: Site) -> None:
         for parcel in next_parcels(site, only=behind):
             receipts: list[bytes] = []
             with suppress(FacelatchError):  # the receipt says why
-                storage, sealed = behind[parcel.unit.id], parcel.rosters[FORMAT]
+                storage, sealed = behind[parcel.unit.id], parcel.roster
                 sync(storage, FORMAT, sealed, site.stored_pack, receipts.append)
             for receipt in receipts:
                 take_receipt(site, parcel.unit.id, receipt)
@@ -86,7 +125,7 @@ def _is_behind(site: Site, unit: UnitRecord, storage: Storage) -> bool:
     door = next(door for door in site.doors.all_ever() if door.id == unit.door_id)
     wanted = digest_of(plan_for_unit(site, unit, door), settings := site.settings)
     state, report = storage.installed_if_whole(), unit.report
-    if not (state and report) or unit.asked is not None:
+    if not (state and report) or unit.recovery is not Recovery.IN_STEP:
         return True
     digests = {state.digest, report.digest, *(sent.digest for sent in unit.sent)}
     return digests != {wanted} or report.site_key_id != settings.keys[-1].public.id
@@ -96,7 +135,7 @@ def _local_units(site: Site) -> list[tuple[UnitRecord, Storage]]:
     """A site that has been restored on another machine has none."""
     found = []
     for unit in site.doors.units():
-        if unit.state_folder and unit.state != "gone":
+        if unit.state_folder and unit.state != "gone" and is_kept_synced(site, unit):
             with suppress(FacelatchError, OSError):
                 identity = (storage := Storage(Path(unit.state_folder))).identity()
                 if identity and identity.unit_id == unit.id and _is_ours(storage.folder):

@@ -1,20 +1,26 @@
 """Takes in what units send back, as bytes from any transport."""
 
+import hashlib
+import math
 import time
 
 from msgspec.structs import replace
 
 from facelatch.core.access.rules import Rules
-from facelatch.errors import FacelatchError
+from facelatch.core.events import Grant
+from facelatch.errors import Cure, FacelatchError
 from facelatch.store.audit import LogPage, Mark
+from facelatch.store.entries import is_a_raised_alarm, outcome_of
 from facelatch.store.envelopes import open_receipt
-from facelatch.store.messages import BLANK, Receipt, Terms
+from facelatch.store.messages import BLANK, Condition, Receipt, Terms
 from facelatch.store.rules import encode_rules
 from facelatch_tools.site.access.plans import digest_of
 from facelatch_tools.site.log.storing import SiteEntry
-from facelatch_tools.site.records import FormerPerson, Report, UnitRecord
+from facelatch_tools.site.records import FormerPerson
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.recovery import ask_every_unit, awaited_doors, merge_copy, open_copy
+from facelatch_tools.site.sync.conditions import condition_after
+from facelatch_tools.site.sync.copies import SiteCopy, open_copy
+from facelatch_tools.site.sync.recovery import await_units, merge_copy, overruled
 from facelatch_tools.site.sync.terms import (
     admits_anyone,
     drop_unused_terms,
@@ -23,6 +29,7 @@ from facelatch_tools.site.sync.terms import (
     possible_terms,
 )
 from facelatch_tools.site.sync.updates import plan_for_unit
+from facelatch_tools.site.unit_records import Recovery, Report, UnitRecord
 from facelatch_tools.site.upgrades.labels import Labels
 
 # A unit that is ahead of the site was written by a lost one, whose later sticks may exist.
@@ -31,63 +38,90 @@ _COUNTER_JUMP = 1000
 
 def take_receipt(site: Site, unit_id: str, sealed: bytes) -> list[str]:
     """Return a sentence for each change that was recovered from it."""
-    with site.vault.transaction():
-        unit, keys = _unit(site, unit_id), site.settings.keys
+    with site.transaction():
+        unit, keys = site.doors.unit(unit_id), site.settings.keys
         unit_keys, receipt = open_receipt(sealed, keys, unit.pairing_keys)
         if unit.unit_keys not in (None, unit_keys):
             raise FacelatchError(
-                "A second unit has used its pairing code. Make another (`doors add --again`)."
+                "A second unit has used its pairing code. Make another.",
+                Cure("facelatch doors add --again"),
             )
-        site.doors.store_unit(_with_log(site, replace(unit, unit_keys=unit_keys), receipt.log))
-        status, last = receipt.status, unit.report
+        unit = _with_log(site, replace(unit, unit_keys=unit_keys), receipt.log, receipt.condition)
+        status, last, fingerprint = receipt.status, unit.report, hashlib.sha256(sealed).digest()
         if last and (status.counter, status.generation) < (last.counter, last.generation):
+            site.doors.store_unit(unit)
             return []
-        # Retired keys may be in a thief's hands, so only a restored site reads what they sealed.
-        trusted = keys if unit.asked is not None else keys[-1:]
-        copies = {id_: open_copy(sealed, trusted) for id_, sealed in receipt.site_copies.items()}
+        if receipt.condition and not _is_old_news(unit, receipt, fingerprint):
+            unit = _with_condition(unit, receipt.condition)
+        site.doors.store_unit(unit)
+        copies = {id_: _returned_copy(site, unit, c) for id_, c in receipt.site_copies.items()}
         recovered = [line for copy in copies.values() if copy for line in merge_copy(site, copy)]
         recovered += _learn_removals(site, receipt.removed)
         read = frozenset(id_ for id_, copy in copies.items() if copy or id_.startswith(BLANK))
-        _take_status(site, _unit(site, unit_id), receipt, read)
+        _take_status(site, site.doors.unit(unit_id), receipt, read, fingerprint)
         for old in site.doors.units():  # this same board, before it was reset
-            has_told_all = old.asked is None or any(copies.values())
+            has_told_all = not old.holds_up_recovery or any(copies.values())
             if old.id in receipt.former_unit_ids and old.state == "retired" and has_told_all:
                 site.doors.store_unit(replace(old, state="gone", sent=()))
         return recovered
 
 
-def take_log(site: Site, unit_id: str, page: LogPage) -> None:
-    """For a unit whose log the site can read for itself."""
-    if page.entries:
-        with site.vault.transaction():
-            unit = _with_log(site, _unit(site, unit_id), page)
-            site.doors.store_unit(replace(unit, log_trouble=page.trouble or unit.log_trouble))
+def take_news(site: Site, unit_id: str, page: LogPage | None, condition: Condition) -> None:
+    """For a unit whose log and condition the site can read for itself."""
+    with site.transaction():
+        unit = _with_condition(site.doors.unit(unit_id), condition)
+        if page:
+            unit = _with_log(site, unit, page, condition)
+            unit = replace(unit, log_trouble=page.trouble or unit.log_trouble)
+        site.doors.store_unit(unit)
 
 
 def settle(site: Site) -> None:
     """Call it after a batch of receipts, as one may explain another."""
-    with site.vault.transaction():
+    with site.transaction():
         doors, settings = {door.id: door for door in site.doors.all_ever()}, site.settings
         for unit in site.doors.units():
-            if unit.unreadable and unit.report:
+            if unit.recovery is Recovery.UNREADABLE and unit.report:
                 wanted = digest_of(plan_for_unit(site, unit, doors[unit.door_id]), settings)
-                if unit.report.digest == wanted:
-                    applied = unit.applied | unit.unreadable
-                    unit = replace(unit, applied=applied, unreadable=frozenset(), asked=None)
-                    site.doors.store_unit(unit)
-            if unit.state == "retired" and unit.report and unit.asked is None:
+                if unit.report.digest == wanted:  # so those updates changed nothing
+                    site.doors.store_unit(unit := overruled(unit))
+            if unit.state == "retired" and unit.report and unit.recovery is Recovery.IN_STEP:
                 collected = unit.report.last_log_number <= unit.log_head.number
                 if collected and not any(map(admits_anyone, possible_terms(site, unit))):
                     site.doors.store_unit(replace(unit, state="gone", sent=()))
         drop_unused_terms(site)
+        site.editor.forget_a_finished_recovery()
         site.delete_old_log_entries()
 
 
-def _unit(site: Site, unit_id: str) -> UnitRecord:
-    return site.vault.load("unit", unit_id, UnitRecord)
+def _returned_copy(site: Site, unit: UnitRecord, sealed: bytes) -> SiteCopy | None:
+    """Retired keys may be in a thief's hands, so only a restored site reads what they sealed."""
+    copy = open_copy(site, sealed, retired_keys=False)
+    if copy is None and (unit.recovery is not Recovery.IN_STEP or site.editor.awaited_doors()):
+        return open_copy(site, sealed, retired_keys=True)
+    return copy
 
 
-def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset[str]) -> None:
+def _is_old_news(unit: UnitRecord, receipt: Receipt, fingerprint: bytes) -> bool:
+    """One roster may have been answered on several sticks, and those be read in any order."""
+    last, old, new = unit.report, unit.condition, receipt.condition
+    if not (last and old and new) or receipt.status.generation != last.generation:
+        return False
+    if fingerprint == last.fingerprint:
+        return True
+    if old.at_s and new.at_s:
+        return new.at_s < old.at_s
+    return receipt.log.last_number < unit.log_head.number
+
+
+def _with_condition(unit: UnitRecord, condition: Condition) -> UnitRecord:
+    return replace(unit, condition=condition, heard_s=min(time.time(), condition.at_s or math.inf))
+
+
+def _take_status(
+    site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset[str], fingerprint: bytes
+) -> None:
+    """`read` has the ids of the updates whose copies of the site came with the receipt."""
     status, page = receipt.status, receipt.log
     digest, old_plan = status.digest, unit.last_plan_of_format_1
     if old_plan and digest in old_plan.ids:  # so that is what this roster, until now unknown, held
@@ -98,16 +132,18 @@ def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset
         unit = replace(unit, sent=(known, *(s for s in unit.sent if s.counter != status.counter)))
     written_here = digest and digest in {sent.digest for sent in unit.sent}
     unknown = frozenset() if written_here else status.applied - unit.follows - read
-    answered = receipt.answers in (unit.asked or ())
-    if unknown and not awaited_doors(site):
-        site.doors.store_unit(replace(unit, excused=False))
-        ask_every_unit(site, again=False)
-        unit, answered = _unit(site, unit.id), answered or receipt.answers in unit.follows
+    asked = (sent.ids for sent in unit.sent if sent.counter > unit.asked_after)
+    answered = any(receipt.answers in ids for ids in asked)
+    if unknown and not site.editor.awaited_doors():  # this site is an old copy, and did not know it
+        answered = receipt.answers in unit.follows
+        site.doors.store_unit(replace(unit, recovery=Recovery.IN_STEP))
+        await_units(site, afresh=False)
+        unit = site.doors.unit(unit.id)
     report = Report(
         status.counter,
         status.generation,
         digest,
-        keep_terms(site, status.terms or _terms_of_format_1(site, unit, receipt, digest)),
+        keep_terms(site, _terms_held(site, unit, receipt, digest)),
         status.pack_id,
         status.pack_trouble,
         status.site_key_id,
@@ -115,14 +151,16 @@ def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset
         page.waiting_alarm,
         status.flashed_over,
         receipt.answers,
+        fingerprint,
     )
-    asked: frozenset[str] | None
-    if unknown:
-        asked = unit.asked or frozenset()
-        # A receipt that answers some other stick was not asked for these, and the next will be.
-        unreadable = unknown & receipt.site_copies.keys() if answered else unit.unreadable & unknown
+    # A receipt that answers some other stick was not asked for these copies, and the next will be.
+    unreadable = unknown & (receipt.site_copies.keys() if answered else unit.unreadable)
+    if unreadable:
+        recovery = Recovery.UNREADABLE
+    elif not unknown and (answered or unit.recovery is Recovery.IN_STEP):
+        recovery = Recovery.IN_STEP
     else:
-        asked, unreadable = None if answered else unit.asked, frozenset()
+        recovery = Recovery.GIVEN_UP if unit.recovery is Recovery.GIVEN_UP else Recovery.AWAITED
     ahead = status.counter > unit.counter
     site.doors.store_unit(
         replace(
@@ -135,22 +173,28 @@ def _take_status(site: Site, unit: UnitRecord, receipt: Receipt, read: frozenset
             ),
             applied=status.applied - unknown,
             report=report,
-            asked=asked,
-            excused=unit.excused and asked is not None and not unreadable,
-            unreadable=unreadable,
+            recovery=recovery,
+            unreadable=frozenset(unreadable),
             log_trouble=page.trouble or unit.log_trouble,
         )
     )
 
 
-def _terms_of_format_1(site: Site, unit: UnitRecord, receipt: Receipt, digest: str) -> Terms:
-    """Such a receipt has ids alone. In a roster that is not known, they may have no limits."""
-    ids = receipt.member_ids
-    for sent in unit.sent:
-        if digest and sent.digest == digest and sent.terms_id:
-            terms = load_terms(site, sent.terms_id)
-            return replace(terms, rules={id_: terms.rules[id_] for id_ in terms.rules.keys() & ids})
-    return Terms(rules=dict.fromkeys(ids, encode_rules(Rules())))
+def _terms_held(site: Site, unit: UnitRecord, receipt: Receipt, digest: str) -> Terms:
+    """Earlier releases report less. The rest is taken from the roster sent, if that is known."""
+    if receipt.condition and receipt.status.terms:
+        return receipt.status.terms
+    ids = (
+        sent.terms_id for sent in unit.sent if digest and sent.digest == digest and sent.terms_id
+    )
+    sent = next((load_terms(site, id_) for id_ in ids), None)
+    if reported := receipt.status.terms:
+        return replace(reported, face_removals=sent.face_removals) if sent else reported
+    if sent:
+        return replace(
+            sent, rules={i: sent.rules[i] for i in sent.rules.keys() & receipt.member_ids}
+        )
+    return Terms(rules=dict.fromkeys(receipt.member_ids, encode_rules(Rules())))
 
 
 def _learn_removals(site: Site, removed: frozenset[str]) -> list[str]:
@@ -163,7 +207,9 @@ def _learn_removals(site: Site, removed: frozenset[str]) -> list[str]:
     return sentences
 
 
-def _with_log(site: Site, unit: UnitRecord, page: LogPage) -> UnitRecord:
+def _with_log(
+    site: Site, unit: UnitRecord, page: LogPage, reported: Condition | None
+) -> UnitRecord:
     """Add the entries that are new. A board that is paired again carries on its old log."""
     marks = [page.after, *(Mark(n, h) for n, h in enumerate(page.hashes, page.after.number + 1))]
     heads = {each.log_head for each in site.doors.units() if each.log_head.number}
@@ -177,30 +223,28 @@ def _with_log(site: Site, unit: UnitRecord, page: LogPage) -> UnitRecord:
             )
         known = 0
     if new := page.entries[known:]:
-        for guest in filter(
-            None, (site.people.get(e.person or "") for e in new if e.event == "granted")
-        ):
+        let_in = {e.person for e in new if e.person and outcome_of(e.event, e.detail) == Grant.name}
+        for guest in filter(None, map(site.people.get, sorted(let_in))):
             if guest.once and not guest.suspended:  # so that the other doors refuse the code too
                 site.people.change(guest.id, {"suspended": True})
         labels, now = Labels(site.people), time.time()
-        raised = (e for e in new if e.event == "alarm" and "active=True" in e.detail)
+        raised = (e for e in new if is_a_raised_alarm(e.event, e.detail))
         alarms = {e.detail: replace(e, person=None) for e in (*unit.alarms, *raised)}
-        unit = replace(
-            unit, alarms=(*alarms.values(),), clock_is_unset=not new[-1].time_trusted, heard_s=now
-        )
-        site.log.add(
-            [
-                SiteEntry(
-                    e.unix_s,
-                    e.time_trusted,
-                    unit.door_id,
-                    number,
-                    e.event,
-                    e.person and labels.person_id(e.person),
-                    e.detail,
-                    collected_s=None if e.time_trusted else now,
-                )
-                for number, e in enumerate(new, marks[known].number + 1)
-            ]
-        )
+        entries = [
+            SiteEntry(
+                e.unix_s,
+                e.time_trusted,
+                unit.door_id,
+                number,
+                e.event,
+                e.person and labels.person_id(e.person),
+                e.detail,
+                collected_s=None if e.time_trusted else now,
+            )
+            for number, e in enumerate(new, marks[known].number + 1)
+        ]
+        site.log.add(entries)
+        unit = replace(unit, alarms=(*alarms.values(),))
+        if reported is None:
+            unit = _with_condition(unit, condition_after(unit.condition, entries))
     return replace(unit, log_head=marks[-1])

@@ -1,89 +1,46 @@
 """Whether each door does what the site wants, and if not, who could still get in there."""
 
-import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date, datetime
 from functools import cache
 
+from msgspec.structs import replace
+
 from facelatch.core.access.needs import Factor, parse_needs
+from facelatch.errors import Cure
 from facelatch.sentences import entry_sentence
-from facelatch.store import messages_v1
 from facelatch.store.audit import Entry
-from facelatch.store.messages import Plan
+from facelatch.store.entries import event_in
+from facelatch.store.messages import Plan, Terms
 from facelatch.store.unit import Setup, zone_named
-from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.site.access.plans import digest_of, flatten, plan_for
-from facelatch_tools.site.records import DoorRecord, FormerPerson, Person, UnitRecord
+from facelatch_tools.site.records import SHORT_ID, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.door_status import DoorStatus, Problem
+from facelatch_tools.site.sync.local_door import is_kept_synced
 from facelatch_tools.site.sync.terms import (
     admitted_beyond,
+    load_terms,
+    looser_terms,
     possible_terms,
-    stands_open_beyond,
 )
+from facelatch_tools.site.unit_records import Recovery, UnitRecord
 from facelatch_tools.site.wording import hours_in_words, listed
 
-_SILENT_AFTER_DAYS = 30
-
-
-@dataclass(frozen=True)
-class DoorStatus:
-    door: str
-    id: str
-    timezone: str
-    needs: str
-    open_periods: str | None
-    paired: bool
-    up_to_date: bool
-    """It has confirmed what the site wants now, and no stick in existence can undo that."""
-    could_still_get_in: list[str]
-    """Everyone whom it may admit when the site would not."""
-    removed_but_admitted: list[str]
-    """Those of them who have been removed."""
-    pack: str | None
-    problems: list[str]
-    removed: bool
-    alarms: list[str]
-    """Those that its log has brought, and that no administrator has marked as seen."""
-    clock_is_unset: bool
-    heard_s: float | None
-    """When the site last collected anything new from it."""
-    account: str | None
-    """Its unit's id, which is its name at a broker."""
-    commands: bool
-
-    @property
-    def state(self) -> str:
-        if self.removed:
-            return "removed"
-        return (
-            "up to date" if self.up_to_date else "NEEDS A SYNC" if self.paired else "no receipt yet"
-        )
-
-    @property
-    def warnings(self) -> list[str]:
-        removed = set(self.removed_but_admitted)
-        others = [name for name in self.could_still_get_in if name not in removed]
-        risks = ("Removed, but could", self.removed_but_admitted), ("Could", others)
-        named = [f"{start} still get in: {listed(names)}." for start, names in risks if names]
-        clock = "Its clock is not set, so it refuses everyone who has hours or dates."
-        days = int((time.time() - self.heard_s) / DAY_S) if self.heard_s else 0
-        silence = [f"It has not been heard from for {days} days."] * (days > _SILENT_AFTER_DAYS)
-        return [*named, *self.alarms, *[clock] * self.clock_is_unset, *silence, *self.problems]
-
-    @property
-    def needs_attention(self) -> int:
-        """0 if it does not, and more the more urgent it is."""
-        urgent = bool(self.alarms) + bool(self.could_still_get_in)
-        return urgent + bool(self.warnings or not self.up_to_date)
-
-    def __str__(self) -> str:
-        return " ".join([f"{self.door}: {self.state}.", *self.warnings])
+_STILL_LOOSER = {
+    "threshold_rise": "It may still use the lower threshold, for everyone.",
+    "open_periods": "It may still stand open, for anyone, in periods that were withdrawn.",
+    "link": "It may still obey commands, or give out names, as is no longer allowed.",
+    "holidays": None,  # these two show in who could still get in
+    "timezone": None,
+}
+"""What to say if a door's own terms are looser than the site wants, by the field of `Terms`."""
 
 
 def door_statuses(site: Site) -> list[DoorStatus]:
     """A removed door is listed for as long as its unit may open it."""
-    with site.vault.snapshot():
+    with site.snapshot():
         return site.remembered(
             "statuses", (site.vault.version, date.today()), lambda: _door_statuses(site)
         )
@@ -100,17 +57,25 @@ def _door_statuses(site: Site) -> list[DoorStatus]:
 
 
 def still_admitted_at(site: Site, people: Iterable[Person | FormerPerson]) -> dict[str, list[str]]:
-    """By person id, the doors that may admit each when the site would not."""
+    """By person id, the names of the doors that may admit each when the site would not."""
     doors: dict[str, list[str]] = {person.id: [] for person in people}
-    with site.vault.snapshot():
-        present, layout = [*filter(None, map(site.people.get, doors))], site.layout()
-        units = [unit for unit in site.doors.units() if unit.state != "gone"]
+    with site.snapshot():
         for door in site.doors.all_ever():
-            wanted = flatten(door, present, layout).terms
-            held = (t for u in units if u.door_id == door.id for t in possible_terms(site, u))
-            for id_ in {i for terms in held for i in admitted_beyond(terms, wanted, set(doors))}:
+            for id_ in still_admitted_by(site, door, doors.keys()):
                 doors[id_].append(door.name)
     return doors
+
+
+def still_admitted_by(site: Site, door: DoorRecord, ids: Collection[str]) -> set[str]:
+    if not (held := [t for unit in site.doors.units_at(door) for t in possible_terms(site, unit)]):
+        return set()
+    present, layout = site.remembered(
+        "still admitted",
+        (site.vault.version, [*ids]),
+        lambda: ([*filter(None, map(site.people.get, ids))], site.layout()),
+    )
+    wanted = flatten(door, present, layout, site.members_made).terms
+    return {id_ for terms in held for id_ in admitted_beyond(terms, wanted, ids)}
 
 
 def needs_warnings(site: Site, door: DoorRecord) -> list[str]:
@@ -123,8 +88,13 @@ def needs_warnings(site: Site, door: DoorRecord) -> list[str]:
     if frozenset([Factor.PIN]) in parse_needs(door.needs):
         warnings.append(
             f"Anyone's PIN alone now opens {door.name}, so each makes a guess likelier. "
-            "Use 8 digits or more. A PIN that two people share opens nothing alone."
+            "Use 8 digits or more."
         )
+        if ids := [person.id for person in site.people.all() if person.pin and person.shared_pin]:
+            warnings.append(
+                "These have a PIN that someone else has had too, so it opens nothing alone. Give "
+                f"each a new one: {listed(sorted(map(site.people.label, ids)))}."
+            )
     return warnings
 
 
@@ -140,51 +110,109 @@ def _status(
     held = [terms for unit in units for terms in possible_terms(site, unit)]
     beyond = {id_ for terms in held for id_ in admitted_beyond(terms, wanted)}
     unit = next((unit for unit in units if unit.state == "in use"), None)
-    shortfalls = [line for each in units for line in _recovery_problems(each)]
+    shortfalls = [problem for each in units for problem in _recovery_problems(each)]
     if recovering and not shortfalls:
-        shortfalls.append("It is given only withdrawals until the other doors have answered.")
-    if any(terms.rules and terms.threshold_rise < wanted.threshold_rise for terms in held):
-        shortfalls.append("It may still use the lower threshold, for everyone.")
-    if any(stands_open_beyond(terms, wanted) for terms in held):
-        shortfalls.append("It may still stand open, for anyone, in periods that were withdrawn.")
-    if any(terms.link.in_common(wanted.link) != terms.link for terms in held):
-        shortfalls.append("It may still obey commands, or give out names, as is no longer allowed.")
-    shortfalls += _unit_problems(site, unit, plan) if unit else []
-    notes = [f"Its log: {each.log_trouble}." for each in units if each.log_trouble]
-    if unit and (report := unit.report) and report.flashed_over:
-        stays = (pack := site.settings.pack) and pack.id == report.flashed_over
-        fate = "It stays until the site chooses another" if stays else "The next sync replaces it"
-        notes.append(f"A technician flashed the pack {report.pack_id} on it. {fate}.")
-    if any(each.state == "retired" for each in units):
-        notes.append(
-            "Its old unit lets people in until it has had a stick. If that unit is gone for good, "
-            f'give it up (`facelatch doors forget "{door.name}"`).'
+        shortfalls.append(
+            Problem("It is given only withdrawals until the other doors have answered.")
         )
+    if recovering and unit and (names := _kept_out_meanwhile(site, unit, wanted, label)):
+        text = f"Until the recovery ends, it may refuse {names} when the site would not."
+        shortfalls.append(Problem(text))
+    shortfalls += _still_looser(site, units, wanted)
+    shortfalls += map(Problem, _unit_problems(site, unit, plan) if unit else [])
+    condition = unit.condition if unit else None
+    stands_open = plan.open_periods
+    if stands_open is None and condition:
+        stands_open = condition.own_open_periods
     return DoorStatus(
-        door.name,
-        door.id,
-        door.timezone,
-        door.needs,
-        None if door.open_periods is None else hours_in_words(door.open_periods, site.names()),
-        bool(unit and unit.unit_keys),
-        bool(unit and not beyond and not shortfalls and _has_confirmed(site, unit, plan)),
-        sorted(map(label, beyond)),
-        sorted(map(label, beyond.difference(site.people.ids()))) if beyond else [],
-        unit.report.pack_id if unit and unit.report else None,
-        shortfalls + notes,
-        door.removed,
-        [_alarm_sentence(alarm, door.timezone) for each in units for alarm in each.alarms],
-        bool(unit and unit.clock_is_unset),
-        unit.heard_s if unit else None,
-        unit.id if unit else None,
-        door.link.commands,
+        door=door.name,
+        id=door.id,
+        timezone=door.timezone,
+        needs=door.needs,
+        open_periods=None
+        if door.open_periods is None
+        else hours_in_words(door.open_periods, site.names()),
+        paired=bool(unit and unit.unit_keys),
+        up_to_date=bool(
+            unit and not beyond and not shortfalls and _has_confirmed(site, unit, plan)
+        ),
+        could_still_get_in=sorted(map(label, beyond)),
+        removed_but_admitted=sorted(label(id_) for id_ in beyond if id_ not in site.people.ids()),
+        pack=unit.report.pack_id if unit and unit.report else None,
+        problems=[*shortfalls, *_notes(site, door, units)],
+        removed=door.removed,
+        alarms=[_alarm_sentence(alarm, door.timezone) for each in units for alarm in each.alarms],
+        account=unit.id if unit else None,
+        commands=door.link.commands,
+        heard_s=unit.heard_s if unit and condition else None,
+        running=condition.running if condition else None,
+        has_ever_run=bool(condition and condition.has_ever_run),
+        lockdown=condition.lockdown if condition else None,
+        troubles=condition.troubles if condition else {},
+        clock_is_unset=bool(condition and condition.at_s is None),
+        stands_open=stands_open or None,
     )
+
+
+def _still_looser(site: Site, units: list[UnitRecord], wanted: Terms) -> list[Problem]:
+    fields = set[str]()
+    for unit in units:
+        for terms in possible_terms(site, unit):
+            if terms.open_periods is None and wanted.open_periods is not None:
+                own = unit.condition.own_open_periods if unit.condition else ""
+                terms = replace(terms, open_periods=own)
+            fields |= looser_terms(terms, wanted) - (set() if terms.rules else {"threshold_rise"})
+    return [Problem(text) for field in sorted(fields) if (text := _STILL_LOOSER[field])]
+
+
+def _kept_out_meanwhile(
+    site: Site, unit: UnitRecord, wanted: Terms, label: Callable[[str], str]
+) -> str:
+    if unit.report is None or unit.recovery is not Recovery.IN_STEP:
+        return ""
+    return listed(
+        sorted(map(label, admitted_beyond(wanted, load_terms(site, unit.report.terms_id))))
+    )
+
+
+def _notes(site: Site, door: DoorRecord, units: list[UnitRecord]) -> Iterator[Problem]:
+    """What an administrator should know, even if the door is up to date."""
+    for unit in units:
+        if unit.log_trouble:
+            yield Problem(f"Its log: {unit.log_trouble}.")
+        if unit.state == "retired":
+            yield _old_unit_problem(site, door, unit)
+        elif (report := unit.report) and report.flashed_over:
+            stays = (pack := site.settings.pack) and pack.id == report.flashed_over
+            fate = (
+                "It stays until the site chooses another" if stays else "The next sync replaces it"
+            )
+            yield Problem(f"A technician flashed the pack {report.pack_id} on it. {fate}.")
+        if unit.state == "in use" and unit.state_folder and not is_kept_synced(site, unit):
+            yield Problem(
+                f"Its unit is {unit.state_folder}, on the machine that had the site, and this copy "
+                "of the site leaves it alone. To make this copy the real one, take the unit over.",
+                Cure(f"facelatch recover --state {shlex.quote(unit.state_folder)}"),
+            )
+
+
+def _old_unit_problem(site: Site, door: DoorRecord, unit: UnitRecord) -> Problem:
+    which = door.name if len(site.doors.old_units(door.name)) == 1 else unit.id[:SHORT_ID]
+    text = (
+        f"Its old unit, {unit.id[:SHORT_ID]}, lets people in until it has had a stick. If that "
+        "unit is gone for good, give it up."
+        if unit.unit_keys
+        else f"No unit has answered to its earlier pairing code, {unit.id[:SHORT_ID]}. If one was "
+        "paired with that code, it lets people in until it has had a stick. If the code was never "
+        "used, give it up."
+    )
+    return Problem(text, Cure(f"facelatch doors forget {shlex.quote(which)}"))
 
 
 def _alarm_sentence(alarm: Entry, timezone: str) -> str:
     when = datetime.fromtimestamp(alarm.unix_s, zone_named(timezone))
-    said = entry_sentence(alarm.event, None, alarm.detail).removesuffix(".")
-    return f"{said}, on {when:%Y-%m-%d at %H:%M}."
+    said = entry_sentence(alarm.event, alarm.detail, event_in(alarm.event, alarm.detail))
+    return f"{said.removesuffix('.')}, on {when:%Y-%m-%d at %H:%M}."
 
 
 def _has_confirmed(site: Site, unit: UnitRecord, plan: Plan) -> bool:
@@ -197,17 +225,15 @@ def _has_confirmed(site: Site, unit: UnitRecord, plan: Plan) -> bool:
     return {report.digest, *(sent.digest for sent in unit.sent)} == {digest}
 
 
-def _recovery_problems(unit: UnitRecord) -> list[str]:
-    if unit.unreadable:
-        return [
+def _recovery_problems(unit: UnitRecord) -> Iterator[Problem]:
+    if unit.recovery is Recovery.UNREADABLE:
+        yield Problem(
             "It has had changes that this site did not make and cannot read. Make any withdrawals "
-            "again, and then end the recovery (`facelatch recover --accept`)."
-        ]
-    if unit.asked is not None:
-        return [
-            "It may know of changes that this site does not. Take it a new stick, and read that."
-        ]
-    return []
+            "again, and then end the recovery.",
+            Cure("facelatch recover --accept"),
+        )
+    elif unit.recovery is not Recovery.IN_STEP:
+        yield Problem("It may know of changes that this site does not. Sync it.")
 
 
 def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
@@ -215,28 +241,26 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
     if report and report.pack_trouble:
         problems.append(f"It is not on the site's pack. {report.pack_trouble}")
     if report and len(settings.keys) > 1 and report.site_key_id != settings.keys[-1].public.id:
-        cure = "Upgrade it, and sync it." if unit.understands == 1 else "Sync it."
-        problems.append(f"It still obeys copies of the site from before the new passphrase. {cure}")
+        problems.append(
+            "It still obeys copies of the site from before the new passphrase. Sync it."
+        )
     if report and report.last_log_number > unit.log_head.number:
         problems.append("Part of its log is still waiting. Write the stick, and sync it again.")
         if alarm := report.waiting_alarm:
             problems.append(f"That part has this. {_alarm_sentence(alarm, plan.timezone)}")
     if unit.understands == 1:
-        if left_out := [m.id for m in plan.members if not messages_v1.Rules.of(m.rules)]:
-            names = listed(sorted(map(site.people.label, left_out)))
-            problems.append(
-                f"Until it is upgraded it cannot obey the rules of {names}, who are left out."
-            )
-        if plan.open_periods is not None:
-            problems.append("Until it is upgraded it takes its open periods from its own config.")
-        if plan.erased or plan.keep_log_days:
-            problems.append("Until it is upgraded it erases and deletes nothing from its own log.")
+        problems.append(
+            "It runs the first release of Facelatch, which cannot read what this site writes, so "
+            "no change reaches it. Upgrade it, and then sync it."
+        )
     tag = settings.pack and settings.pack.embedder_tag
     faceless = (
         site.people.get(m.id)
         for m in plan.members
         if tag and m.templates and tag not in m.templates
     )
-    if names := listed(sorted(site.people.label(p.id) for p in faceless if p and not p.photos)):
+    if names := listed(
+        sorted(site.people.label(p.id) for p in faceless if p and not p.face.photos)
+    ):
         problems.append(f"It cannot recognise {names} with this pack. Enrol photos of them.")
     return problems

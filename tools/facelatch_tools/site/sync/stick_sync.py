@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from facelatch.errors import FacelatchError
-from facelatch.store.stick import ROSTERS, Kind, Stick
+from facelatch.store.messages import FORMAT
+from facelatch.store.stick import Kind, Stick
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.receipts import settle, take_receipt
-from facelatch_tools.site.sync.recovery import awaited_doors, merge_copy, open_copy
+from facelatch_tools.site.sync.recovery import merge_carried_copy
 from facelatch_tools.site.sync.updates import embed_everyone, next_parcels
 from facelatch_tools.site.wording import disk_trouble
 
@@ -28,7 +29,7 @@ class Outcome:
 class StickSync:
     def __init__(self, site: Site, root: Path) -> None:
         self._site, self._root = site, root
-        self._stick = Stick(root, site.settings.site_id)
+        self._stick, self._has_an_unread_copy = Stick(root, site.settings.site_id), False
 
     def read(self) -> Outcome:
         """Take in every receipt that is sound, with a warning for each that is not."""
@@ -61,13 +62,19 @@ class StickSync:
     def _write(self) -> Outcome:
         site, stick = self._site, self._stick
         outcome = self.read() if stick.is_written else Outcome()
+        if self._has_an_unread_copy and site.editor.awaited_doors():
+            raise FacelatchError(
+                "This stick may have changes that the recovering site cannot read, so it was not "
+                "overwritten. Take it to the doors as it is, or write another stick."
+            )
         outcome.warnings += embed_everyone(site)
         for parcel in next_parcels(site):
-            for format_, kind in ROSTERS.items():
-                stick.write(parcel.unit.id, kind, parcel.rosters.get(format_))
+            stick.write(parcel.unit.id, Kind.ROSTER_2, parcel.roster)
+            if parcel.unit.understands == FORMAT:  # until then, an earlier release's may be of use
+                stick.write(parcel.unit.id, Kind.ROSTER_1, None)
             stick.write(parcel.unit.id, Kind.PAIRING, parcel.invitation)
             if not (plan := parcel.update.plan).retired:
-                outcome.people[plan.door_name] = len(plan.members)
+                outcome.people[plan.door_name] = parcel.people
         stick.write(_SITE, Kind.SITE_COPY, parcel.update.site_copy)
         for unit in site.doors.units():
             if unit.state == "gone":
@@ -81,10 +88,10 @@ class StickSync:
             outcome.failure = FacelatchError(
                 f"The stick has the rosters, which doors will obey, but not the models. {why}"
             )
-        if doors := awaited_doors(site):
+        if doors := site.editor.awaited_doors():
             outcome.warnings.append(
                 f"This stick carries only withdrawals, until it has been to {', '.join(doors)} and "
-                "been read here (`facelatch recover`)."
+                "been read here."
             )
         return outcome
 
@@ -93,7 +100,7 @@ class StickSync:
         try:
             sealed = self._stick.read(_SITE, Kind.SITE_COPY)
         except FacelatchError:
-            return  # the next write replaces it
-        with self._site.vault.transaction():
-            if sealed and (copy := open_copy(sealed, self._site.settings.keys[-1:])):
-                outcome.recovered += merge_copy(self._site, copy)
+            sealed = b""
+        recovered = [] if sealed is None else merge_carried_copy(self._site, sealed)
+        self._has_an_unread_copy = recovered is None
+        outcome.recovered += recovered or []

@@ -18,24 +18,24 @@ from facelatch.store.pack import Manifest
 from facelatch.store.rules import encode_rules
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.access.plans import digest_of, plan_for
+from facelatch_tools.site.edits import E
 from facelatch_tools.site.log.storing import SiteEntry
-from facelatch_tools.site.people.fields import parse_consent
+from facelatch_tools.site.people.consent import parse_consent
+from facelatch_tools.site.people.faces import Face
 from facelatch_tools.site.records import (
     Consent,
     DoorRecord,
-    E,
     FormerPerson,
     Moment,
     Person,
-    Report,
-    Sent,
     Settings,
-    UnitRecord,
     name_key,
 )
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.recovery import ask_every_unit
+from facelatch_tools.site.sync.recovery import await_units
 from facelatch_tools.site.sync.terms import keep_terms
+from facelatch_tools.site.unit_records import Report, Sent, UnitRecord
+from facelatch_tools.site.upgrades.format_2 import read_conditions_from_the_log
 from facelatch_tools.site.upgrades.labels import Labels, id_from_name
 from facelatch_tools.site.vault import LOG, DamagedRecordError
 
@@ -101,8 +101,9 @@ def upgrade_from_format_1(site: Site) -> None:
         site.doors.store(door := _as_edited(door, "timezone"))
         site.doors.store_unit(_unit(site, door, old, _digest(old, settings, people, removals)))
     site.log.add([*_log(site)])
+    read_conditions_from_the_log(site)
     if any(door.standing_is_stale for door in doors):
-        ask_every_unit(site, again=True)
+        await_units(site, afresh=True)
     vault.mark_upgraded()
 
 
@@ -122,7 +123,8 @@ def _settings(old: _Settings) -> Settings:
     if old.thresholds and not packs:  # it was raised before the site first stored its pack
         packs = [default_pack().manifest]
     rise = v1.threshold_rise(old.thresholds, packs)
-    settings = Settings((old.keys,), old.holidays, old.pack, old.previous_pack, rise)
+    least = {old.pack.embedder_tag: old.pack.contents.matching.threshold} if old.pack else {}
+    settings = Settings((old.keys,), old.holidays, old.pack, old.previous_pack, rise, least)
     return _as_edited(settings, "holidays", "threshold_rise")
 
 
@@ -135,8 +137,7 @@ def _person(old: _Person) -> Person:
     person = Person(
         old.id,
         old.name,
-        photos=old.photos,
-        templates=old.templates,
+        face=Face(old.templates, old.photos),
         doors=old.doors and frozenset(map(id_from_name, old.doors)),
         hours=None if rules.hours is None else format_hours(rules.hours),
         start=Moment(rules.start) if rules.start else None,

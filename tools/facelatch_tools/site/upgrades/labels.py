@@ -1,11 +1,10 @@
-"""A door of format 1 knows people by name alone. These give each a name of their own, and find who
-is meant by one in its log."""
+"""The log of format 1 has a label for each person, in place of an id. This finds who is meant."""
 
 import hashlib
 
 from facelatch.store.audit import PERSON_ID
-from facelatch_tools.site.people.people import SHORT_ID, People
-from facelatch_tools.site.records import FormerPerson, Person, name_key
+from facelatch_tools.site.people.people import People
+from facelatch_tools.site.records import SHORT_ID, FormerPerson, Person, name_key
 
 
 class Labels:
@@ -20,11 +19,11 @@ class Labels:
                 self._owners.setdefault(name_key(name), person.id)
                 self._owners[name_key(_with_id(name, person.id))] = person.id
 
-    def of(self, person_id: str, name: str) -> str:
+    def _of(self, person_id: str, name: str) -> str:
         return name if self._owners[name_key(name)] == person_id else _with_id(name, person_id)
 
     def all_of(self, person: Person | FormerPerson) -> list[str]:
-        return [self.of(person.id, name) for name in _names(person)]
+        return [self._of(person.id, name) for name in _names(person)]
 
     def person_id(self, label: str) -> str:
         """Someone unknown was removed before the site was upgraded, and is stored as such."""

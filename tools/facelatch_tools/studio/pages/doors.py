@@ -1,18 +1,14 @@
 """A door's whole life: adding and pairing it, changing it, replacing its unit and removing it."""
 
-from zoneinfo import available_timezones
-
 from flask import Blueprint, abort, render_template, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch.store.envelopes import Keys
-from facelatch_tools.site.access.doors import this_machines_timezone
 from facelatch_tools.site.access.plans import hours_given
-from facelatch_tools.site.people.fields import read_open_periods
+from facelatch_tools.site.access.timezones import this_machines_timezone, timezones
 from facelatch_tools.site.records import DoorRecord
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.local_door import local_state, pair_here
-from facelatch_tools.site.sync.recovery import awaited_doors
+from facelatch_tools.site.sync.local_door import local_state, pair_here, take_over
 from facelatch_tools.site.sync.status import door_statuses, needs_warnings
 from facelatch_tools.site.wording import listed
 from facelatch_tools.studio.jobs import Message
@@ -20,8 +16,6 @@ from facelatch_tools.studio.replies import Reply, go, open_site, typed, warnings
 from facelatch_tools.studio.sticks import likely_sticks
 
 pages = Blueprint("doors", __name__)
-
-_ZONES = sorted(available_timezones())
 
 
 def who_could_still_get_in(site: Site) -> list[Message]:
@@ -38,11 +32,11 @@ def doors() -> str:
     return render_template(
         "doors.html",
         statuses=door_statuses(site),
-        awaited=awaited_doors(site),
+        awaited=site.editor.awaited_doors(),
         sticks=likely_sticks(),
         settings=site.settings,
         may_be_here=workspace.state and not local_state(site),
-        zones=_ZONES,
+        zones=timezones(),
         zone=this_machines_timezone(),
     )
 
@@ -54,7 +48,7 @@ def add() -> Reply:
     if known and _code(site, known):  # the button was pressed twice
         return go(url_for(".sheet", id_=known.id))
     if typed("here") and workspace.state:
-        with site.vault.transaction():
+        with site.transaction():
             pair_here(site, site.doors.add(typed("name"), typed("timezone")), workspace.state)
         return go(url_for(".doors"), "The door is paired, and gets each change at once.")
     return _show_code(site, typed("name"), site.doors.add(typed("name"), typed("timezone")))
@@ -64,33 +58,38 @@ def add() -> Reply:
 def door(id_: str) -> str:
     site = open_site()
     found, layout = _door(site, id_), site.layout()
+    units = site.doors.units_at(found)
     return render_template(
         "door.html",
         door=found,
         status=next((s for s in door_statuses(site) if s.id == id_), None) or abort(404),
-        units=site.doors.units_at(found),
+        units=units,
+        can_take_over=workspace.state
+        and not local_state(site)
+        and any(u.state_folder for u in units),
         has_a_link=bool(site.settings.broker),
         has_code=bool(_code(site, found)),
         groups=[group for group in site.groups.all() if id_ in group.doors],
         people=sum(bool(hours_given(found, person, layout)) for person in site.people.all()),
         hours=layout.hours(found.open_periods or ""),
         schedules=site.groups.schedules(),
-        zones=_ZONES,
+        zones=timezones(),
     )
 
 
 @pages.post("/doors/<id_>")
 def save(id_: str) -> Reply:
     site = open_site()
-    with site.vault.transaction():
+    with site.transaction():
         (old := site.doors.one(id_)).require_revision(typed("revision"), old.name)
         changes = {field: typed(field) for field in ("name", "timezone", "needs")}
         if typed("open") or old.open_periods is not None:
-            changes["open_periods"] = read_open_periods(site, typed("open") or "never")
+            changes["open_periods"] = site.groups.read_open_periods(typed("open") or "never")
         changes = {field: text for field, text in changes.items() if text != getattr(old, field)}
         site.doors.change(id_, **changes)
+        ticks = {name: bool(typed(name)) for name in ("commands", "names")}
         site.doors.allow_on_the_link(
-            id_, commands=bool(typed("commands")), names=bool(typed("names"))
+            id_, **{n: on for n, on in ticks.items() if on != getattr(old.link, n)}
         )
     notes = needs_warnings(site, site.doors.one(id_)) if "needs" in changes else []
     return go(url_for(".door", id_=id_), "Saved.", *warnings(notes))
@@ -106,7 +105,7 @@ def sheet(id_: str) -> str:
     )
 
 
-@pages.post("/doors/<id_>/<any(replace, forget, remove, seen, clear, code):action>")
+@pages.post("/doors/<id_>/<any(replace, forget, remove, seen, clear, code, 'take-over'):action>")
 def act(id_: str, action: str) -> Reply:
     site = open_site()
     match action:
@@ -118,7 +117,9 @@ def act(id_: str, action: str) -> Reply:
             )
             return go(url_for(".door", id_=id_), text)
         case "forget":
-            site.doors.forget_old_units(_door(site, id_).name)
+            site.doors.forget_old_unit(typed("unit"))
+        case "take-over" if workspace.state:
+            take_over(site, workspace.state)
         case "remove":
             site.doors.remove(id_)
         case "seen":
@@ -129,7 +130,7 @@ def act(id_: str, action: str) -> Reply:
 
 
 def _door(site: Site, id_: str) -> DoorRecord:
-    return site.vault.by_id("door", DoorRecord).get(id_) or abort(404)
+    return site.doors.get(id_) or abort(404)
 
 
 def _code(site: Site, found: DoorRecord) -> str | None:

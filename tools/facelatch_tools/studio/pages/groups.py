@@ -6,7 +6,7 @@ from flask import Blueprint, abort, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.access.schedules import remove_schedule, set_schedule
-from facelatch_tools.site.people.fields import parse_date, read_hours
+from facelatch_tools.site.moments import parse_date
 from facelatch_tools.site.wording import hours_in_words
 from facelatch_tools.studio import week
 from facelatch_tools.studio.pages.doors import who_could_still_get_in
@@ -54,13 +54,13 @@ def group(id_: str) -> str:
 @pages.post("/groups/<id_>")
 def save(id_: str) -> Reply:
     site = open_site()
-    with site.vault.transaction():
+    with site.transaction():
         (old := site.groups.one(id_)).require_revision(typed("revision"), old.name)
         if typed("name") != old.name:
             site.groups.rename(id_, typed("name"))
         for door in site.doors.all():
             if door.id in request.form.getlist("doors"):
-                hours = read_hours(site, typed(f"hours-{door.id}"))
+                hours = site.groups.read_hours(typed(f"hours-{door.id}"))
                 if door.id not in old.doors or old.doors[door.id] != hours:
                     site.groups.give_door(id_, door, hours)
             elif door.id in old.doors:
@@ -83,7 +83,7 @@ def schedule(id_: str) -> str:
 @pages.post("/schedules/<id_>")
 def save_schedule(id_: str) -> Reply:
     site, name = open_site(), id_
-    with site.vault.transaction():
+    with site.transaction():
         if id_ != "new":
             (old := site.groups.one_schedule(id_)).require_revision(typed("revision"), old.name)
         elif site.groups.find_schedule(name := typed("name")):
@@ -113,11 +113,11 @@ def holidays() -> Reply:
 def redraw() -> Reply:
     """Take some hours as text, and perhaps a change made by pointing. Give both forms back."""
     site, text, form = open_site(), typed("hours"), request.form
-    hours = site.layout().hours(read_hours(site, text or "never"))
+    hours = site.layout().hours(site.groups.read_hours(text or "never"))
     if "without" in form:
         text = week.without(hours, form["without"])
     elif "drawn" in form:
         first_day, last_day, start_min, end_min = map(int, form["drawn"].split())
         text = week.with_drawn(hours, range(first_day, last_day + 1), start_min, end_min)
-    hours = site.layout().hours(read_hours(site, text or "never"))
+    hours = site.layout().hours(site.groups.read_hours(text or "never"))
     return {"hours": text, "html": render_template("week.html", hours=hours)}, 200

@@ -4,7 +4,6 @@ from flask import Blueprint, render_template
 
 from facelatch_tools.site import attention
 from facelatch_tools.site.log.searching import Search, site_rows
-from facelatch_tools.site.sync.recovery import awaited_doors
 from facelatch_tools.site.sync.status import door_statuses
 from facelatch_tools.studio.replies import open_site
 
@@ -21,7 +20,8 @@ def home() -> str:
         people=len(site.people.ids()),
         written=any(unit.counter for unit in site.doors.units()),
         paired=any(status.paired for status in statuses),
-        awaited=awaited_doors(site),
+        awaited=site.editor.awaited_doors(),
+        doorless=sum(person.has_no_doors for person in site.people.all()),
         ending=attention.ending_soon(site),
         backup=attention.backup_warning(site),
         latest=list(site_rows(site, Search(last=8, visits=True)))[::-1],

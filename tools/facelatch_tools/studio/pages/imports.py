@@ -9,6 +9,7 @@ from typing import cast
 from flask import Blueprint, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
+from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
 from facelatch_tools.site.imports.importing import Import, Imported
 from facelatch_tools.site.imports.photo_files import (
@@ -19,7 +20,6 @@ from facelatch_tools.site.imports.photo_files import (
 )
 from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
 from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
-from facelatch_tools.site.records import StaleError
 from facelatch_tools.site.site import Site
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import Reply, go, open_site, start, typed, uploaded, workspace

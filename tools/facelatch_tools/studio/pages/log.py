@@ -8,7 +8,7 @@ from facelatch.errors import FacelatchError
 from facelatch_tools.site.csv_files import new_private_file
 from facelatch_tools.site.log.reports import refusals_by_week
 from facelatch_tools.site.log.searching import Row, Search, site_rows, write_csv
-from facelatch_tools.site.people.fields import parse_moment
+from facelatch_tools.site.moments import parse_moment
 from facelatch_tools.site.site import Site
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import (

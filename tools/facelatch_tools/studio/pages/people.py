@@ -8,14 +8,15 @@ from facelatch.core.access.cards import format_card
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.attention import ends_soon
 from facelatch_tools.site.csv_files import ENCODING
+from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.names import folded, words_of
-from facelatch_tools.site.people.fields import read_changes
+from facelatch_tools.site.people.fields import Changes, read_changes
 from facelatch_tools.site.people.guests import add_guest
-from facelatch_tools.site.people.people import Changes
-from facelatch_tools.site.records import Person, StaleError, clean_name
+from facelatch_tools.site.people.wording import advice_on_doors, details_in_words
+from facelatch_tools.site.records import Person, clean_name
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.wording import counted, details_in_words
+from facelatch_tools.site.wording import counted
 from facelatch_tools.studio.pages.photos import chosen_photos, enrol
 from facelatch_tools.studio.replies import (
     PAGE,
@@ -25,6 +26,7 @@ from facelatch_tools.studio.replies import (
     page_number,
     still_admitted,
     typed,
+    warnings,
 )
 
 pages = Blueprint("people", __name__)
@@ -32,7 +34,9 @@ pages = Blueprint("people", __name__)
 _STATES = {
     "Suspended": lambda person: person.suspended,
     "Ending soon": ends_soon,
-    "No face": lambda person: not (person.templates or person.guest),
+    "No face": lambda person: not (person.face or person.guest),
+    "No doors": lambda person: person.has_no_doors,
+    "Every door": lambda person: person.doors is None,
     "Guests": lambda person: person.guest,
 }
 
@@ -78,7 +82,9 @@ def export() -> Response:
 @pages.get("/people/new")
 def new() -> str:
     site = open_site()
-    return render_template("new_person.html", groups=site.groups.all(), settings=site.settings)
+    return render_template(
+        "new_person.html", groups=site.groups.all(), all_doors=site.people.new_people_get_all_doors
+    )
 
 
 @pages.post("/people/new")
@@ -88,13 +94,14 @@ def add() -> Reply:
     if groups := request.form.getlist("groups"):
         fields["groups"] = ",".join(groups)
     changes = read_changes(site, name, fields)
-    with site.vault.transaction():
+    with site.transaction():
         if site.people.find(name) and not changes.get("number"):
             raise FacelatchError(f"{name} is already here. Give a namesake a staff number.")
         person = site.people.add(name, changes)
         if photos := chosen_photos():
             return enrol(site, person, photos)
-    return go(url_for("person.person", id_=person.id), f"{person.name} has been added.")
+    advice = warnings([advice_on_doors(person)])
+    return go(url_for("person.person", id_=person.id), f"{person.name} has been added.", *advice)
 
 
 @pages.get("/people/guest")
@@ -117,7 +124,7 @@ def change_many() -> Reply:
     site, action = open_site(), typed("action")
     if not (chosen := dict(each.partition(":")[::2] for each in request.form.getlist("chosen"))):
         raise FacelatchError("Tick some people first.")
-    with site.vault.transaction():
+    with site.transaction():
         done = [_change(site, id_, revision, action) for id_, revision in chosen.items()]
     text = f"{counted(len(done), 'record')} {'removed' if action == 'remove' else 'changed'}."
     return go(request.referrer or url_for(".people"), text, *still_admitted(site, done))

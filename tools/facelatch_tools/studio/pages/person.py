@@ -8,17 +8,20 @@ from facelatch.core.access.needs import format_needs
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.access.explaining import explain
 from facelatch_tools.site.access.plans import hours_given, rules_at
+from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.log.searching import Search, site_rows
+from facelatch_tools.site.moments import parse_time
 from facelatch_tools.site.people import privacy
 from facelatch_tools.site.people.enrolment import photo_id
-from facelatch_tools.site.people.fields import parse_time, read_changes
-from facelatch_tools.site.records import Person, StaleError
+from facelatch_tools.site.people.fields import SWITCHES, read_changes
+from facelatch_tools.site.people.wording import details_in_words
+from facelatch_tools.site.records import FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.status import still_admitted_at
-from facelatch_tools.site.wording import details_in_words
 from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.replies import (
     Reply,
+    answered,
     go,
     open_site,
     start,
@@ -28,8 +31,6 @@ from facelatch_tools.studio.replies import (
 )
 
 pages = Blueprint("person", __name__)
-
-_SWITCHES = "suspended", "long_unlock", "in_lockdown"
 
 
 @pages.get("/people/<id_>")
@@ -47,6 +48,7 @@ def person(id_: str) -> str:
         return render_template("former.html", **common)
     return render_template(
         "person.html",
+        switches=SWITCHES,
         form=_as_typed(site, someone),
         photos=[*map(photo_id, site.people.crops(someone))],
         cards=[*map(format_card, sorted(someone.cards))],
@@ -69,7 +71,7 @@ def _as_typed(site: Site, someone: Person) -> dict[str, str]:
             field: str(getattr(someone, field) or "")
             for field in ("number", "start", "end", "needs")
         },
-        **{switch: "yes" if getattr(someone, switch) else "no" for switch in _SWITCHES},
+        **{switch.name: words[switch.called] for switch in SWITCHES},
         "groups": ",".join(sorted(someone.groups & names.keys())),
         "doors": doors,
         "consent": f"{someone.consent}: {someone.consent_note}",
@@ -95,7 +97,7 @@ def save(id_: str) -> Reply:
     (old := _present(site, id_)).require_revision(typed("revision"), old.name)
     was, doors = _as_typed(site, old), request.form.getlist("doors")
     now = {field: typed(field) for field in was} | {
-        **{switch: "yes" if switch in request.form else "no" for switch in _SWITCHES},
+        **{each.name: "yes" if each.name in request.form else "no" for each in SWITCHES},
         "groups": ",".join(sorted(request.form.getlist("groups"))),
         "doors": "all" if "all" in doors else ",".join(sorted(doors)),
         "consent": f"{typed('consent')}: {typed('consent_note')}",
@@ -140,23 +142,34 @@ def remove(id_: str) -> Reply:
 
 @pages.post("/people/<id_>/erase")
 def erase(id_: str) -> Reply:
+    held, records = workspace.held, _records_of(id_)
+
     def work(site: Site) -> list[Message]:
-        gone = privacy.erase(site, id_)
-        text = "The name has been erased. Each door erases it at its next sync; backups keep it."
-        return [Message(text), *still_admitted(site, [gone])]
+        privacy.erase(site, records)
+        held.drop_downloads()
+        text = (
+            "The name has been erased. Each door erases it at its next sync. Backups and exports "
+            "that you have downloaded still have it."
+        )
+        return [Message(text), *still_admitted(site, records)]
 
     return start(f"Erasing {id_[:8]}", url_for("people.people"), work)
 
 
 @pages.post("/people/<id_>/export")
 def export(id_: str) -> Reply:
-    held, name = workspace.held, f"person-{id_[:8]}.zip"
+    held, name, records = workspace.held, f"person-{id_[:8]}.zip", _records_of(id_)
 
     def work(site: Site) -> list[Message]:
-        held.downloads[name] = privacy.export(site, id_, held.new_file()).file
+        held.downloads[name] = privacy.export(site, records, held.new_file()).file
         return [Message("All that is held on them is ready. It is not encrypted.", download=name)]
 
     return start(f"Gathering {name}", url_for(".person", id_=id_), work)
+
+
+def _records_of(id_: str) -> list[Person | FormerPerson]:
+    same_person = True if answered("--same-person") else False if answered("--namesake") else None
+    return privacy.records_of(open_site(), id_, same_person)
 
 
 def _present(site: Site, id_: str) -> Person:

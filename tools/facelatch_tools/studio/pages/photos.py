@@ -14,10 +14,19 @@ from facelatch_tools.site.people.enrolment import (
 )
 from facelatch_tools.site.people.photos import decode_photo
 from facelatch_tools.site.people.portraits import PhotoError
+from facelatch_tools.site.people.wording import advice_on_doors
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.local_door import local_state
-from facelatch_tools.studio.replies import Reply, go, open_site, typed, warnings, workspace
+from facelatch_tools.studio.replies import (
+    Reply,
+    answered,
+    go,
+    open_site,
+    typed,
+    warnings,
+    workspace,
+)
 
 pages = Blueprint("photos", __name__)
 
@@ -84,11 +93,10 @@ def chosen_photos() -> list[Photo]:
 
 
 def enrol(site: Site, person: Person, photos: list[Photo]) -> Reply:
-    given = request.form.getlist("answer")
-    answers = Answers("one_person" in given, "look_alike" in given, "twin" in given)
+    answers = Answers(answered("--one-person"), answered("--look-alike"), answered("--twin"))
     person = workspace.enrolment(site).enrol(person.id, photos, answers)
     for id_ in request.form.getlist("photos"):
         workspace.held.photos.pop(id_, None)
-    advice = warnings([advice_on(person), twin_advice(person)])
+    advice = warnings([advice_on(person), twin_advice(person), advice_on_doors(person)])
     address = url_for("person.person", id_=person.id)
     return go(address, f"{person.name} has been enrolled.", *advice)

@@ -47,7 +47,7 @@ def restore() -> Reply:
         raise FacelatchError("Choose the backup file.")
     workspace.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     try:
-        restore_over(file, workspace.folder, request.form["passphrase"], workspace.site)
+        restore_over(file, workspace.folder, request.form["passphrase"])
     except FacelatchError as error:
         raise FacelatchError(str(error).replace(str(file), "That file")) from error
     workspace.lock()

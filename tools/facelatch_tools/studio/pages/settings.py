@@ -8,12 +8,13 @@ from flask import Blueprint, render_template, request, url_for
 from facelatch.errors import FacelatchError
 from facelatch.store.pack import Pack
 from facelatch_tools.packs.build import default_pack
-from facelatch_tools.site import opening
+from facelatch_tools.site import backups
 from facelatch_tools.site.people.calibration import (
     adopt_pack,
     calibration,
     raise_threshold,
     require_two_faces,
+    roll_back_pack,
 )
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted
@@ -35,15 +36,21 @@ pages = Blueprint("settings", __name__)
 
 @pages.get("/settings")
 def settings() -> str:
-    return render_template("settings.html", settings=open_site().settings, folder=workspace.folder)
+    site = open_site()
+    return render_template(
+        "settings.html",
+        settings=site.settings,
+        folder=workspace.folder,
+        has_groups=bool(site.groups.all()),
+    )
 
 
 @pages.post("/settings/backup")
 def backup() -> Reply:
-    held, name = workspace.held, f"facelatch-{opening.dated_name()}"
+    held, name = workspace.held, f"facelatch-{backups.dated_name()}"
 
     def work(site: Site) -> list[Message]:
-        notes = opening.back_up(site, path := held.new_file())
+        notes = backups.back_up(site, path := held.new_file())
         held.downloads[name] = path
         text = "The backup is ready. Download it, and keep it away from this computer."
         return [Message(text, download=name), *warnings(notes)]
@@ -55,8 +62,8 @@ def backup() -> Reply:
 def passphrase() -> Reply:
     workspace.require_no_jobs()
     workspace.unlock(request.form["passphrase"])
-    file = workspace.folder / opening.dated_name()
-    notes = opening.change_passphrase(open_site(), new_passphrase(), file)
+    file = workspace.folder / backups.dated_name()
+    notes = backups.change_passphrase(open_site(), new_passphrase(), file)
     workspace.held.downloads[file.name] = file
     text = (
         "The passphrase has been changed. Keep this fresh backup, delete the older ones, and sync "
@@ -91,7 +98,7 @@ def models() -> Reply:
 
     def work(site: Site) -> list[Message]:
         if action == "back":
-            site.roll_back_pack()
+            roll_back_pack(site)
         elif action == "default":
             adopt_pack(site, default_pack())
         else:
@@ -99,7 +106,9 @@ def models() -> Reply:
                 for name, path in files.items():
                     path.rename(Path(folder, PurePosixPath(name).name))
                 adopt_pack(site, Pack.open(Path(folder)))
-        return [Message(f"The pack is {site.pack().manifest.id}. Doors get it at their next sync.")]
+        pack = site.pack()
+        text = f"The pack is {pack.manifest.id}, with a threshold of {site.threshold(pack):.3g}."
+        return [Message(f"{text} Doors get it at their next sync.")]
 
     return start("Changing the models", url_for(".settings"), work)
 

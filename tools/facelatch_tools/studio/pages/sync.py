@@ -7,7 +7,8 @@ from flask import Blueprint, request, url_for
 from facelatch.core.door.commands import Action
 from facelatch.store.config import Broker
 from facelatch_tools.site.site import Site
-from facelatch_tools.site.sync.link_sync import LinkSync, saved_broker, send_command
+from facelatch_tools.site.sync.link_commands import send_to_each
+from facelatch_tools.site.sync.link_sync import LinkSync, saved_broker
 from facelatch_tools.site.sync.recovery import stop_waiting
 from facelatch_tools.site.sync.stick_sync import Outcome, StickSync
 from facelatch_tools.studio.jobs import Message
@@ -63,8 +64,8 @@ def command(id_: str) -> Reply:
     action, broker = Action(typed("action")), saved_broker(open_site())
 
     def work(site: Site) -> list[Message]:
-        send_command(site, broker, door := site.doors.one(id_), action)
-        return [Message(f"{door.name} has obeyed.")]
+        (failure,) = send_to_each(site, broker, [door := site.doors.one(id_)], action)
+        return [Message(failure.text, "bad") if failure else Message(f"{door.name} has obeyed.")]
 
     return start(f"Sending {action} to {id_[:4]}", url_for("doors.door", id_=id_), work)
 
@@ -76,5 +77,5 @@ def end_recovery() -> Reply:
 
 
 def _told(outcome: Outcome, text: str) -> list[Message]:
-    first = Message(str(outcome.failure), "bad") if outcome.failure else Message(text)
+    first = Message(outcome.failure.text, "bad") if outcome.failure else Message(text)
     return [first, *warnings([*outcome.warnings, *outcome.recovered])]

@@ -1,59 +1,77 @@
-"""Compares two sets of rules, and finds what both allow.
-
-A site uses this to say who could still get in at a door that has old rules. A door uses it to take
-a withdrawal from a site that it cannot trust to give anything.
-"""
+"""Windows of time as limits on access: weekly hours, starts and ends."""
 
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from facelatch.core.access.needs import asks_at_least, meeting_both
-from facelatch.core.access.rules import DAY_MIN, Rules, Span
+from facelatch.core.access.hours import DAY_MIN, Span, format_hours, stored_hours
+from facelatch.core.access.limits import JointLimit, Limit
 
 T = TypeVar("T")
 Hours = tuple[Span, ...] | None
 
 
-def is_within(rules: Rules, limit: Rules) -> bool:
-    """Whether `limit` lets someone in whenever `rules` does. In doubt, it is False."""
-    if rules == limit or rules.suspended or rules.hours == () or not rules.needs:
-        return True
+class _Timed(Protocol):
+    """The fields of `Rules` that say when. A night shift ties the hours to the start and end."""
+
+    hours: Hours
+    start: date | None
+    end: date | None
+    start_at: datetime | None
+    end_at: datetime | None
+
+
+def _window_is_within(rules: _Timed, limit: _Timed) -> bool:
     return (
-        not limit.suspended
-        and rules.action in (None, limit.action)
-        and common_hours(rules.hours, limit.hours) == common_hours(rules.hours, rules.hours)
-        and _proofs_are_within(rules, limit)
+        _hours_are_within(rules.hours, limit.hours)
         and _starts_no_sooner(rules, limit)
         and _ends_no_later(rules, limit)
     )
 
 
-def in_common(one: Rules, other: Rules) -> Rules:
-    """Rules that let someone in only when both of these would."""
+def _common_window(one: _Timed, other: _Timed) -> dict[str, object]:
     end_at = _of_those_set(min, one.end_at, other.end_at)
     hours = common_hours(one.hours, other.hours)
     for rules in one, other:
         # With no hours, a last day ends at midnight. The other's night shift must not extend it.
         if rules.end and rules.hours is None and _runs_past_midnight(hours):
             end_at = _of_those_set(min, end_at, _end_of(rules.end))
-    return Rules(
-        hours,
-        _of_those_set(max, one.start, other.start),
-        _of_those_set(min, one.end, other.end),
-        _of_those_set(max, one.start_at, other.start_at),
-        end_at,
-        one.suspended or other.suspended,
-        one.long_unlock and other.long_unlock,
-        one.action if one.action == other.action else None,
-        meeting_both(one.needs, other.needs),
-        one.cards & other.cards,
-        one.pin if one.pin == other.pin else None,
-        one.duress_pin if one.duress_pin == other.duress_pin else None,
-        one.once or other.once,
-        one.in_lockdown and other.in_lockdown,
-        one.twins or other.twins,
-    )
+    return {
+        "hours": hours,
+        "start": _of_those_set(max, one.start, other.start),
+        "end": _of_those_set(min, one.end, other.end),
+        "start_at": _of_those_set(max, one.start_at, other.start_at),
+        "end_at": end_at,
+    }
+
+
+def _written_hours_are_within(one: str | None, other: str | None) -> bool:
+    if one in ("", other):
+        return True
+    if one is None or other is None or "@" in one + other:
+        return False
+    return _hours_are_within(stored_hours(one), stored_hours(other))
+
+
+def _common_written_hours(one: str | None, other: str | None) -> str | None:
+    if one == other:
+        return one
+    if one is None or other is None or "@" in one + other:
+        return ""
+    return format_hours(common_hours(stored_hours(one), stored_hours(other)) or ())
+
+
+WINDOW = JointLimit(_window_is_within, _common_window)
+WRITTEN_HOURS = Limit(_written_hours_are_within, _common_written_hours)
+"""Hours as `format_hours` writes them. Empty is never.
+
+A schedule's reference starts with @, and None stands for hours that are set somewhere else. Either
+may yet change, so neither has anything in common with other hours.
+"""
+
+
+def _hours_are_within(hours: Hours, limit: Hours) -> bool:
+    return common_hours(hours, limit) == common_hours(hours, hours)
 
 
 def common_hours(one: Hours, other: Hours, *, across_midnight: bool = False) -> Hours:
@@ -97,17 +115,7 @@ def _joined(spans: Iterable[Span]) -> tuple[Span, ...]:
     return tuple(joined)
 
 
-def _proofs_are_within(rules: Rules, limit: Rules) -> bool:
-    return (
-        asks_at_least(rules.needs, limit.needs)
-        and rules.cards <= limit.cards
-        and {rules.pin, rules.duress_pin} <= {None, limit.pin, limit.duress_pin}
-        and rules.once >= limit.once
-        and rules.in_lockdown <= limit.in_lockdown
-    )
-
-
-def _starts_no_sooner(rules: Rules, limit: Rules) -> bool:
+def _starts_no_sooner(rules: _Timed, limit: _Timed) -> bool:
     first_day = datetime.combine(rules.start, time.min) if rules.start else None
     first = _of_those_set(max, rules.start_at, first_day) or datetime.min
     if limit.start_at and first < limit.start_at:
@@ -118,7 +126,7 @@ def _starts_no_sooner(rules: Rules, limit: Rules) -> bool:
     return (first.date() - limit.start).days >= _runs_past_midnight(limit.hours)
 
 
-def _ends_no_later(rules: Rules, limit: Rules) -> bool:
+def _ends_no_later(rules: _Timed, limit: _Timed) -> bool:
     overhang = _runs_past_midnight(rules.hours)
     last_day = _end_of(rules.end, extra_days=overhang) if rules.end else None
     last = _of_those_set(min, rules.end_at, last_day) or datetime.max

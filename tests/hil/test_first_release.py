@@ -1,4 +1,4 @@
-"""What the released Facelatch stored opens whole, and its doors can still be managed."""
+"""What release 5ca0b8a stored opens whole, and its doors are named until they are upgraded."""
 
 import shutil
 import sqlite3
@@ -7,16 +7,14 @@ from datetime import datetime
 
 import pytest
 
-from office import but_for_the_clock
-
 SITE, UNIT = ("--site", "site"), ("--state", "unit")
 
 
 @pytest.fixture(scope="module")
-def stored(released, photos, recording, tmp_path_factory):
+def stored(first_release, photos, recording, tmp_path_factory):
     """A site, a backup, a stick with a receipt that has not been read, a unit and its log."""
     folder = tmp_path_factory.mktemp("stored")
-    *_, door, _ = released.run(
+    *_, door, _ = first_release.run(
         folder,
         ("init", *SITE),
         ("enroll", "Collins", photos / "collins.jpg", *SITE),
@@ -27,10 +25,10 @@ def stored(released, photos, recording, tmp_path_factory):
         ("doors", "add", "Front", "--timezone", "Europe/Berlin", *SITE),
         ("stick", "write", "stick", *SITE),
     )
-    released.run(folder, ("unit", "pair", "stick", "--code", door["code"], *UNIT))
+    first_release.run(folder, ("unit", "pair", "stick", "--code", door["code"], *UNIT))
     (folder / "unit/config.toml").write_text("[door]\nunlock_s = 1")
     (folder / "unit/failures").write_text("2")
-    released.run(
+    first_release.run(
         folder,
         ("unit", "sync", "stick", *UNIT),
         ("run", "--recording", recording, *UNIT),
@@ -56,94 +54,65 @@ def same_fields(old_rows, new_rows):
     ]
 
 
-def test_what_the_release_stored_opens_whole_and_either_door_obeys_todays_site(
-    stored, released, facelatch, recording, tmp_path
-):
+def test_what_the_release_stored_opens_whole(stored, first_release, facelatch, recording, tmp_path):
     shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
     assert facelatch("restore", "backup", "--site", "restored").status == 0
-    people, log = (released.run(stored, command) for command in (("people", *SITE), ("log", *UNIT)))
+    people, log = (
+        first_release.run(stored, command) for command in (("people", *SITE), ("log", *UNIT))
+    )
     assert (len(people), "granted" in [row["event"] for row in log]) == (2, True)
     for site in "site", "restored":
         assert same_fields(people, facelatch("people", "--site", site, "--json").rows) == people
         assert "2027-05-01" in facelatch("holidays", "--site", site).out
     assert same_fields(log, facelatch("log", *UNIT, "--json").rows) == log
-    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
+    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["paired"]
     collected = [row for row in facelatch("log", *SITE, "--json").rows if row["number"]]
     assert same_fields(log, collected) == log
 
     # An upgraded door, before it has had a new stick.
     assert "GRANTED to Collins" in facelatch("replay", recording, *UNIT).out
 
-    # Today's pack, on a door that has not been upgraded.
-    assert facelatch("models", "build", "pack").status == 0
-    assert facelatch("models", "use", "pack", *SITE).status == 0
-    facelatch("remove", "Hopper", *SITE)
-    facelatch("stick", "write", "stick", *SITE)
-    synced, *events = released.run(
-        tmp_path, ("unit", "sync", "stick", *UNIT), ("replay", recording, *UNIT)
-    )
-    assert (synced["people"], "granted" in [row["event"] for row in events]) == (1, True)
-    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
 
-
-def test_an_old_door_is_written_only_what_it_can_obey(
-    stored, released, facelatch, photos, recording, tmp_path
+def test_an_old_door_is_named_with_who_could_get_in_until_it_is_upgraded(
+    stored, first_release, facelatch, recording, tmp_path
 ):
-    def collins_at_the_old_door():
-        facelatch("stick", "write", "stick", *SITE)
-        rows = released.run(
-            tmp_path, ("unit", "sync", "stick", *UNIT), ("replay", recording, *UNIT)
-        )
-        (status,) = facelatch("stick", "read", "stick", *SITE, "--json").rows
-        return next(
-            row["event"] for row in rows if row.get("event") in ("granted", "denied")
-        ), status
-
     shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
-    # It keeps rules by name, so a namesake's must not become hers.
-    facelatch("edit", "Collins", "--number", "1", "--suspended", "yes", *SITE)
-    facelatch("edit", "Hopper", "--name", "Collins", "--hours", "all", "--end", "none", *SITE)
-    event, status = collins_at_the_old_door()
-    assert (event, status["up_to_date"]) == ("denied", True)
+    facelatch("remove", "Collins", *SITE)
+    facelatch("stick", "write", "stick", *SITE)
+    first_release.run(tmp_path, ("unit", "sync", "stick", *UNIT))
+    (status,) = facelatch("stick", "read", "stick", *SITE, "--json").rows
+    assert (status["up_to_date"], status["could_still_get_in"]) == (False, ["Collins"])
+    assert "Upgrade it" in status["problems"][0]
 
-    facelatch("edit", "1", "--suspended", "no", "--end", "2099-01-01 16:00", *SITE)
-    event, status = collins_at_the_old_door()
-    assert (event, status["up_to_date"], "left out" in status["problems"][0]) == (
-        "denied",
-        False,
-        True,
-    )
-
-    # Once it is upgraded, the same stick gives it the rest.
-    assert facelatch("unit", "sync", "stick", *UNIT, "--json").rows[0]["people"] == 2
+    # Once it is upgraded, the same stick gives it the removal.
+    assert facelatch("unit", "sync", "stick", *UNIT, "--json").rows[0]["people"] == 1
     assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
+    assert "GRANTED" not in facelatch("replay", recording, *UNIT).out
 
 
-@pytest.mark.parametrize("upgraded", [False, True])
 def test_a_restored_site_gives_nothing_back_at_a_door_that_kept_no_copy(
-    stored, released, facelatch, recording, tmp_path, upgraded
+    stored, first_release, facelatch, recording, tmp_path
 ):
     def trip():
         facelatch("stick", "write", "stick", "--site", "restored")
-        sync = "unit", "sync", "stick", *UNIT
-        facelatch(*sync) if upgraded else released.run(tmp_path, sync)
-        return facelatch("stick", "read", "stick", "--site", "restored").out
+        facelatch("unit", "sync", "stick", *UNIT)
+        return facelatch("stick", "read", "stick", "--site", "restored", "--json").rows[0]
 
     shutil.copytree(stored, tmp_path, dirs_exist_ok=True)
     suspend = "edit", "Collins", "--suspended", "yes"
-    released.run(
+    first_release.run(
         tmp_path,
         (*suspend, *SITE),
         ("stick", "write", "stick", *SITE),
         ("unit", "sync", "stick", *UNIT),
     )
     facelatch("restore", "backup", "--site", "restored")
-    assert "recover --accept" in trip()
-    assert "recover --accept" in trip()
+    assert "recover --accept" in trip()["problems"][0]
+    assert "recover --accept" in trip()["problems"][0]
     assert "DENIED to Collins" in facelatch("replay", recording, *UNIT).out
     facelatch(*suspend, "--site", "restored")
     facelatch("recover", "--accept", "--site", "restored")
-    assert but_for_the_clock(trip()) == "Front: up to date.\n"
+    assert trip()["up_to_date"]
 
 
 def test_a_name_is_erased_from_an_old_log_and_its_chain_still_checks(stored, facelatch, tmp_path):
@@ -151,9 +120,7 @@ def test_a_name_is_erased_from_an_old_log_and_its_chain_still_checks(stored, fac
     facelatch("erase", "Collins", "--yes", *SITE)
     for command in ("stick", "write", "stick", *SITE), ("unit", "sync", "stick", *UNIT):
         assert facelatch(*command).status == 0
-    assert (
-        but_for_the_clock(facelatch("stick", "read", "stick", *SITE).out) == "Front: up to date.\n"
-    )
+    assert facelatch("stick", "read", "stick", *SITE, "--json").rows[0]["up_to_date"]
     for where in SITE, UNIT:
         ran = facelatch("log", *where)
         assert (ran.status, "Collins" in ran.out, "was let in" in ran.out) == (0, False, True)

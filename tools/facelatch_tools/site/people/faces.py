@@ -1,0 +1,53 @@
+"""A person's face: the templates that doors match, and the photos that those were made from."""
+
+import secrets
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+
+from facelatch.core.access.limits import BARRED_SET, Limit
+from facelatch.frame import Array
+from facelatch.vision.embedder import unit
+
+
+class Face(Struct, frozen=True, omit_defaults=True):
+    """It is replaced, merged and withdrawn whole, so that no crop outlives its template."""
+
+    templates: dict[str, bytes] = {}
+    """By embedder tag. A missing one is made again from the crops."""
+    photos: int = 0
+    """How many crops the site has. A face that was recovered from a door may have none."""
+    removals: tuple[str, ...] = ()
+    """A random id for each time that a photo was taken out or the face erased, in sorted order."""
+
+    def __bool__(self) -> bool:
+        return bool(self.templates)
+
+    def with_a_removal(self, templates: dict[str, bytes], photos: int) -> "Face":
+        return Face(templates, photos, tuple(sorted([*self.removals, secrets.token_hex(4)])))
+
+    def erased(self) -> "Face":
+        return self.with_a_removal({}, 0)
+
+
+def _is_within(face: Face, limit: Face) -> bool:
+    return not face or (bool(limit) and BARRED_SET.within(face.removals, limit.removals))
+
+
+def _in_common(one: Face, other: Face) -> Face:
+    """If each has had a photo taken out, each may hold the photo that the other has withdrawn."""
+    removals = BARRED_SET.in_common(one.removals, other.removals)
+    if one and other:
+        for face in one, other:
+            if face.removals == removals:
+                return face
+    return Face(removals=removals)
+
+
+PHOTOS = Limit(_is_within, _in_common)
+"""Taking a photo out is a withdrawal, as it may have been of someone else."""
+
+
+def template_of(embeddings: Iterable[Array]) -> bytes:
+    return unit(np.sum(list(embeddings), axis=0)).astype("<f4").tobytes()

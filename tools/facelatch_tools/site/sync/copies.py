@@ -1,0 +1,74 @@
+"""The copy of a site's records that goes with every update, sealed for the site alone."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Literal
+
+import msgspec
+from msgspec.structs import replace
+from nacl.exceptions import CryptoError
+from nacl.secret import Aead
+
+from facelatch.store.envelopes import Keys
+from facelatch.store.files import format_of
+from facelatch_tools.site.records import DoorRecord, FormerPerson, Group, Person, Schedule, Settings
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.unit_records import UnitRecord
+from facelatch_tools.site.upgrades.format_2 import upgraded_copy
+
+
+class SiteCopy(msgspec.Struct, frozen=True):
+    """All but the photos, the models, the log and the keys."""
+
+    format: Literal[2]
+    settings: Settings
+    people: list[Person]
+    former: list[FormerPerson]
+    doors: list[DoorRecord]
+    units: list[UnitRecord]
+    groups: list[Group]
+    schedules: list[Schedule]
+
+
+def copy_of(settings: Settings, read: Callable[[str, type], list[Any]]) -> SiteCopy:
+    """`read` gives the records of one kind."""
+    return SiteCopy(
+        2,
+        replace(settings, keys=()),
+        [replace(p, face=replace(p.face, photos=0)) for p in read("person", Person)],
+        read("former", FormerPerson),
+        read("door", DoorRecord),
+        [
+            UnitRecord(
+                u.door_id, u.pairing_keys, u.invitation, u.unit_keys, u.state, None, u.counter
+            )
+            for u in read("unit", UnitRecord)
+        ],
+        read("group", Group),
+        read("schedule", Schedule),
+    )
+
+
+def seal_copy(site: Site) -> bytes:
+    settings = site.settings
+    copy = copy_of(settings, site.vault.every)
+    return bytes(_box(settings.keys[-1]).encrypt(msgspec.msgpack.encode(copy)))
+
+
+def open_copy(site: Site, sealed: bytes, *, retired_keys: bool) -> SiteCopy | None:
+    """It tries either the present keys, or those from before a new passphrase."""
+    *retired, present = site.settings.keys
+    for keys in retired if retired_keys else [present]:
+        with suppress(CryptoError, ValueError, msgspec.DecodeError):
+            if format_of(data := _box(keys).decrypt(sealed)) == 1:
+                data = upgraded_copy(data, site.people.get)
+            copy = msgspec.msgpack.decode(data, type=SiteCopy)
+            if retired_keys:  # the new passphrase ended those codes, at doors that it knew of
+                doors = [replace(d, link=replace(d.link, code_hash=None)) for d in copy.doors]
+                copy = replace(copy, doors=doors)
+            return copy
+    return None
+
+
+def _box(keys: Keys) -> Aead:
+    return Aead(keys.derive(b"facelatch copy"))

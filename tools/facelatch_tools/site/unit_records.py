@@ -1,0 +1,104 @@
+"""What a site stores about each unit: what it was sent, what it reported, and how it stands."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from facelatch.core.events import Word
+from facelatch.store.audit import Entry, Mark
+from facelatch.store.envelopes import PublicKeys
+from facelatch.store.messages import Condition
+
+
+class Sent(Struct, frozen=True):
+    """An update that a unit holds, or may yet be given."""
+
+    ids: frozenset[str]
+    """Its id. Earlier releases wrote one for each format. It is empty for a mere guess."""
+    counter: int
+    digest: str
+    terms_id: str | None
+    """None if it carried only withdrawals."""
+
+
+class Report(Struct, frozen=True):
+    """What a unit's newest receipt said."""
+
+    counter: int
+    generation: int
+    digest: str
+    terms_id: str
+    pack_id: str | None
+    pack_trouble: str | None
+    site_key_id: str | None = None
+    last_log_number: int = 0
+    waiting_alarm: Entry | None = None
+    flashed_over: str | None = None
+    answers: str = ""
+    """The id of the update that it was last offered."""
+    fingerprint: bytes = b""
+    """Of the receipt itself, so that reading it again is not taken for news."""
+
+
+UnitState = Literal["in use", "retired", "gone"]
+
+
+class Recovery(Word):
+    """A unit's part in a recovery. The site is recovering while any unit holds that up."""
+
+    IN_STEP = "in step"
+    """It has had no update that the site does not know of."""
+    AWAITED = "awaited"
+    """It may have had such updates, and has not yet returned their copies of the site."""
+    UNREADABLE = "unreadable"
+    """It has answered, and has had updates that the site neither wrote nor can recover."""
+    GIVEN_UP = "given up"
+    """It was awaited, and the administrator chose not to wait. It may still answer."""
+
+
+class UnitRecord(Struct, frozen=True):
+    """One pairing code, and the board that used it. A door has one in use at a time."""
+
+    door_id: str
+    pairing_keys: PublicKeys
+    invitation: bytes
+    unit_keys: PublicKeys | None = None
+    """From its first receipt."""
+    state: UnitState = "in use"
+    """A retired unit is written an empty roster, until it confirms that or is given up as gone."""
+    understands: int | None = None
+    counter: int = 0
+    sent: tuple[Sent, ...] = ()
+    applied: frozenset[str] = frozenset()
+    """The updates that it last reported, of those whose content the site knows."""
+    report: Report | None = None
+    last_plan_of_format_1: Sent | None = None
+    """What the site wanted when it was upgraded. `ids` has the digest that it had then."""
+    recovery: Recovery = Recovery.IN_STEP
+    asked_after: int = 0
+    """The counter when it began to be awaited. Only a receipt for a later update is its answer."""
+    unreadable: frozenset[str] = frozenset()
+    """The ids of the updates that make it `UNREADABLE`."""
+    log_head: Mark = Mark()
+    log_trouble: str | None = None
+    alarms: tuple[Entry, ...] = ()
+    """The latest of each kind, until an administrator marks them as seen."""
+    condition: Condition | None = None
+    heard_s: float | None = None
+    """When `condition` was true: by the door's clock, or else when the site collected it."""
+    state_folder: str | None = None
+    """Its storage, if it is on the site's own machine."""
+    site_folder: str | None = None
+    """Where the site that keeps that storage synced is. A copy elsewhere leaves it alone."""
+
+    @property
+    def id(self) -> str:
+        return self.pairing_keys.id
+
+    @property
+    def follows(self) -> frozenset[str]:
+        return self.applied.union(*(sent.ids for sent in self.sent))
+
+    @property
+    def holds_up_recovery(self) -> bool:
+        return self.recovery in (Recovery.AWAITED, Recovery.UNREADABLE) and self.state != "gone"

@@ -1,0 +1,97 @@
+"""Upgrades what release 04d0bcd stored: a site of format 2, and the copies that its units keep.
+
+The records are changed as plain data, so that their old types need not be kept.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from facelatch_tools.site.editor import SETTINGS
+from facelatch_tools.site.log.storing import SiteEntry
+from facelatch_tools.site.records import Person
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.sync.conditions import condition_after
+from facelatch_tools.site.unit_records import Recovery
+from facelatch_tools.site.vault import COPY, DamagedRecordError
+
+Record = dict[str, Any]
+
+
+def upgrade_from_format_2(site: Site) -> None:
+    """Call it in a transaction."""
+    vault = site.vault
+    # A backup does not say where its site was, and may be on trial in any folder.
+    folder = None if vault.ids(COPY) else str(vault.folder.resolve())
+    upgrades: dict[str, Callable[[Record], Record]] = {
+        SETTINGS: _settings,
+        "person": _person,
+        "unit": lambda old: _unit(old, folder),
+    }
+    for kind, upgraded in upgrades.items():
+        for id_ in vault.ids(kind):
+            if old := vault.find(kind, id_, Record):
+                vault.store(kind, id_, upgraded(old))
+    vault.mark_upgraded()
+    with suppress(DamagedRecordError):  # the site must still open, for a restore to go through it
+        for id_, what in site.people.settle_clashes():
+            site.log.note("changed", f"they clashed with someone else, so: {what}", person=id_)
+    read_conditions_from_the_log(site)
+
+
+def read_conditions_from_the_log(site: Site) -> None:
+    entries = defaultdict[str | None, list[SiteEntry]](list)
+    for entry in site.log.between():
+        if entry.number:
+            entries[entry.door_id].append(entry)
+    for unit in site.doors.units():
+        if unit.state == "in use" and unit.report and (own := entries[unit.door_id]):
+            own.sort(key=lambda entry: entry.collected_s or entry.unix_s)
+            heard_s = unit.heard_s or own[-1].collected_s or own[-1].unix_s
+            site.doors.store_unit(
+                replace(unit, condition=condition_after(None, own), heard_s=heard_s)
+            )
+
+
+def upgraded_copy(data: bytes, find_person: Callable[[str], Person | None]) -> bytes:
+    """Such a copy does not say if a photo was taken out, so any later change to a face counts."""
+    copy = msgspec.msgpack.decode(data)
+    people = [_person(old) for old in copy["people"]]
+    for theirs in people:
+        if mine := find_person(theirs["id"]):
+            later = set(theirs["edits"].get("face", ())) - mine.edits.get("face", frozenset())
+            theirs["face"]["removals"] = sorted(later)
+    return msgspec.msgpack.encode(
+        copy | {"format": 2, "settings": _settings(copy["settings"]), "people": people}
+    )
+
+
+def _settings(old: Record) -> Record:
+    pack = old.get("pack")
+    least = {pack["embedder_tag"]: pack["contents"]["matching"]["threshold"]} if pack else {}
+    return old | {"least_thresholds": least}
+
+
+def _person(old: Record) -> Record:
+    face = {"templates": old.pop("templates", {}), "photos": old.pop("photos", 0)}
+    edits = {"face" if f == "templates" else f: ids for f, ids in old.get("edits", {}).items()}
+    return old | {"face": face, "edits": edits}
+
+
+def _unit(old: Record, site_folder: str | None) -> Record:
+    recovery = Recovery.AWAITED
+    if (asked := old.pop("asked")) is None:
+        recovery = Recovery.IN_STEP
+    elif old.pop("excused"):
+        recovery = Recovery.GIVEN_UP
+    elif old["unreadable"]:
+        recovery = Recovery.UNREADABLE
+    return old | {
+        "recovery": recovery,
+        "asked_after": old["counter"] - len(asked or ()),
+        "site_folder": old["state_folder"] and site_folder,
+    }
