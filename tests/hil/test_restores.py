@@ -279,3 +279,146 @@ def test_a_laptops_wrong_clock_deletes_no_log(desk, command):
     with patch("time.time", return_value=time.time() + 730 * DAY_S):
         desk.does(command, *more)
     assert len(desk.does("log", "--event", "granted")) == 1
+
+
+@pytest.mark.parametrize("ending", [("remove", "Cat"), ("erase", "Cat", "--yes")])
+def test_an_old_stick_does_not_let_in_someone_who_was_added_again_and_has_left(desk, ending):
+    desk.back_up()
+    desk.does("add", "Cat", "--card", CARD)
+    desk.does("stick", "write", unused := desk.stick)
+    desk.restore()
+    desk.trip()
+    desk.does("add", "Cat", "--card", CARD)
+    desk.does(*ending)
+    desk.stick = unused
+    desk.trip(), desk.trip()
+    assert (desk.opens(), desk.person("Cat")["suspended"]) == ({ANN, BOB}, True)
+
+
+def test_a_removal_in_a_recovery_holds_for_someone_who_was_added_again_since_the_backup(desk):
+    desk.back_up()
+    desk.does("remove", "Ann")
+    desk.enrols("Ann", "Ann 1")
+    desk.trip()
+    desk.restore()
+    desk.does("remove", "Ann")
+    desk.trip(), desk.trip()
+    assert desk.opens() == {BOB}
+
+
+def test_the_old_laptop_gives_nothing_by_way_of_a_door_that_has_not_had_the_new_keys(desk):
+    old, new = desk.site, shutil.copytree(desk.site, desk.folder / "new")
+    desk.site = new
+    desk.does("passphrase")
+    desk.site = old
+    desk.does("add", "Eve", "--card", CARD)
+    desk.trip("Back")
+    desk.site = new
+    for _ in range(3):
+        problems = desk.trip()["Back"]["problems"]
+    assert (desk.opens("Front"), "cannot read" in problems[0]) == ({ANN, BOB}, True)
+
+
+def test_a_sheets_withdrawals_go_through_in_a_recovery_and_the_rest_waits(desk):
+    desk.does("edit", "Ann", "--suspended", "yes")
+    desk.back_up()
+    desk.does("edit", "Ann", "--suspended", "no")
+    desk.trip()
+    desk.restore()
+    (sheet := desk.folder / "staff.csv").write_text(
+        "Name,Status,Department\nAnn,Terminated,Sales\nCat,Active,Sales\n"
+    )
+    (photos := desk.new_path()).mkdir()
+    desk.does("import", photos, "--sheet", sheet)
+    for _ in range(2):
+        desk.trip()
+        assert (desk.opens(), len(desk.does("people"))) == ({BOB}, 2)
+
+
+def test_a_recovered_guests_spent_code_is_ended_at_the_other_doors(desk):
+    desk.back_up()
+    (guest,) = desk.does("guest", "Dan", "--doors", "Front,Back", "--end", "2099-01-01", "--once")
+    desk.trip()
+    record(desk.units["Front"], [Entry(time.time(), True, "granted", guest["id"], "proofs=code")])
+    desk.restore()
+    desk.trip("Front")
+    assert desk.person("Dan")["suspended"]
+
+
+def test_a_board_that_is_newer_than_the_backup_returns_its_copy_when_paired_again(desk):
+    desk.back_up()
+    desk.new_code("Lab")
+    desk.trip()
+    desk.does("edit", "Ann", "--suspended", "yes")
+    desk.trip("Lab")
+    desk.restore()
+    for door in "Front", "Back":
+        shutil.rmtree(desk.units[door] / "site-copies")
+    desk.trip("Front", "Back")
+    desk.does("recover", "--accept")
+    desk.new_code("Lab")
+    facelatch("unit", "reset", "--yes", "--state", desk.units["Lab"])
+    desk.trip()
+    assert desk.opens("Lab") == set()
+    desk.trip(), desk.trip()
+    assert desk.opens("Lab") == desk.opens("Front") == {BOB}
+
+
+def test_doors_keep_a_pack_that_is_newer_than_the_backup(desk):
+    desk.back_up()
+    desk.does("models", "use", pack := desk.pack(tag="other"))
+    desk.enrols("Cat", "Cat 0")
+    desk.trip()
+    desk.restore()
+    desk.trip()
+    status = desk.trip()["Front"]
+    assert (status["up_to_date"], "Choose that pack again" in status["problems"][0]) == (
+        False,
+        True,
+    )
+    assert Storage(desk.units["Front"]).setup().roster.embedder_tag == "other"
+    assert desk.opens() == {ANN, BOB, ("Cat", "Cat 0")}
+    desk.does("models", "use", pack)
+    assert desk.trip()["Front"]["up_to_date"]
+
+
+def test_hours_that_were_narrowed_in_a_recovery_meet_a_schedule_and_a_new_card_stays(desk):
+    desk.does("edit", "Ann", "--card", CARD)
+    desk.back_up()
+    desk.does("schedules", "set", "Days", "--hours", "00:00-23:00")
+    desk.does("edit", "Ann", "--hours", "Days", "--revoke-card", CARD, "--card", OTHER_CARD)
+    desk.trip()
+    desk.restore()
+    desk.does("edit", "Ann", "--hours", "01:00-23:30", "--revoke-card", CARD)
+    desk.trip()
+    ann = desk.person("Ann")
+    assert (ann["hours"], ann["cards"]) == ("Mon-Sun 01:00-23:00", [f"{OTHER_CARD:010}"])
+    assert "the stricter stands: hours" in str(desk.does("recover"))
+
+
+def test_a_restore_over_a_site_keeps_its_pack_and_its_log_of_changes(desk):
+    desk.back_up()
+    (row,) = desk.does("models", "use", desk.pack(tag="other"))
+    page = restore_from_the_lock_screen(desk, desk.folder / "backup")
+    assert (desk.does("models", "list")[0]["pack"], "No backup" in page) == (row["pack"], False)
+    assert f"the pack is {row['pack']}" in str(desk.does("log"))
+
+
+def test_a_recovered_erasure_reaches_the_backup_in_the_sites_folder(desk):
+    desk.back_up()
+    desk.does("erase", "Bob", "--yes")
+    desk.trip()
+    desk.restore()
+    (row,) = desk.does("passphrase")
+    desk.trip()
+    desk.site = desk.new_path()
+    desk.does("restore", row["file"])
+    assert [row["person"] for row in desk.does("people")] == ["Ann"]
+
+
+def test_a_machines_own_door_that_has_a_newer_passphrase_is_said_to(desk):
+    desk.does("doors", "add", "Own", "--state", desk.folder / "own")
+    desk.back_up()
+    desk.does("passphrase")
+    desk.restore()
+    assert "Restore a later backup" in str(desk.does("doors", "list")[2]["problems"])

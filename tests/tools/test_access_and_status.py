@@ -54,6 +54,8 @@ def test_a_pin_that_opens_alone_is_one_persons(desk):
     desk.does("doors", "edit", "Front", "--needs", "pin")
     desk.does("edit", "Ann", "--pin", PIN)
     assert "Choose another" in str(desk.refusal("edit", "Bob", "--pin", PIN))
+    desk.does("remove", "Ann")
+    assert "Choose another" in str(desk.refusal("edit", "Bob", "--pin", PIN))
 
 
 def test_a_pin_that_was_once_shared_never_opens_alone(desk):

@@ -141,5 +141,5 @@ def test_two_edits_of_the_same_fields_merge_to_no_more_than_either_gave(values, 
     mine, theirs = (
         with_edit(before, {name: data.draw(VALUES[name]) for name in sorted(fields)}) for _ in "12"
     )
-    assert grants(merged_person(mine, theirs)) <= grants(mine) & grants(theirs)
+    assert grants(merged_person(mine, theirs, LAYOUT.schedules)) <= grants(mine) & grants(theirs)
     assert not is_within(mine, theirs) or grants(mine) <= grants(theirs)

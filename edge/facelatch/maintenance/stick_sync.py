@@ -19,7 +19,9 @@ def sync_stick(storage: Storage, root: Path) -> Synced:
             if (sealed := stick.read(identity.unit_id, kind)) is not None:
                 return sync(storage, format_, sealed, stick.pack, leave_receipt)
         raise FacelatchError(
-            f"The stick has nothing for {storage.door_name()}. Write it from this door's own site."
+            f"The stick has nothing for {storage.door_name()}. Write it from this door's own site. "
+            "If that site was restored from before this unit was paired, reset the unit and pair "
+            "it again: the site then recovers what it knows."
         )
     except FacelatchError as error:
         journal(storage, "stick_refused", str(error))

@@ -102,7 +102,9 @@ def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.Fin
             f"The stick is old: its roster is number {update.counter}, and this door has had "
             f"number {at.counter}. Read it at the site, and write it again."
         )
-    unknown_to_site = at.applied - update.follows - {update.id}
+    # A board that was reset and paired again still has the copies from its earlier updates.
+    copies = SiteCopies(storage.folder)
+    unknown_to_site = (at.applied or copies.ids()) - update.follows - {update.id}
     whole = not (unknown_to_site or update.only_withdrawals)
     guard = guard.moved(update.unit_id, Position(update.counter, unknown_to_site | {update.id}))
     guard = replace(guard, removed=guard.removed | update.removed)
@@ -112,7 +114,7 @@ def _apply(storage: Storage, update: Update, fingerprint: bytes, find: packs.Fin
     if not plan.retired and (whole or choice.current is None):
         choice = packs.install(storage, choice, update, find)
 
-    names, copies = storage.names(), SiteCopies(storage.folder)
+    names = storage.names()
     state = InstalledState(2, guard, plan, update.counter, digest, fingerprint, choice)
     state = storage.commit(state)
     copies.keep(update.id, update.site_copy)

@@ -167,7 +167,8 @@ def _opened(signed: bytes, site: PublicKeys, unit: Sequence[Keys]) -> bytes:
     except CryptoError as error:
         raise ForgeryError(
             "The roster is damaged, or was not signed with the keys that this door's site has now. "
-            "Write the stick again."
+            "Write the stick again. If the site was restored from before a new passphrase, restore "
+            "a later backup, or reset this unit and pair it again."
         ) from error
     try:
         return _unsealed(sealed, unit)

@@ -21,6 +21,9 @@ class SiteCopies:
                 self._folder.mkdir(exist_ok=True)
                 write_whole(self._folder / update_id.encode().hex(), copy)
 
+    def ids(self) -> frozenset[str]:
+        return frozenset(self._paths())
+
     def all_but(self, update_ids: Collection[str]) -> dict[str, bytes]:
         copies = {}
         for update_id, path in self._paths().items():

@@ -76,6 +76,7 @@ def recover(accept: bool, state: Path | None, site_folder: Path, as_json: bool) 
     if doors:
         text = (
             f"Waiting for {', '.join(doors)}. Take a newly written stick there, and read it. "
+            "A board that was fitted since the backup must be given a new code, reset and paired. "
             "If that cannot be done, check `facelatch people`, and then add --accept."
         )
     elif given_up:

@@ -19,6 +19,10 @@ SETTINGS = "settings"
 _CHANGED = "changed in a recovery"
 
 
+class RecoveringError(FacelatchError):
+    """A change was refused because it is no withdrawal."""
+
+
 class Editor:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
@@ -39,7 +43,7 @@ class Editor:
     def require_no_recovery(self) -> None:
         """Call it before any change that is no withdrawal, and does not go through `edited`."""
         if doors := self.awaited_doors():
-            raise FacelatchError(
+            raise RecoveringError(
                 "The site is recovering, and takes only withdrawals: it does not yet know what has "
                 f"changed since the backup. Sync {', '.join(doors)} first.",
                 Cure("facelatch recover", "Go to the doors", "doors"),

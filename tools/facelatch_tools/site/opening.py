@@ -1,7 +1,7 @@
 """Makes, unlocks and restores a site, which is one sealed file."""
 
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -50,9 +50,7 @@ def unlock_site(folder: Path, passphrase: str) -> Site:
                 if upgrade := _UPGRADES.get(vault.format):
                     upgrade(site)
                 if vault.ids(COPY):
-                    vault.delete(COPY, COPY)
-                    site.log.note("restored")
-                    await_units(site, afresh=True)
+                    _begin_as_restored(site)
     except BaseException:
         vault.close()
         raise
@@ -92,11 +90,37 @@ def restore_over(file: Path, folder: Path, passphrase: str) -> None:
         Path(scratch, SITE_FILE).replace(folder / SITE_FILE)
 
 
+def _begin_as_restored(site: Site) -> None:
+    settings, last_change_s = site.settings, _last_change_s(site) or None
+    at_restore = settings.keys_at_restore or len(settings.keys)
+    site.store_settings(replace(settings, keys_at_restore=at_restore, backed_up_s=last_change_s))
+    site.vault.delete(COPY, COPY)
+    site.log.note("restored")
+    await_units(site, afresh=True)
+
+
+def _last_change_s(site: Site) -> float:
+    changes = (
+        e for e in site.log.between(backwards=True) if e.number is None and e.event != "restored"
+    )
+    return next((entry.unix_s for entry in changes), 0.0)
+
+
 def _recover_from(current: Site, site: Site) -> None:
     old = current.vault
     settings = old.find(SETTINGS, SETTINGS, Settings) or site.settings
     if settings.keys != site.settings.keys:
         raise FacelatchError(_NOT_THIS_SITES)
+    since_s = _last_change_s(site)  # the doors will send their own entries again
+    site.log.add(e for e in current.log.between(since_s) if e.number is None and e.unix_s > since_s)
+    with suppress(DamagedRecordError):
+        packs = [current.stored_pack(m) for m in (settings.previous_pack, settings.pack) if m]
+        for pack in packs:
+            for name, sha256 in pack.manifest.sha256.items():
+                site.vault.put("model", sha256, pack.read(name))
+        site.store_settings(
+            replace(site.settings, pack=settings.pack, previous_pack=settings.previous_pack)
+        )
     copy = copy_of(settings, old.readable)
     doors = {door.id for door in (*copy.doors, *site.doors.all_ever())}
     merge_copy(site, replace(copy, units=[unit for unit in copy.units if unit.door_id in doors]))

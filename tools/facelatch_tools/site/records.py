@@ -70,6 +70,10 @@ class Settings(Edited, frozen=True):
     """It counts only while the site has no groups."""
     backed_up_s: Annotated[float | None, NO_LIMIT] = None
     broker: Annotated[Broker | None, NO_LIMIT] = None
+    keys_at_restore: Annotated[int | None, NO_LIMIT] = None
+    """How many keys it had when it was restored, until every unit has answered."""
+    lost_pack: Annotated[Manifest | None, NO_LIMIT] = None
+    """A pack that it had moved to since its backup. Doors keep that until a pack is chosen."""
 
     def matching_for(self, pack: Manifest) -> Matching:
         """The pack's own, but with no lower a threshold than its embedder has had here."""
@@ -178,10 +182,13 @@ class FormerPerson(Struct, frozen=True):
     past_names: tuple[str, ...] = ()
     number: str | None = None
     erasure: Erasure | None = None
+    pins: frozenset[bytes] = frozenset()
+    """The hashes of PINs that they still know, so that nobody's same PIN opens a door alone."""
 
     @classmethod
     def of(cls, person: Person) -> "FormerPerson":
-        return cls(person.id, person.name, person.added_s, person.past_names, person.number)
+        names = person.name, person.added_s, person.past_names, person.number
+        return cls(person.id, *names, pins=frozenset(person.pins))
 
 
 class DoorRecord(Edited, frozen=True):

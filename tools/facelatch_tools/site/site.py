@@ -161,11 +161,13 @@ class Site:
             old, new = self.settings, pack.manifest
             matching = new.contents.matching if lower_threshold else old.matching_for(new)
             least = old.least_thresholds | {new.embedder_tag: matching.threshold}
-            if (current := old.pack) == new and least == old.least_thresholds:
+            if (current := old.pack) == new and least == old.least_thresholds and not old.lost_pack:
                 return
             if current:  # the first is no choice of an administrator's
                 self.editor.require_no_recovery()
-            self.store_settings(with_edit(old, {"pack": new, "least_thresholds": least}))
+            self.store_settings(
+                with_edit(replace(old, lost_pack=None), {"pack": new, "least_thresholds": least})
+            )
             if lower_threshold:
                 self.log.note("setting", "the threshold is the pack's own")
             if current == new:

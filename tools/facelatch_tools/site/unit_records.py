@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from facelatch.core.events import Word
 from facelatch.store.audit import Entry, Mark
@@ -102,3 +103,7 @@ class UnitRecord(Struct, frozen=True):
     @property
     def holds_up_recovery(self) -> bool:
         return self.recovery in (Recovery.AWAITED, Recovery.UNREADABLE) and self.state != "gone"
+
+    def gone(self) -> "UnitRecord":
+        """The ids of its updates stay, as the same board may be paired again."""
+        return replace(self, state="gone", applied=self.follows, sent=())

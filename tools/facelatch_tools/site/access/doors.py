@@ -237,7 +237,7 @@ class Doors:
                 "first. If it is lost, end the recovery.",
                 Cure("facelatch recover --accept", "Go to the recovery", "doors"),
             )
-        self.store_unit(replace(unit, state="gone", sent=()))
+        self.store_unit(unit.gone())
         self._log.note("door_changed", "its old unit was given up", door=unit.door_id)
 
     def _retire_units(self, door: DoorRecord) -> None:

@@ -13,11 +13,13 @@ from facelatch.core.access.proofs import FACTORS, CardRead, PinTyped, Proof
 from facelatch.core.events import Denial, Grant, Identified, Reason
 from facelatch.sentences import REASONS
 from facelatch.store.messages import Condition
+from facelatch.store.pack import Manifest
 from facelatch.store.unit import Setup
 from facelatch_tools.site.access.plans import flatten, hours_given
 from facelatch_tools.site.records import Consent, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.status import door_statuses, still_admitted_by
+from facelatch_tools.site.sync.updates import pack_for
 from facelatch_tools.site.wording import hours_in_words
 
 _ALL_PROOFS = frozenset(FACTORS)
@@ -61,10 +63,10 @@ def explain(
     needs = format_needs(rules.needs) if (rules := policy.rules.get(person.id)) else ""
     why = _rule(site, present[0], door, reason, needs) if present else "they were removed"
     caveats, by_the_rules = [], reason is None
-    if by_the_rules and present and _lacks_a_template(site, present[0]):
+    if by_the_rules and present and _lacks_a_template(pack_for(site.settings, unit), present[0]):
         usable = _ALL_PROOFS - {Identified}
         if reason := _refusal(policy, person.id, usable, Situation(0, at.timestamp())):
-            why = "the site's pack cannot recognise them until photos of them are enrolled"
+            why = "the door's pack cannot recognise them until photos of them are enrolled"
     if (
         condition
         and status
@@ -73,7 +75,7 @@ def explain(
     ):
         reason, why = found[0], f"the rules allow it, but on {status.when_heard} {found[1]}"
     if _stands_open(policy, at, condition):
-        why = "it stands open for everyone then" + (f". At other times, {why}" if reason else "")
+        why = "it stands open for everyone then" + (f". But for that, {why}" if reason else "")
         reason = None
     if not by_the_rules and still_admitted_by(site, door, [person.id]):
         caveats.append(f"But {door.name} has not confirmed this, so they could still get in there.")
@@ -142,8 +144,8 @@ def _stands_open(policy: Policy, at: datetime, condition: Condition | None) -> b
     return policy.stands_open(at.timestamp(), stored_hours(condition.own_open_periods))
 
 
-def _lacks_a_template(site: Site, person: Person) -> bool:
-    pack, face = site.settings.pack, person.face
+def _lacks_a_template(pack: Manifest | None, person: Person) -> bool:
+    face = person.face
     return bool(pack and face and not face.photos and pack.embedder_tag not in face.templates)
 
 

@@ -66,7 +66,7 @@ def flatten(
         link=LinkRules() if door.removed else door.link,
         least_thresholds={
             pack.embedder_tag: settings.threshold_for(pack)
-            for pack in (settings.previous_pack, settings.pack)
+            for pack in (settings.previous_pack, settings.lost_pack, settings.pack)
             if pack
         },
     )
@@ -75,7 +75,7 @@ def flatten(
 def _threshold_rise(settings: Settings) -> float:
     """A door on an earlier release reads no `least_thresholds`, so this alone must be enough."""
     pack = settings.pack
-    if pack is None or settings.matching_for(pack) == pack.contents.matching:
+    if pack is None or settings.lost_pack or settings.matching_for(pack) == pack.contents.matching:
         return settings.threshold_rise
     return pack.contents.matching.rise_to(settings.threshold_for(pack))
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from facelatch.errors import FacelatchError
 from facelatch.terminal import progress
+from facelatch_tools.site.editor import RecoveringError
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.imports.enrolling import Enroller
 from facelatch_tools.site.imports.matching import Matcher, Someone
@@ -27,6 +28,7 @@ from facelatch_tools.site.wording import counted, listed
 
 Status = Literal["new", "changed", "unchanged", "missing", "removed before"]
 
+_IN_A_RECOVERY = "as the site is recovering. Import the sheet again when that has ended."
 _ACTIVE = "active|current|employed|enabled|yes|y|true|1"
 _NOT_ACTIVE = (
     "inactive|terminated|left|leaver|former|resigned|retired|dismissed|suspended|disabled|on leave|"
@@ -184,16 +186,25 @@ class Import:
             return None
         if not old and not self._adds_people:
             raise FacelatchError(f"Nobody is enrolled as {name}. Check the name.")
+        is_recovering = bool(self._site.editor.awaited_doors())
+        if is_recovering and not old:
+            self._done.warnings.append(f"{name} was not added, {_IN_A_RECOVERY}")
+            return None
         person = old or people.add(clean_name(name), {})
         read = dict(entry.changes)
-        if groups := groups_for(self._site, person, entry.cells, may_add=self._adds_people):
-            read["groups"] = groups
+        try:
+            if groups := groups_for(self._site, person, entry.cells, may_add=self._adds_people):
+                read["groups"] = groups
+        except RecoveringError:
+            self._done.warnings.append(f"{person.name}, groups: left as it is, {_IN_A_RECOVERY}")
         new, held_back = update(self._site, person, read, entry.cells, give_back=self._give_back)
-        self._done.warnings += [
-            f"{person.name}, {detail}: left as it is. That value is from before a withdrawal, so "
-            "you must say if it is to be given back (`--give-back`)."
-            for detail in held_back
-        ]
+        why = (
+            f", {_IN_A_RECOVERY}"
+            if is_recovering
+            else ". It would give back something that was withdrawn, so you must say if that is "
+            "meant (`--give-back`)."
+        )
+        self._done.warnings += [f"{person.name}, {each}: left as it is{why}" for each in held_back]
         what = differences(person, new, self._site.names()) if old and new is not old else ""
         status: Status = "new" if not old else "changed" if what else "unchanged"
         entry.line = Line(status, new.name, new.number, new.id, what)

@@ -12,8 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from facelatch.core.access.limits import is_within
+from facelatch_tools.site.editor import RecoveringError
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.names import in_any_order, without_zeros
+from facelatch_tools.site.people.fields import Changes
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
 
@@ -40,6 +42,8 @@ def update(
     if "status" in changes:
         changes["suspended"] = changes.pop("status") or changes.get("suspended", False)
         seen.add(key_of("suspended", False))  # still being employed lifts no suspension
+    if site.editor.awaited_doors():
+        return _only_withdrawals(site, person, changes)
     cards = changes.pop("add_cards", frozenset()) - person.cards
     if cards & person.lost_cards and not give_back:
         cards -= person.lost_cards
@@ -66,6 +70,22 @@ def update(
     if not new.from_sheets.issuperset(keys.values()):
         new = site.people.store(replace(new, from_sheets=new.from_sheets.union(keys.values())))
     return new, held_back
+
+
+def _only_withdrawals(site: Site, person: Person, changes: Changes) -> tuple[Person, list[str]]:
+    """A suspension or an end is made again even if the backup has it: it may have been lifted."""
+    held_back = []
+    for name, value in changes.items():
+        value = value.ids if isinstance(value, GroupsRead) else value
+        is_known = (
+            value <= person.cards if name == "add_cards" else value == getattr(person, name, ...)
+        )
+        if not is_known or (value and name in ("suspended", "end")):
+            try:
+                person = site.people.change(person.id, {name: value})
+            except RecoveringError:
+                held_back.append(name.removeprefix("add_"))
+    return person, held_back
 
 
 def groups_for(

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from facelatch.core.access.cards import format_card
 from facelatch_tools.site.people.directory import Directory
 from facelatch_tools.site.people.fields import Changes
-from facelatch_tools.site.records import Person
+from facelatch_tools.site.records import FormerPerson, Person
 
 
 class Clash(NamedTuple):
@@ -23,7 +23,9 @@ class Clash(NamedTuple):
     """That is allowed, and settled at once, at a site where no door takes a PIN alone."""
 
 
-def clashes_of(person: Person, everyone: Directory[Person]) -> Iterator[Clash]:
+def clashes_of(
+    person: Person, everyone: Directory[Person], former: Directory[FormerPerson]
+) -> Iterator[Clash]:
     yield from _own_clashes(person)
     for other in everyone.with_number(person.number) if person.number else ():
         if other.id != person.id:
@@ -34,10 +36,12 @@ def clashes_of(person: Person, everyone: Directory[Person]) -> Iterator[Clash]:
             if other.id != person.id:
                 refusal = f"Card {format_card(card)} is {other.name}'s. Revoke it first."
                 yield Clash(refusal, (person, other), {"revoke_cards": frozenset([card])})
+    refusal = f"That PIN would not tell {person.name} from someone else. Choose another."
+    if not (person.shared_pin or person.guest) and any(map(former.find, person.pins)):
+        yield Clash(refusal, (person,), {"shared_pin": True}, is_a_shared_pin=True)
     for other in (other for pin in person.pins for other in everyone.find(pin)):
         if other.id == person.id:
             continue
-        refusal = f"That PIN would not tell {person.name} from someone else. Choose another."
         if person.guest or other.guest or (person.twins and person.twins == other.twins):
             yield Clash(refusal, (person, other), {"pin": None, "duress_pin": None})
         elif unmarked := tuple(each for each in (person, other) if not each.shared_pin):

@@ -46,4 +46,4 @@ class Directory(Generic[P]):
 def _keys(person: Person | FormerPerson) -> list[Key]:
     typed = person.id, person.id[:SHORT_ID], person.name, person.number
     keys: list[Key] = [name_key(text) for text in typed if text]
-    return [*keys, *person.cards, *person.pins] if isinstance(person, Person) else keys
+    return [*keys, *person.pins, *(person.cards if isinstance(person, Person) else ())]

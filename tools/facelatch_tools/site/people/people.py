@@ -4,6 +4,8 @@ import time
 import uuid
 from collections.abc import KeysView, Sequence
 
+from msgspec.structs import replace
+
 from facelatch.core.access.cards import format_card
 from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
@@ -134,7 +136,11 @@ class People:
                 )
             if not changes:
                 return old
-            new = self._consistent(old, self._editor.edited(old, self._fields_for(old, changes)))
+            fields = self._fields_for(old, changes)
+            new = self._consistent(old, self._editor.edited(old, fields))
+            if changes.get("revoke_cards") and "add_cards" not in changes:
+                # Only those cards were meant, so in a merge this must not outweigh a new card.
+                new = replace(new, edits=new.edits | {"cards": old.edits.get("cards", frozenset())})
             if what := differences(old, new, self._names()):
                 self._log.note("changed", what, person=new.id)
             return self.store(new)
@@ -143,10 +149,7 @@ class People:
         """After a merge. Return the id of each person who lost something, and what it was."""
         settled = []
         for id_ in list(self.ids()):
-            while clash := next(
-                (c for c in clashes_of(self._present.by_id[id_], self._present) if c.withdrawal),
-                None,
-            ):
+            while clash := next((c for c in self._clashes(self.one(id_)) if c.withdrawal), None):
                 for old in clash.people:
                     settled.append(
                         (old.id, differences(old, self._settle(clash, old), self._names()))
@@ -179,6 +182,7 @@ class People:
     def remove(self, who: str) -> Person:
         with self._vault.transaction():
             self.store_former(FormerPerson.of(person := self.one(who)))
+            self._editor.note_changed(person.id, ["removed"])
             self._log.note("removed", person=person.id)
             return person
 
@@ -200,16 +204,19 @@ class People:
             self._vault.delete(kind, former.id)
         self._face_changes += 1
 
+    def _clashes(self, person: Person) -> list[Clash]:
+        return list(clashes_of(person, self._present, self._former))
+
     def _consistent(self, old: Person, new: Person) -> Person:
         """A clash that was there before is no reason to refuse a change, such as a withdrawal."""
-        for clash in list(clashes_of(new, self._present)):
+        for clash in self._clashes(new):
             if clash.is_a_shared_pin and not self._site.doors.any_takes_a_pin_alone():
                 for each in clash.people:
                     if each.id == new.id:
                         new = self._editor.edited(new, clash.withdrawal or {})
                     else:
                         self.change(each.id, clash.withdrawal or {})
-            elif clash.refusal not in (each.refusal for each in clashes_of(old, self._present)):
+            elif clash.refusal not in (each.refusal for each in self._clashes(old)):
                 raise FacelatchError(clash.refusal)
         return new
 
@@ -224,7 +231,7 @@ class People:
         if "add_cards" in changes or "revoke_cards" in changes:
             added = fields.pop("add_cards", frozenset())
             revoked = fields.pop("revoke_cards", frozenset())
-            fields |= _cards_after(person, added, person.cards if revoked is None else revoked)
+            fields |= self._cards_after(person, added, person.cards if revoked is None else revoked)
         if "twin_of" in changes:
             fields["twins"] = (other := fields.pop("twin_of")) and self._twins_label(person, other)
         # "Every door" was only a default. Leaving the group later must not bring it back.
@@ -238,6 +245,19 @@ class People:
         if person.shared_pin and changes.get("pin") and not pins & person.pins:
             fields["shared_pin"] = False
         return fields
+
+    def _cards_after(
+        self, person: Person, added: frozenset[int], revoked: frozenset[int]
+    ) -> Changes:
+        for card in revoked - person.cards - person.lost_cards:
+            cure = "Check the number."
+            if self._editor.awaited_doors():
+                cure += " If it was given since the backup, revoke all of their cards."
+            raise FacelatchError(f"{person.name} has no card {format_card(card)}. {cure}")
+        return {
+            "cards": person.cards - revoked | added,
+            "lost_cards": (person.lost_cards | revoked) - added,
+        }
 
     def _twins_label(self, person: Person, who: str) -> str:
         """Mark the other person too, and anyone who was already a twin of either."""
@@ -261,15 +281,6 @@ class People:
                 self._former.update(self._vault.by_id("former", FormerPerson))
                 self._read_at = self._vault.revision
         return self
-
-
-def _cards_after(person: Person, added: frozenset[int], revoked: frozenset[int]) -> Changes:
-    for card in revoked - person.cards - person.lost_cards:
-        raise FacelatchError(f"{person.name} has no card {format_card(card)}. Check the number.")
-    return {
-        "cards": person.cards - revoked | added,
-        "lost_cards": (person.lost_cards | revoked) - added,
-    }
 
 
 def require_no_refusal(person: Person) -> None:

@@ -82,6 +82,7 @@ def erase(site: Site, records: Sequence[Person | FormerPerson]) -> None:
         for person in records:
             erasure = Erasure.of(person.id, map(name_key, labels.all_of(person)))
             site.people.store_former(FormerPerson(person.id, None, erasure=erasure))
+            site.editor.note_changed(person.id, ["removed"])
             clear_changes_of(site, person.id)
             site.log.note("erased", person=person.id)
     renew_own_backups(site)

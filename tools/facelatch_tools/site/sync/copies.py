@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -55,18 +55,28 @@ def seal_copy(site: Site) -> bytes:
     return bytes(_box(settings.keys[-1]).encrypt(msgspec.msgpack.encode(copy)))
 
 
-def open_copy(site: Site, sealed: bytes, *, retired_keys: bool) -> SiteCopy | None:
-    """It tries either the present keys, or those from before a new passphrase."""
-    *retired, present = site.settings.keys
-    for keys in retired if retired_keys else [present]:
+class Opened(NamedTuple):
+    copy: SiteCopy
+    keys: Literal["present", "retired since the restore", "older"]
+    """Those that sealed it. A thief may have any that are retired. The older ones have nothing to
+    tell the site, as it was not restored while they were in use."""
+
+
+def open_copy(site: Site, sealed: bytes) -> Opened | None:
+    every, at_restore = site.settings.keys, site.settings.keys_at_restore
+    for count in range(len(every), 0, -1):
         with suppress(CryptoError, ValueError, msgspec.DecodeError):
-            if format_of(data := _box(keys).decrypt(sealed)) == 1:
+            if format_of(data := _box(every[count - 1]).decrypt(sealed)) == 1:
                 data = upgraded_copy(data, site.people.get)
             copy = msgspec.msgpack.decode(data, type=SiteCopy)
-            if retired_keys:  # the new passphrase ended those codes, at doors that it knew of
-                doors = [replace(d, link=replace(d.link, code_hash=None)) for d in copy.doors]
-                copy = replace(copy, doors=doors)
-            return copy
+            if count == len(every):
+                return Opened(copy, "present")
+            # The new passphrase ended Home Assistant's codes only at the doors that it knew of.
+            doors = [replace(door, link=replace(door.link, code_hash=None)) for door in copy.doors]
+            is_older = at_restore is None or count < at_restore
+            return Opened(
+                replace(copy, doors=doors), "older" if is_older else "retired since the restore"
+            )
     return None
 
 

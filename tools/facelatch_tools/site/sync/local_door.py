@@ -55,6 +55,13 @@ def local_state(site: Site) -> Path | None:
     return next((storage.folder for _, storage in _local_units(site)), None)
 
 
+def has_later_keys(site: Site, unit: UnitRecord) -> bool:
+    """Whether it is on this machine, and has followed a new passphrase that this site lacks."""
+    known = [keys.public for keys in site.settings.keys] if unit.state_folder else []
+    identities = (storage.identity() for each, storage in _local_units(site) if each.id == unit.id)
+    return bool(known) and any(each and each.site_keys not in known for each in identities)
+
+
 def follow_changes(site: Site) -> None:
     """If a sync fails, the door's status says that it needs one, and who could still get in."""
 

@@ -4,7 +4,8 @@ Each field is taken from the copy that has had all of the other's edits, and mor
 chose between the two values, and so the stricter one stands.
 """
 
-from typing import cast
+from collections.abc import Mapping
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -14,8 +15,11 @@ from facelatch_tools.site.people.faces import Face
 from facelatch_tools.site.records import Consent, Person
 
 
-def merged(mine: E, theirs: E, *, trusted: bool = True) -> E:
-    """From a copy that is not trusted, only what is stricter is taken, and none of its edits."""
+def merged(mine: E, theirs: E, schedules: Mapping[str, str], *, trusted: bool = True) -> E:
+    """From a copy that is not trusted, only what is stricter is taken, and none of its edits.
+
+    `schedules` has each one's hours by its reference.
+    """
     values, edits, none = {}, dict(mine.edits), frozenset[str]()
     for field, limit in limits_of(cast(type, type(mine))).items():
         my_edits, their_edits = mine.edits.get(field, none), theirs.edits.get(field, none)
@@ -24,15 +28,19 @@ def merged(mine: E, theirs: E, *, trusted: bool = True) -> E:
         if trusted and their_edits > my_edits:
             values[field] = getattr(theirs, field)
         else:
-            values[field] = stricter(limit, getattr(mine, field), getattr(theirs, field))
+            values[field] = stricter(
+                limit, *_comparable(getattr(mine, field), getattr(theirs, field), schedules)
+            )
         if trusted and their_edits:
             edits[field] = my_edits | their_edits
     return replace(mine, edits=edits, **values)
 
 
-def merged_person(mine: Person, theirs: Person, *, trusted: bool = True) -> Person:
+def merged_person(
+    mine: Person, theirs: Person, schedules: Mapping[str, str], *, trusted: bool = True
+) -> Person:
     """A copy has no crops. The site's own stay only if no photo has been taken out since."""
-    person = merged(mine, theirs, trusted=trusted)
+    person = merged(mine, theirs, schedules, trusted=trusted)
     face = person.face
     if person.consent is Consent.REFUSED and face:
         face = face.erased()
@@ -40,6 +48,17 @@ def merged_person(mine: Person, theirs: Person, *, trusted: bool = True) -> Pers
     names = (*mine.past_names, *theirs.past_names, mine.name, theirs.name)
     return replace(
         person,
+        cards=person.cards - person.lost_cards,
         face=Face(face.templates, mine.face.photos if keeps_its_crops else 0, face.removals),
         past_names=tuple(name for name in dict.fromkeys(names) if name != person.name),
     )
+
+
+def _comparable(one: Any, other: Any, schedules: Mapping[str, str]) -> tuple[Any, Any]:
+    """A schedule has nothing in common with other hours until it is written out as its own."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        both = {key: _comparable(one[key], other[key], schedules) for key in one if key in other}
+        return one | {k: v[0] for k, v in both.items()}, other | {k: v[1] for k, v in both.items()}
+    if isinstance(one, str) and isinstance(other, str) and one != other:
+        return schedules.get(one, one), schedules.get(other, other)
+    return one, other

@@ -3,13 +3,14 @@
 import hashlib
 import math
 import time
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from facelatch.core.access.rules import Rules
 from facelatch.core.events import Grant
 from facelatch.errors import Cure, FacelatchError
-from facelatch.store.audit import LogPage, Mark
+from facelatch.store.audit import Entry, LogPage, Mark
 from facelatch.store.entries import is_a_raised_alarm, outcome_of
 from facelatch.store.envelopes import open_receipt
 from facelatch.store.messages import BLANK, Condition, Receipt, Terms
@@ -54,15 +55,19 @@ def take_receipt(site: Site, unit_id: str, sealed: bytes) -> list[str]:
         if receipt.condition and not _is_old_news(unit, receipt, fingerprint):
             unit = _with_condition(unit, receipt.condition)
         site.doors.store_unit(unit)
-        copies = {id_: _returned_copy(site, unit, c) for id_, c in receipt.site_copies.items()}
+        copies = {id_: _returned_copy(site, c) for id_, c in receipt.site_copies.items()}
         recovered = [line for copy in copies.values() if copy for line in merge_copy(site, copy)]
+        if any(copies.values()):  # the site may only now have heard of those guests
+            spent = receipt.condition.used_codes if receipt.condition else ()
+            _suspend_spent_guests(site, receipt.log.entries, spent)
         recovered += _learn_removals(site, receipt.removed)
         read = frozenset(id_ for id_, copy in copies.items() if copy or id_.startswith(BLANK))
         _take_status(site, site.doors.unit(unit_id), receipt, read, fingerprint)
         for old in site.doors.units():  # this same board, before it was reset
             has_told_all = not old.holds_up_recovery or any(copies.values())
-            if old.id in receipt.former_unit_ids and old.state == "retired" and has_told_all:
-                site.doors.store_unit(replace(old, state="gone", sent=()))
+            if old.id in receipt.former_unit_ids and has_told_all:
+                answered = replace(old, recovery=Recovery.IN_STEP, unreadable=frozenset())
+                site.doors.store_unit(answered.gone() if old.state == "retired" else answered)
         return recovered
 
 
@@ -88,18 +93,26 @@ def settle(site: Site) -> None:
             if unit.state == "retired" and unit.report and unit.recovery is Recovery.IN_STEP:
                 collected = unit.report.last_log_number <= unit.log_head.number
                 if collected and not any(map(admits_anyone, possible_terms(site, unit))):
-                    site.doors.store_unit(replace(unit, state="gone", sent=()))
+                    site.doors.store_unit(unit.gone())
         drop_unused_terms(site)
         site.editor.forget_a_finished_recovery()
+        states = {unit.recovery for unit in site.doors.units() if unit.state != "gone"}
+        if settings.keys_at_restore and states <= {Recovery.IN_STEP}:
+            site.store_settings(replace(settings, keys_at_restore=None))
         site.delete_old_log_entries()
 
 
-def _returned_copy(site: Site, unit: UnitRecord, sealed: bytes) -> SiteCopy | None:
-    """Retired keys may be in a thief's hands, so only a restored site reads what they sealed."""
-    copy = open_copy(site, sealed, retired_keys=False)
-    if copy is None and (unit.recovery is not Recovery.IN_STEP or site.editor.awaited_doors()):
-        return open_copy(site, sealed, retired_keys=True)
-    return copy
+def _returned_copy(site: Site, sealed: bytes) -> SiteCopy | None:
+    opened = open_copy(site, sealed)
+    return opened.copy if opened and opened.keys != "older" else None
+
+
+def _suspend_spent_guests(site: Site, entries: Iterable[Entry], spent: Iterable[str] = ()) -> None:
+    """So that the other doors refuse a code for one use too."""
+    let_in = {e.person for e in entries if e.person and outcome_of(e.event, e.detail) == Grant.name}
+    for guest in filter(None, map(site.people.get, sorted(let_in.union(spent)))):
+        if guest.once and not guest.suspended:
+            site.people.change(guest.id, {"suspended": True})
 
 
 def _is_old_news(unit: UnitRecord, receipt: Receipt, fingerprint: bytes) -> bool:
@@ -223,10 +236,7 @@ def _with_log(
             )
         known = 0
     if new := page.entries[known:]:
-        let_in = {e.person for e in new if e.person and outcome_of(e.event, e.detail) == Grant.name}
-        for guest in filter(None, map(site.people.get, sorted(let_in))):
-            if guest.once and not guest.suspended:  # so that the other doors refuse the code too
-                site.people.change(guest.id, {"suspended": True})
+        _suspend_spent_guests(site, new)
         labels, now = Labels(site.people), time.time()
         raised = (e for e in new if is_a_raised_alarm(e.event, e.detail))
         alarms = {e.detail: replace(e, person=None) for e in (*unit.alarms, *raised)}

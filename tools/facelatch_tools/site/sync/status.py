@@ -18,13 +18,14 @@ from facelatch_tools.site.access.plans import digest_of, flatten, plan_for
 from facelatch_tools.site.records import SHORT_ID, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.door_status import DoorStatus, Problem
-from facelatch_tools.site.sync.local_door import is_kept_synced
+from facelatch_tools.site.sync.local_door import has_later_keys, is_kept_synced
 from facelatch_tools.site.sync.terms import (
     admitted_beyond,
     load_terms,
     looser_terms,
     possible_terms,
 )
+from facelatch_tools.site.sync.updates import pack_for
 from facelatch_tools.site.unit_records import Recovery, UnitRecord
 from facelatch_tools.site.wording import hours_in_words, listed
 
@@ -115,9 +116,15 @@ def _status(
         shortfalls.append(
             Problem("It is given only withdrawals until the other doors have answered.")
         )
-    if recovering and unit and (names := _kept_out_meanwhile(site, unit, wanted, label)):
-        text = f"Until the recovery ends, it may refuse {names} when the site would not."
+    if unit and (names := _kept_out_meanwhile(site, unit, wanted, label)):
+        text = f"Until it has had a whole roster, it may refuse {names} when the site would not."
         shortfalls.append(Problem(text))
+    if lost := site.settings.lost_pack:
+        text = (
+            f"The site had moved to the pack {lost.id} since its backup, and does not have its "
+            "files. A door that has that pack keeps it. Choose that pack again, or another."
+        )
+        shortfalls.append(Problem(text, Cure("facelatch models use")))
     shortfalls += _still_looser(site, units, wanted)
     shortfalls += map(Problem, _unit_problems(site, unit, plan) if unit else [])
     condition = unit.condition if unit else None
@@ -168,7 +175,8 @@ def _still_looser(site: Site, units: list[UnitRecord], wanted: Terms) -> list[Pr
 def _kept_out_meanwhile(
     site: Site, unit: UnitRecord, wanted: Terms, label: Callable[[str], str]
 ) -> str:
-    if unit.report is None or unit.recovery is not Recovery.IN_STEP:
+    """After it has taken only withdrawals, which leaves it with no digest."""
+    if unit.report is None or unit.report.digest or unit.recovery is not Recovery.IN_STEP:
         return ""
     return listed(
         sorted(map(label, admitted_beyond(wanted, load_terms(site, unit.report.terms_id))))
@@ -188,6 +196,11 @@ def _notes(site: Site, door: DoorRecord, units: list[UnitRecord]) -> Iterator[Pr
                 "It stays until the site chooses another" if stays else "The next sync replaces it"
             )
             yield Problem(f"A technician flashed the pack {report.pack_id} on it. {fate}.")
+        if has_later_keys(site, unit):
+            yield Problem(
+                "Its unit obeys a passphrase that is newer than this copy of the site, so no "
+                "change reaches it. Restore a later backup, or reset the unit and pair it again."
+            )
         if unit.state == "in use" and unit.state_folder and not is_kept_synced(site, unit):
             yield Problem(
                 f"Its unit is {unit.state_folder}, on the machine that had the site, and this copy "
@@ -253,7 +266,7 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
             "It runs the first release of Facelatch, which cannot read what this site writes, so "
             "no change reaches it. Upgrade it, and then sync it."
         )
-    tag = settings.pack and settings.pack.embedder_tag
+    tag = pack.embedder_tag if (pack := pack_for(settings, unit)) else None
     faceless = (
         site.people.get(m.id)
         for m in plan.members

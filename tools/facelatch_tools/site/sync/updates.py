@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from facelatch.errors import Cure, FacelatchError
 from facelatch.store.envelopes import seal_update
 from facelatch.store.messages import Plan, Update
+from facelatch.store.pack import Manifest
 from facelatch.terminal import progress
 from facelatch_tools.site.access.plans import digest_of, plan_for
 from facelatch_tools.site.people.portraits import Portraits
-from facelatch_tools.site.records import DoorRecord
+from facelatch_tools.site.records import DoorRecord, Settings
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.copies import seal_copy
 from facelatch_tools.site.sync.terms import keep_terms
@@ -50,8 +51,11 @@ def embed_everyone(site: Site) -> list[str]:
         site.use_pack(site.pack())
     settings, warnings = site.settings, []
     packs = {m.embedder_tag: m for m in (settings.previous_pack, settings.pack) if m}
+    lost = {settings.lost_pack.embedder_tag} if settings.lost_pack else set()
     stale = [
-        p for p in site.people.all() if p.face.photos and p.face.templates.keys() != packs.keys()
+        p
+        for p in site.people.all()
+        if p.face.photos and p.face.templates.keys() - lost != packs.keys() - lost
     ]
     try:
         makers = {tag: Portraits(site.stored_pack(m)) for tag, m in packs.items() if stale}
@@ -63,6 +67,7 @@ def embed_everyone(site: Site) -> list[str]:
             for person in filter(None, (site.people.get(p.id) for p in stale[start:][:_BATCH])):
                 try:
                     made = {tag: site.template(person, maker) for tag, maker in makers.items()}
+                    made |= {tag: person.face.templates.get(tag) for tag in lost - made.keys()}
                     templates = {tag: template for tag, template in made.items() if template}
                     site.people.store(
                         replace(person, face=replace(person.face, templates=templates))
@@ -91,6 +96,12 @@ def next_parcels(site: Site, only: Collection[str] | None = None) -> Iterator[Pa
         yield Parcel(unit, update, roster, people)
 
 
+def pack_for(settings: Settings, unit: UnitRecord | None) -> Manifest | None:
+    """A restore must not take a unit back to the backup's pack, which may be a weaker one."""
+    lost, report = settings.lost_pack, unit.report if unit else None
+    return lost if lost and report and report.pack_id == lost.id else settings.pack
+
+
 def plan_for_unit(site: Site, unit: UnitRecord, door: DoorRecord) -> Plan:
     plan = plan_for(site, door)
     return plan if unit.state == "in use" else replace(plan.without_access(), retired=True)
@@ -99,19 +110,20 @@ def plan_for_unit(site: Site, unit: UnitRecord, door: DoorRecord) -> Plan:
 def _next_update(
     site: Site, unit: UnitRecord, door: DoorRecord, every_unit: list[UnitRecord], site_copy: bytes
 ) -> tuple[Update, int]:
+    """A new unit may be a board that was reset, and that still has another unit's updates."""
     settings, plan = site.settings, plan_for_unit(site, unit, door)
     update = Update(
         2,
         unit.id,
         secrets.token_hex(8),
         unit.counter + 1,
-        unit.follows,
+        unit.follows if unit.report else frozenset().union(*(each.follows for each in every_unit)),
         False,
         plan,
         digest_of(plan, settings),
         frozenset(site.people.ids() - {member.id for member in plan.members}),
         frozenset(former.id for former in site.people.all_former()),
-        msgspec.json.encode(settings.pack),
+        msgspec.json.encode(pack_for(settings, unit)),
         (unit.log_head, *(u.log_head for u in every_unit if u.id != unit.id)),
         site_copy,
         unit.report.pack_id if unit.report else None,
