@@ -35,8 +35,10 @@ _Rules: Any = msgspec.defstruct("_Rules", _WIRE_FIELDS, bases=(Strict,), omit_de
 
 @lru_cache(1024)
 def encode_rules(rules: Rules) -> bytes:
-    fields = dataclasses.asdict(rules) | {"needs": format_needs(rules.needs)}
-    return msgspec.msgpack.encode(msgspec.convert(fields, _Rules), order="deterministic")
+    fields = vars(rules) | {"needs": format_needs(rules.needs)}
+    return msgspec.msgpack.encode(
+        msgspec.convert(fields, _Rules, from_attributes=True), order="deterministic"
+    )
 
 
 @lru_cache(1024)

@@ -43,8 +43,11 @@ def flatten(
     made, members, kinds = {} if made is None else made, [], dict[object, str]()
     for person in sorted(people, key=attrgetter("id")):
         if (kind := kinds.get(given := (person.groups, person.doors, person.hours))) is None:
-            hours = [*hours_given(door, person, layout).values(), person.hours]
-            kind = kinds[given] = repr([door.needs, *map(layout.hours, hours)])
+            hours = [*hours_given(door, person, layout).values()]
+            kind = repr([door.needs, *map(layout.hours, [*hours, person.hours])]) if hours else ""
+            kinds[given] = kind
+        if not kind:  # it is not one of their doors
+            continue
         if (theirs := made.get(person.id)) is None or theirs[0] is not person:
             theirs = made[person.id] = person, {}
         if kind not in theirs[1]:
