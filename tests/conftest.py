@@ -30,7 +30,9 @@ from facelatch_tools.packs.build import default_pack
 from facelatch_tools.packs.recipe import default_recipe
 from facelatch_tools.packs.sources import Sources
 from office import Office
+from personnel import Personnel
 from released import FIRST, SECOND, Released
+from scripted_site import scripted_models
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -74,6 +76,14 @@ def broker(tmp_path):
 def office(pack, networks, visit, tmp_path):
     with Office(tmp_path, pack, networks, visit) as office:
         yield office
+
+
+@pytest.fixture
+def hr(tmp_path):
+    with scripted_models():
+        personnel = Personnel(tmp_path / "site")
+        with personnel.site:
+            yield personnel
 
 
 @pytest.fixture

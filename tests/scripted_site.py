@@ -36,6 +36,7 @@ PEOPLE = ["Ann", "Bob", "Cat"]
 PHOTOS = [f"{person} {number}" for person in PEOPLE for number in range(3)]
 PASSPHRASE = "correct horse"
 _HAS_FOLDERS = find_spec("facelatch.core.face") is not None
+IMPORT_ASKS = _HAS_FOLDERS
 
 
 def _module(package, folder, name):
@@ -123,6 +124,8 @@ def scripted_models():
             os.environ, FACELATCH_PASSPHRASE=PASSPHRASE, FACELATCH_NEW_PASSPHRASE=PASSPHRASE
         ),
     ]
+    if IMPORT_ASKS:
+        patches.append(patch("facelatch_tools.site.imports.faces.decode_photo", io.BytesIO.read))
     with contextlib.ExitStack() as stack:
         for each in patches:
             stack.enter_context(each)

@@ -28,6 +28,7 @@ from hypothesis.stateful import (
 
 from scripted_site import (
     COMMANDS,
+    IMPORT_ASKS,
     LOW_THRESHOLD,
     OPEN_PERIOD,
     PEOPLE,
@@ -273,7 +274,7 @@ class SiteMachine(Site):
             (root / name).mkdir(parents=True)
             for number in (0, 2) if root.name == "2" else (2,):
                 (root / name / f"photo{number}").write_text(f"{name} {number}")
-        self.does("import", root)
+        self.does("import", root, *["--give-back", "no"] if IMPORT_ASKS else [])
 
     @rule(
         change=changes, skip=st.sampled_from([None, *DOORS]), code=st.sampled_from([None, *DOORS])

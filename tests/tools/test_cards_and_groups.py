@@ -51,7 +51,7 @@ def test_someone_with_no_face_has_cards_and_a_lost_one_is_revoked_by_itself(
     office.lose_the_laptop_and_the_stick()
     office.trip(), office.trip()
     (tmp_path / "sheet.csv").write_text("Name,Card\nHopper,0009487621")
-    assert "left as it is" in facelatch("details", "sheet.csv", *SITE).err
+    assert "had that card revoked" in facelatch("details", "sheet.csv", *SITE).err
     assert tries("--card", "1=9487621", "--card", "2=0x123456") == ["unknown_card", "Hopper"]
 
 

@@ -1,20 +1,14 @@
-import io
 import re
 import shutil
-import zipfile
 from datetime import date
 
-import openpyxl
 import pytest
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.imports.importing import Import
-from facelatch_tools.site.imports.photo_files import photos_in
-from facelatch_tools.site.imports.rows import read_rows
-from facelatch_tools.site.imports.sheets import read_tables
 from facelatch_tools.site.people.enrolment import Enrolment, photo_id
 from facelatch_tools.site.people.privacy import erase
 from facelatch_tools.site.people.wording import person_row
+from sheets import import_into, workbook
 
 SITE = "--site", "site"
 EXPECTED = {"doors": ["Front"], "hours": "Mon-Fri 08:00-18:00", "end": "2027-03-31"}
@@ -28,28 +22,8 @@ def details(office):
     return {field: row_of(office, "Collins")[field] for field in EXPECTED}
 
 
-def imported(office, content, files=(), dry_run=False, **options):
-    content = content.encode() if isinstance(content, str) else content
-    sheet = read_rows(read_tables("The file", content, {}), {}, (), None)
-    done = Import(office.site, sheet, **options).run(list(files), dry_run=dry_run)
-    if done.problems:
-        raise FacelatchError("\n".join(done.problems))
-    return done
-
-
-def workbook(prepare=None, edit_xml=None, **tabs):
-    book = openpyxl.Workbook()
-    for name, rows in tabs.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    if prepare:
-        prepare(sheet)
-    book.save(saved := io.BytesIO())
-    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(edited := io.BytesIO(), "w") as new:
-        for name in old.namelist():
-            new.writestr(name, re.sub(*edit_xml, old.read(name)) if edit_xml else old.read(name))
-    return edited.getvalue()
+def imported(office, content, *answers, **options):
+    return import_into(office.site, content, *answers, **options)
 
 
 @pytest.mark.parametrize(
@@ -78,40 +52,40 @@ def test_xlsx_is_read_with_its_own_dates(office):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"name,end\nCollins,01/02/2027", "Row 2.*more than one date"),
+        (b"name,end\nCollins,01/02/2027", "In which order"),
         (b"name,end\nCollins,March 2027", "more than one date"),
         (b"name,end\nCollins,2027-03-31\nNobody,2027-03-31", "Row 3: Nobody is enrolled"),
         (b"name,end\nCollins,2027-03-31\ncollins,2028-03-31", "twice"),
-        (b"name,end dat\nCollins,2027-03-31", "might restrict"),
+        (b"name,end dat\nCollins,2027-03-31", 'column "end dat" hold'),
         (b"name,doors\nCollins,Front,Back", "more cells"),
         (b"name,doors\nCollins,Side", "no door named Side"),
         (b"name,start,end\nCollins,2027-05-01,2027-03-31", "end before they start"),
-        (b"name,suspended\nCollins,maybe", "not yes or no"),
+        (b"name,suspended\nCollins,maybe", "What does .maybe. mean"),
         ("name,consent\nCollins,Müller".encode("cp1252"), "UTF-8"),
         (b"Collins,2027-03-31", "no rows under its titles"),
         (b"name,end\r\n", "no rows under its titles"),
         (b"Hopper,2027-03-31\nCollins,2027-03-31", "no column of names"),
-        (b"name,Sortie\nCollins,31.03.2027", '"Sortie" might restrict'),
-        (b"name,Restrictions\nCollins,days", "might restrict"),
-        (b"name,status\nCollins,notice", "write active or inactive"),
-        (b"name,end,expires\nCollins,,2027-03-31", "both seem to hold"),
+        (b"name,Sortie\nCollins,31.03.2027", 'column "Sortie" hold'),
+        (b"name,Restrictions\nCollins,days", "Restrictions"),
+        (b"name,status\nCollins,notice", "What does .notice. mean"),
+        (b"name,hours,schedule\nCollins,all,Mon 08:00-09:00", "An earlier column holds"),
         (b"name,end\nCollins,#REF!", "the error #REF!"),
         (b"name,card\nCollins,1.23457E+11", "rounded"),
-        (b"name,start,end\nCollins,1/13/2026,13/1/2027\nX,,1/2/2027", "more than one date"),
+        (b"name,start,end\nCollins,1/13/2026,13/1/2027\nX,,1/2/2027", "In which order"),
         pytest.param(b"name" + b"," * 49_000_000, "is over", id="commas"),
         pytest.param(
             workbook(Staff=[["Name", "End"], ["Collins", "=TODAY()"]]), "no value", id="formula"
         ),
         pytest.param(
             workbook(Staff=[["Name"], ["Hopper"]], Leavers=[["Name"], ["Collins"]]),
-            "tab Leavers might",
+            'tab "Leavers" list',
             id="leavers",
         ),
     ],
 )
 def test_one_unclear_cell_stops_the_whole_sheet(office, content, cause):
     with pytest.raises(FacelatchError, match=cause):
-        imported(office, content, adds_people=False)
+        imported(office, content, only_details=True)
     assert set(details(office).values()) == {None}
 
 
@@ -150,7 +124,7 @@ TWO = [["Name", "End"], ["Hopper", date(2027, 3, 31)], ["Collins", date(2027, 3,
     ids=["second tab", "merged", "wrong dimension", "far format"],
 )
 def test_no_end_in_a_workbook_is_lost(office, book):
-    imported(office, book())
+    imported(office, book(), *(f"--tab {t}" for t in ("Staff=people", "More=people", "Notes=skip")))
     assert [row_of(office, who)["end"] for who in ("Collins", "Hopper")] == ["2027-03-31"] * 2
 
 
@@ -170,7 +144,8 @@ def test_the_whole_sheet_settles_the_order_of_dates(office, typed, other, end):
 def test_every_problem_is_listed_at_once(office):
     with pytest.raises(FacelatchError) as refusal:
         imported(office, "Name,End,Doors\nA,soon,Side\nB,,\n,2027-01-01,\nC,1/2/2027,")
-    assert sorted(re.findall(r"Row (\d)", str(refusal.value))) == ["2", "2", "4", "5"]
+    assert sorted(re.findall(r"Row (\d)", str(refusal.value))) == ["2", "2", "4"]
+    assert "In which order" in str(refusal.value)
     assert len(office.site.people.all()) == 1
 
 
@@ -188,17 +163,17 @@ def test_leading_zeros_survive_a_spreadsheet(office):
     imported(office, workbook(show_zeros, Staff=[["Name", "Staff no."], ["Collins", 63]]))
     assert imported(office, "Name,ID\nCollins,63").summary == "1 unchanged"
     assert row_of(office, "Collins")["number"] == "0063"
-    with pytest.raises(FacelatchError, match="is Collins's, not Hopper's"):
+    with pytest.raises(FacelatchError, match="Is that the same person"):
         imported(office, "Name,ID\nHopper,63")
 
 
 def test_a_monthly_export_gives_back_nothing_that_was_taken_away(office):
-    def month(*rows, **options):
+    def month(*rows, answers=(), **options):
         titles = "Employee ID,First name,Last name,Department,Status"
-        return imported(office, "\n".join([titles, *rows]), **options)
+        return imported(office, "\n".join([titles, *rows]), *answers, **options)
 
     rows = [f"{n},{name},Sales,Active" for n, name in enumerate(["A,B", "C,D", "E,F", "G,H"], 1)]
-    assert month(*rows, dry_run=True).summary == "4 new, 1 missing"
+    assert month(*rows, dry_run=True).summary == "4 new"
     assert (len(office.site.people.all()), office.site.groups.all()) == (1, [])
     assert "no doors yet" in month(*rows).warnings[0]
     office.site.groups.give_door("Sales", office.doors.one("Front"), None)
@@ -206,19 +181,22 @@ def test_a_monthly_export_gives_back_nothing_that_was_taken_away(office):
     erase(office.site, [office.site.people.one("2")])
     office.edit("3", suspended="yes")
     office.edit("4", groups="none")
-    assert month(*rows).summary == "2 removed before, 2 unchanged, 1 missing"
+    assert month(*rows).summary == "2 removed before, 2 unchanged"
     assert (row_of(office, "3")["suspended"], row_of(office, "4")["groups"]) == (True, [])
-    month("3,E,Z,Stores,Active", "4,G,H,Stores,Terminated")
+    month(
+        "3,E,Z,Stores,Active",
+        "4,G,H,Stores,Terminated",
+        answers=["--same-person 3=yes", "--give-back no"],
+    )
     assert (row_of(office, "E Z")["groups"], row_of(office, "4")["suspended"]) == (["Stores"], True)
 
 
 def test_a_photo_that_was_taken_out_does_not_come_back(office, photos):
     sheet = "Name,Photo\nGrace,hopper.jpg"
-    with photos_in(photos) as files:
-        imported(office, sheet, files)
-        (crop,) = office.site.people.crops(office.site.people.one("Grace"))
-        Enrolment(office.site, office.pack).remove_photo("Grace", photo_id(crop))
-        imported(office, sheet, files)
+    imported(office, sheet, photos=photos)
+    (crop,) = office.site.people.crops(office.site.people.one("Grace"))
+    Enrolment(office.site, office.pack).remove_photo("Grace", photo_id(crop))
+    imported(office, sheet, photos=photos)
     assert office.site.people.one("Grace").face.templates == {}
 
 
@@ -233,7 +211,7 @@ def test_a_flat_folder_is_joined_by_number_or_by_name(facelatch, photos, tmp_pat
     source = shutil.make_archive("export", "zip", "export") if zipped else folder
     facelatch("init", *SITE)
     command = "import", source, "--sheet", "staff.csv", "--column", "No=number", *SITE, "--json"
-    assert "might restrict" in facelatch(*command).err
+    assert 'Answer with --column "Leaves=DETAIL"' in facelatch(*command).err
     command += "--column", "Leaves=end"
     preview = facelatch(*command, "--dry-run")
     assert [row["new_photos"] for row in preview.rows] == [1, 1, 0, 0]
@@ -265,7 +243,9 @@ def test_what_people_csv_writes_imports_back_unchanged(facelatch, site, tmp_path
 def test_an_old_people_csv_undoes_no_withdrawal(facelatch, site):
     facelatch("people", "--csv", "old.csv", *SITE)
     facelatch("edit", "Collins", "--suspended", "yes", "--end", "2099-01-01", *SITE)
-    assert facelatch("details", "old.csv", *SITE).err.count("left as it is") == 2
+    assert "This sheet is old" in facelatch("details", "old.csv", *SITE).err
+    ran = facelatch("details", "old.csv", "--old-sheet", "apply", *SITE)
+    assert (ran.status, ran.err.count("--give-back")) == (1, 2)
     assert "until 2099-01-01 | SUSPENDED" in facelatch("people", *SITE).out
 
 
@@ -273,4 +253,4 @@ def test_a_zip_of_folders_needs_no_sheet(facelatch, site, photos, tmp_path):
     (folder := tmp_path / "staff" / "Grace Hopper").mkdir(parents=True)
     shutil.copy(photos / "hopper.jpg", folder / "1.jpg")
     ran = facelatch("import", shutil.make_archive("staff", "zip", ".", "staff"), *SITE)
-    assert "New: Grace Hopper: 1 new photo" in ran.out
+    assert "New: Grace Hopper: doors: all; 1 new photo" in ran.out

@@ -63,8 +63,8 @@ def test_a_repeated_sheet_undoes_no_withdrawal(office, facelatch, tmp_path):
     facelatch("details", "sheet.csv", *SITE)
     office.edit("Collins", suspended="yes", end="2027-01-01")
     ran = facelatch("details", "sheet.csv", *SITE)
-    assert ("until 2027-01-01 | SUSPENDED" in ran.out, ran.err.count("--give-back")) == (True, 2)
-    assert "SUSPENDED" not in facelatch("details", "sheet.csv", "--give-back", *SITE).out
+    assert "until 2027-01-01 | SUSPENDED" in ran.out
+    assert "suspended from yes to no; end from 2027-01-01 to 2099-01-01" in ran.err
 
 
 @pytest.mark.parametrize("by", ["option", "csv", "xlsx"])

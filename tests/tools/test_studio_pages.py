@@ -219,15 +219,24 @@ def test_an_export_is_previewed_matched_and_imported(launch, office, photos, tmp
     tab.shows("staff.csv has been changed or moved")
     tab.page.get_by_label("Sheet").set_input_files(moved)
     tab.press("Preview")
-    tab.shows('"Sortie" might restrict access')
+    tab.shows("1 question to answer first")
     tab.is_sound()
     tab.page.get_by_label("Sortie").select_option("end")
-    tab.page.get_by_label("01/02/2027 means").select_option("month-first")
-    tab.press("Preview again")
+    tab.press("Preview with these answers")
+    tab.page.get_by_label("In which order").select_option("month-first")
+    tab.press("Preview with these answers")
+    tab.shows("Doors: Front")
+    tab.is_sound()
     tab.press("Import")
-    tab.shows("Imported: 1 new, 1 missing")
+    tab.shows("Imported: 1 new")
+    tab.is_sound()
+    without_consent = tab.page.get_by_role("form", name="With no consent recorded")
+    without_consent.get_by_label("With all of these").select_option("consent")
+    without_consent.get_by_role("button", name="Apply").click()
+    tab.shows("1 record changed")
     grace = office.site.people.one("0007")
     assert (grace.face.photos, str(grace.end)) == (1, "2099-04-01")
+    assert str(grace.consent) == "given"
 
 
 def test_home_and_the_log_show_what_happened(launch, office, quick_self_test, monkeypatch):

@@ -272,6 +272,14 @@ def imports(folder: Path, people: tuple[int, ...], as_json: bool) -> None:
     print_table(growth.imports(default_pack(), folder, people), as_json=as_json)
 
 
+@bench.command(epilog="Example: facelatch bench sheets --rows 10000")
+@click.option("--rows", type=click.IntRange(1, 200_000), multiple=True, default=(10**4, 10**5))
+@json_option
+def sheets(rows: tuple[int, ...], as_json: bool) -> None:
+    """The time to plan and to apply a personnel export, in its first month and its second."""
+    print_table(growth.sheets(rows), as_json=as_json)
+
+
 @bench.command(epilog="Example: facelatch bench studio --people 10000")
 @click.option("--people", type=click.IntRange(100, 100_000), default=10_000, show_default=True)
 @click.option("--doors", type=click.IntRange(1, 200), default=30, show_default=True)

@@ -13,7 +13,12 @@ from facelatch.errors import Cure, FacelatchError, with_commands
 from facelatch.terminal import note
 from facelatch_tools.cli.doors import note_who_could_still_get_in
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.moments import parse_date
+from facelatch_tools.site.access.holidays import (
+    MAX_CALENDAR_BYTES,
+    calendar_holidays,
+    parse_holidays,
+    soon_and_later,
+)
 from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
 from facelatch_tools.site.people.wording import advice_on_doors, person_line, person_row
 from facelatch_tools.site.records import Person
@@ -86,22 +91,41 @@ def edit(who: str, site_folder: Path, as_json: bool, **options: str | None) -> N
         print_people(site, [person], as_json)
 
 
-@click.command(epilog="Example: facelatch holidays --add 2027-01-01 --add 2027-05-01")
-@click.option("--add", type=parse_date, multiple=True, metavar="DATE")
-@click.option("--remove", type=parse_date, multiple=True, metavar="DATE")
+@click.command(epilog='Example: facelatch holidays --add "25 December" --add 2027-05-01')
+@click.option("--add", multiple=True, metavar="DAYS")
+@click.option("--remove", multiple=True, metavar="DAYS")
 @site_option
 @json_option
 def holidays(
-    add: tuple[date, ...], remove: tuple[date, ...], site_folder: Path, as_json: bool
+    add: tuple[str, ...], remove: tuple[str, ...], site_folder: Path, as_json: bool
 ) -> None:
-    """List or change the days on which weekly hours and open periods do not apply."""
+    """List or change the days on which weekly hours and open periods do not apply.
+
+    DAYS is a date, a day of every year such as "25 December", a range such as
+    2027-12-24..2027-12-31, an .ics file, or a country's code such as US or DE-BY.
+    """
+    added, removed = ({day for text in texts for day in _days(text)} for texts in (add, remove))
     with open_site(site_folder) as site:
-        if add or remove:
-            site.change_holidays(add, remove)
+        if added or removed:
+            site.change_holidays(added, removed)
             note_who_could_still_get_in(site)
         days = site.settings.holidays
-    for day in sorted(days):
-        result({"holiday": day.isoformat()}, f"{day} {day:%A}", as_json=as_json)
+    if as_json:
+        for day in sorted(days):
+            result({"holiday": day.isoformat()}, "", as_json=True)
+        return
+    soon, later = soon_and_later(days)
+    for words in soon.values():
+        result({}, words, as_json=False)
+    if later:
+        note(f"And {len(later):,} more, up to {later[-1]}. --json lists them all.")
+
+
+def _days(text: str) -> set[date]:
+    if not text.lower().endswith(".ics"):
+        return parse_holidays(text)
+    with Path(text).open("rb") as file:
+        return calendar_holidays(text, file.read(MAX_CALENDAR_BYTES + 1))
 
 
 def print_people(site: Site, people: Iterable[Person], as_json: bool) -> None:

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar
 
 import click
 
@@ -13,127 +14,219 @@ from facelatch.errors import FacelatchError
 from facelatch.terminal import note
 from facelatch_tools.cli.details import print_people
 from facelatch_tools.cli.doors import note_who_could_still_get_in
-from facelatch_tools.cli.people import enrol_folders, look_alike_option, one_person_option
+from facelatch_tools.cli.people import look_alike_option, one_person_option
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
-from facelatch_tools.site.imports.importing import Import, Imported
-from facelatch_tools.site.imports.photo_files import photos_in, sheet_of_names
-from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
-from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
-from facelatch_tools.site.people.enrolment import Answers
+from facelatch_tools.site.imports.answers import Given, Question, Topic, parse_answer
+from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.columns import MEANINGS
+from facelatch_tools.site.imports.photo_files import photos_in
+from facelatch_tools.site.imports.plan import Plan
+from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.workbooks import MAX_BYTES
 from facelatch_tools.site.people.wording import person_row
-from facelatch_tools.site.wording import counted
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import counted, listed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NOT_FOR_DETAILS = (
+    Topic.ZIP_ENCODING,
+    Topic.MISSING,
+    Topic.REHIRE,
+    Topic.LOOK_ALIKE,
+    Topic.ONE_PERSON,
+)
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
 
 
-def _sheet_options(command: F) -> F:
-    for option in (
-        click.option("--give-back", is_flag=True, help="Let a repeated value undo a withdrawal."),
-        click.option("--dates", type=click.Choice(get_args(DateOrder)), help="For 01/02/2027."),
-        click.option("--skip-tab", "skipped_tabs", multiple=True, metavar="TAB"),
-        click.option(
-            "--column",
-            "columns",
-            multiple=True,
-            metavar="TITLE=DETAIL",
-            help=f"What a column holds: {IGNORE}, {', '.join(MEANINGS)}.",
-        ),
-    ):
-        command = option(command)
-    return command
+def _answer_options(*but_for: Topic) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        skip_tab = click.option("--skip-tab", multiple=True, metavar="TAB", help="Leave a tab out.")
+        for topic in (each for each in reversed(Topic) if each not in but_for):
+            names = topic.flag, topic.name.lower() + "_answers"
+            command = click.option(*names, multiple=True, metavar=topic.form, help=topic.help)(
+                command
+            )
+        return skip_tab(command)
+
+    return decorate
 
 
 @click.command("import", epilog="Example: facelatch import photos --sheet staff.xlsx --dry-run")
-@click.argument("root", metavar="FOLDER", type=click.Path(exists=True, path_type=Path))
-@click.option("--sheet", type=_FILE, help="A CSV or xlsx file with a row for each person.")
-@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-@_sheet_options
+@click.argument(
+    "root", metavar="[FOLDER]", required=False, type=click.Path(exists=True, path_type=Path)
+)
+@click.option(
+    "--sheet", type=_FILE, help="A CSV, xlsx, xls or ods file with a row for each person."
+)
+@_dry_run_option
+@_answer_options()
 @one_person_option
 @look_alike_option
 @site_option
 @json_option
 def import_(
-    root: Path,
+    root: Path | None,
     sheet: Path | None,
     dry_run: bool,
-    give_back: bool,
     one_person: bool,
     look_alike: bool,
     site_folder: Path,
     as_json: bool,
-    **reading: Any,
+    **answers: tuple[str, ...],
 ) -> None:
-    """Add and update people from the photos in FOLDER, which may be a zip file, and a sheet.
+    """Add and update people from a sheet, from the photos in FOLDER or a zip file, or from both.
 
-    Each photo, or each person's folder, is named by their staff number or their name. Any problem
-    in the sheet stops it all, and a photo that cannot be used is skipped. Nobody is removed, and
-    nobody who was removed comes back. With no sheet, give each person a folder.
+    Each photo, or each person's folder, is named by their staff number or their name. Only what
+    has changed in the sheet since last time is applied. You are asked about anything unclear. Off a
+    terminal, the questions are listed with the options that answer them, and nothing changes.
     """
-    answers = Answers(one_person, look_alike)
-    if root.is_dir() and not (sheet or dry_run):
-        enrol_folders(root, site_folder, answers, as_json)
-        return
-    with photos_in(root) as files, open_site(site_folder) as site:
-        rows = (
-            _read(sheet, **reading) if sheet else sheet_of_names(files, is_wrapped=root.is_file())
+    if not (root or sheet):
+        raise click.UsageError("Give a FOLDER of photos, a --sheet, or both.")
+    source, given = Source(_content(sheet) if sheet else None), _given(answers)
+    if root:
+        source.list_photos = partial(photos_in, root)
+    for topic, for_all in (Topic.ONE_PERSON, one_person), (Topic.LOOK_ALIKE, look_alike):
+        given |= {(topic, ""): "yes"} if for_all else {}
+    with open_site(site_folder) as site:
+        plan = _settled_plan(site, source, given, dry_run, as_json)
+        if not (sheet or any(line.person_id for line in plan.lines)):
+            _print_lines(site, plan, dry_run=True, as_json=False, to_stderr=True)
+            raise FacelatchError(
+                f"Nobody was enrolled. Give each person a folder of photos in {root}."
+            )
+        if not dry_run:
+            apply(site, plan)
+        _print_lines(
+            site, plan, dry_run=dry_run, as_json=as_json, only_enrolled=not (sheet or dry_run)
         )
-        done = Import(site, rows, give_back=give_back, answers=answers).run(files, dry_run=dry_run)
-        _stop_at_problems(done)
-        for line in done.lines:
-            person = None if dry_run else site.people.get(line.person_id or "")
-            row = {"person": line.name} | asdict(line)
-            row |= person_row(person, site.names()) if person else {}
-            if as_json or line.status != "unchanged":
-                result(row, f"{line.status.capitalize()}: {line}", as_json=as_json)
-        note(f"{done.summary}.{' Nothing was changed.' * dry_run}")
-        if any(line.status == "missing" for line in done.lines):
-            note("Those who are missing from the sheet keep their access until you remove them.")
+        if not (as_json and not sheet):
+            note(f"{plan.summary}.{' Nothing was changed.' if dry_run else ''}")
         if not dry_run:
             note_who_could_still_get_in(site)
 
 
 @click.command(epilog="Example: facelatch details staff.xlsx --site office")
 @click.argument("sheet", type=_FILE)
-@_sheet_options
+@_dry_run_option
+@_answer_options(*_NOT_FOR_DETAILS)
 @site_option
 @json_option
-def details(sheet: Path, give_back: bool, site_folder: Path, as_json: bool, **reading: Any) -> None:
-    """Change the details of people who are enrolled, from a CSV or xlsx SHEET.
+def details(
+    sheet: Path, dry_run: bool, site_folder: Path, as_json: bool, **answers: tuple[str, ...]
+) -> None:
+    """Change some details of people who are enrolled, from a SHEET.
 
-    It is read as `import` reads it. An empty cell changes nothing.
+    It is read as `import` reads it, but need not list everyone. An empty cell changes nothing.
     """
+    source = Source(_content(sheet), only_details=True)
     with open_site(site_folder) as site:
-        importing = Import(site, _read(sheet, **reading), adds_people=False, give_back=give_back)
-        _stop_at_problems(done := importing.run([], dry_run=False))
-        people = (site.people.get(line.person_id or "") for line in done.lines)
+        plan = _settled_plan(site, source, _given(answers), dry_run, as_json)
+        if dry_run:
+            _print_lines(site, plan, dry_run=True, as_json=as_json)
+            note(f"{plan.summary}. Nothing was changed.")
+            return
+        apply(site, plan)
+        people = (site.people.get(line.person_id or "") for line in plan.lines)
         print_people(site, filter(None, people), as_json)
-    for line in done.lines:
-        if line.status == "removed before":
-            note(f"{line} was removed, and stays so.")
+    for line in plan.lines:
+        if line.kept:
+            note(f"{line.who} was left as they are in this: {line.kept}.")
+        elif not line.person_id:
+            note(f"{line.status.capitalize()}: {line}")
 
 
-def _read(
-    path: Path, columns: tuple[str, ...], skipped_tabs: tuple[str, ...], dates: DateOrder | None
-) -> Sheet:
-    chosen = {}
-    for text in columns:
-        title, _, meaning = text.rpartition("=")
-        if (meaning := meaning.strip().lower().replace(" ", "_")) not in (IGNORE, *MEANINGS):
-            raise click.UsageError(f'--column {text} is not like "Leaves on=end".')
-        chosen[title_key(title)] = meaning
+def _content(path: Path) -> tuple[str, bytes]:
     with path.open("rb") as file:
-        tables = read_tables(str(path), file.read(MAX_BYTES + 1), chosen)
-    return read_rows(tables, chosen, skipped_tabs, dates)
+        return str(path), file.read(MAX_BYTES + 1)
 
 
-def _stop_at_problems(done: Imported) -> None:
-    if len(done.problems) == 1 and not done.warnings:
-        raise FacelatchError(f"{done.problems[0]} Nothing was changed.")
-    for line in *done.warnings, *done.problems:
-        note(line)
-    if done.problems:
-        note(f"Error: The sheet has {counted(len(done.problems), 'problem')}. Nothing was changed.")
-        sys.exit(1)
+def _given(options: dict[str, tuple[str, ...]]) -> Given:
+    given = Given()
+    for topic in Topic:
+        for text in options.get(f"{topic.name.lower()}_answers", ()):
+            given |= parse_answer(topic, text)
+    for tab in options["skip_tab"]:
+        given |= parse_answer(Topic.TAB, f"{tab}=skip")
+    return given
+
+
+def _settled_plan(site: Site, source: Source, given: Given, dry_run: bool, as_json: bool) -> Plan:
+    """Return a plan that can be applied, or else say all that stands in its way, and exit."""
+    plan = make_plan(site, source, given)
+    while (questions := plan.open_questions) and sys.stdin.isatty() and not dry_run:
+        # An answer about the file may settle or change the questions about people.
+        about_the_file = [question for question in questions if question.topic.is_about_the_file]
+        if plan.problems and not about_the_file:
+            break
+        given = given | {question.key: _ask(question) for question in about_the_file or questions}
+        plan = make_plan(site, source, given)
+    if len(plan.problems) == 1 and not (plan.open_questions or plan.warnings):
+        raise FacelatchError(f"{plan.problems[0]} Nothing was changed.")
+    _print_notes(plan)
+    if plan.is_ready:
+        return plan
+    if dry_run and not plan.has_open_questions_about_the_file:
+        _print_lines(site, plan, dry_run=True, as_json=as_json)
+    for question in plan.open_questions:
+        note(f"Question: {question.text}")
+        _print_choices(question, with_columns=False)
+        note(f"  Answer with {question.flag}")
+    if any(question.topic is Topic.COLUMN for question in plan.open_questions):
+        note(f"DETAIL is one of: {', '.join(MEANINGS)}.")
+    for problem in plan.problems:
+        note(problem)
+    counts = (len(plan.open_questions), "open question"), (len(plan.problems), "problem")
+    what = " and ".join(counted(count, noun) for count, noun in counts if count)
+    raise FacelatchError(f"The import has {what}. Nothing was changed.")
+
+
+def _ask(question: Question) -> str:
+    note(question.text)
+    _print_choices(question, with_columns=True)
+    choices = click.Choice(list(question.choices), case_sensitive=False)
+    return str(click.prompt("Answer", type=choices, show_choices=False, err=True))
+
+
+def _print_choices(question: Question, with_columns: bool) -> None:
+    if question.topic is not Topic.COLUMN:
+        for choice, words in question.choices.items():
+            note(f"    {choice}: {words.removeprefix(f'{choice}: ')}")
+    elif with_columns:
+        note(f"    {', '.join(question.choices)}")
+
+
+def _print_notes(plan: Plan) -> None:
+    if remembered := [q for q in plan.questions if q.is_remembered]:
+        answers = [f"{q.subject or q.topic.flag.lstrip('-')}={q.answer}" for q in remembered]
+        note(f"Answers from an earlier import: {listed(answers)}.")
+    for photo in plan.photos:
+        if photo.verdict == "skipped":
+            note(f"Skipped {photo.file}: {photo.why.removesuffix('.')}.")
+    for warning in plan.warnings:
+        note(warning)
+
+
+def _print_lines(
+    site: Site,
+    plan: Plan,
+    *,
+    dry_run: bool,
+    as_json: bool,
+    only_enrolled: bool = False,
+    to_stderr: bool = False,
+) -> None:
+    names = site.names()
+    for line in plan.lines:
+        text = f"{line.status.capitalize()}: {line}"
+        if to_stderr or (only_enrolled and not line.person_id):
+            note(text)
+        elif as_json or line.status != "unchanged" or line.kept:
+            person = None if dry_run else site.people.get(line.person_id or "")
+            row = {"person": line.name} | asdict(line)
+            result(row | (person_row(person, names) if person else {}), text, as_json=as_json)
+    if plan.is_ready and (
+        removed := [q for q in plan.questions if q.topic is Topic.REHIRE and q.answer == "no"]
+    ):
+        note(f"Those who were removed stay out, unless you answer for each: {removed[0].flag}")

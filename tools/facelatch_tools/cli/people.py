@@ -1,4 +1,4 @@
-"""`facelatch enroll`, `import`, `people`, `remove` and `identify`."""
+"""`facelatch enroll`, `people`, `remove` and `identify`."""
 
 import sys
 from dataclasses import replace
@@ -32,12 +32,11 @@ from facelatch_tools.site.people.enrolment import (
     OnePersonUnsureError,
     Photo,
     advice_on,
-    require_not_removed,
     sources_for_one_person,
     twin_advice,
 )
 from facelatch_tools.site.people.fields import Changes
-from facelatch_tools.site.people.photos import read_photo, visible_entries
+from facelatch_tools.site.people.photos import read_photo
 from facelatch_tools.site.people.portraits import PhotoError, Portraits
 from facelatch_tools.site.people.wording import person_row
 from facelatch_tools.site.records import Person
@@ -95,30 +94,6 @@ def enroll(
         _print_person(site, person, as_json)
     if returning:
         note(f"Someone named {person.name} was removed before. None of their rules carry over.")
-
-
-def enrol_folders(root: Path, site_folder: Path, answers: Answers, as_json: bool) -> None:
-    """Enrol a person from each folder. One who is refused is reported, and the rest go in."""
-    entries, enrolled = list(visible_entries(root)), 0
-    with open_site(site_folder) as site:
-        enrolment = Enrolment(site, site.pack())
-        # A bar would draw over a question, and each person gets a line as they go in.
-        for entry in entries if sys.stdin.isatty() else progress(entries, "Enrolling"):
-            if not entry.is_dir():
-                _skipped(entry, "it is not in a person's folder, and there is no --sheet")
-                continue
-            try:
-                require_not_removed(site, entry.name)
-                photos = enrolment.read(sources_for_one_person([entry]), _skipped)
-                person = _enrol(enrolment, entry.name, photos, answers, Changes())
-                _print_person(site, person, as_json)
-                enrolled += 1
-            except (FacelatchError, OSError) as error:
-                note(f"Refused {entry}: {error}")
-    if not enrolled:
-        raise FacelatchError(f"Nobody was enrolled. Give each person a folder of photos in {root}.")
-    if not as_json:
-        note(f"{enrolled} of {sum(entry.is_dir() for entry in entries)} folders went in.")
 
 
 @click.command(epilog="Example: facelatch people --site home")

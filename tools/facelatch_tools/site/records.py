@@ -74,6 +74,10 @@ class Settings(Edited, frozen=True):
     """How many keys it had when it was restored, until every unit has answered."""
     lost_pack: Annotated[Manifest | None, NO_LIMIT] = None
     """A pack that it had moved to since its backup. Doors keep that until a pack is chosen."""
+    import_answers: Annotated[dict[str, str], NO_LIMIT] = {}  # noqa: RUF012  as above
+    """What the administrator has said about the files that they import."""
+    imported_sheets: Annotated[dict[str, float], NO_LIMIT] = {}  # noqa: RUF012  as above
+    """When each sheet was last imported, by a hash of its rows."""
 
     def matching_for(self, pack: Manifest) -> Matching:
         """The pack's own, but with no lower a threshold than its embedder has had here."""
@@ -110,6 +114,28 @@ class Moment(Struct, frozen=True):
         return datetime.combine(self.day, self.time or time_of_day.max)
 
 
+def has_ended(end: Moment | None) -> bool:
+    """By this computer's clock. Only a door decides who gets in."""
+    return end is not None and end.as_end < datetime.now()
+
+
+class Listing(Word):
+    """How someone stands in the sheets that list everyone."""
+
+    NEVER = "never"
+    LISTED = "listed"
+    MISSING = "missing"
+
+
+class SheetMemory(Struct, frozen=True, omit_defaults=True):
+    said: dict[str, dict[str, str]] = {}
+    """For each kind of sheet, each field's value in JSON as it last gave it. The latest is last.
+
+    Two sheets are of one kind if their columns have the same meanings.
+    """
+    listing: Listing = Listing.NEVER
+
+
 class Consent(Word):
     GIVEN = "given"
     REFUSED = "refused"
@@ -134,6 +160,8 @@ class Person(Edited, frozen=True):
     added_s: Annotated[float, NO_LIMIT] = 0.0
     past_names: Annotated[tuple[str, ...], HISTORY] = ()
     number: Annotated[str | None, NO_LIMIT] = None
+    email: Annotated[str, NO_LIMIT] = ""
+    note: Annotated[str, NO_LIMIT] = ""
     face: Annotated[Face, PHOTOS] = field(default_factory=Face)
     cards: Annotated[frozenset[int], ALLOWED_SET] = frozenset()
     lost_cards: Annotated[frozenset[int], BARRED_SET] = frozenset()
@@ -161,8 +189,19 @@ class Person(Edited, frozen=True):
     action: Annotated[Expression | None, SECRET] = None
     consent: Annotated[Consent, _REFUSAL] = Consent.NOT_RECORDED
     consent_note: Annotated[str, REMARK] = ""
-    from_sheets: Annotated[frozenset[str], HISTORY] = frozenset()
-    """Every value that a sheet has given them, so that an old sheet is known if it comes again."""
+    sheets: Annotated[SheetMemory, NO_LIMIT] = SheetMemory()
+    imported_photos: Annotated[frozenset[str], HISTORY] = frozenset()
+    """Hashes of the files that an import has enrolled for them, or was told to leave out."""
+    withdrawn_by_hand: Annotated[frozenset[str], HISTORY] = frozenset()
+    """The fields that an administrator has made stricter. A sheet loosens none without asking."""
+
+    @property
+    def is_kept_out(self) -> bool:
+        return self.suspended or has_ended(self.end)
+
+    @property
+    def is_missing_but_admitted(self) -> bool:
+        return self.sheets.listing is Listing.MISSING and not self.is_kept_out
 
     @property
     def has_no_doors(self) -> bool:
@@ -185,10 +224,19 @@ class FormerPerson(Struct, frozen=True):
     pins: frozenset[bytes] = frozenset()
     """The hashes of PINs that they still know, so that nobody's same PIN opens a door alone."""
 
+    guest: bool = False
+    is_listed: bool = False
+    """The latest sheet still has them as a member. So their row is no sign of a rehire."""
+    hashes: frozenset[bytes] = frozenset()
+    """Of an erased person's names and number, by which an import knows them in any spelling."""
+    had_a_number: bool = False
+
     @classmethod
     def of(cls, person: Person) -> "FormerPerson":
         names = person.name, person.added_s, person.past_names, person.number
-        return cls(person.id, *names, pins=frozenset(person.pins))
+        is_listed = person.sheets.listing is Listing.LISTED and not person.is_kept_out
+        pins = frozenset(person.pins)
+        return cls(person.id, *names, pins=pins, guest=person.guest, is_listed=is_listed)
 
 
 class DoorRecord(Edited, frozen=True):
@@ -207,6 +255,8 @@ class Group(Edited, frozen=True):
     name: Annotated[str, NO_LIMIT]
     doors: Annotated[dict[str, Hours], for_each_key(_ANY_HOURS)] = {}  # noqa: RUF012  as above
     removed: Annotated[bool, RESTRICTS] = False
+    past_names: Annotated[tuple[str, ...], HISTORY] = ()
+    """A sheet may still call it by one of these."""
 
 
 class Schedule(Edited, frozen=True):

@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import date
 from typing import Any, TypeVar, cast
 
@@ -16,6 +16,7 @@ from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.packs.build import default_pack
 from facelatch_tools.site.access.doors import Doors
 from facelatch_tools.site.access.groups import Groups
+from facelatch_tools.site.access.holidays import holidays_in_words
 from facelatch_tools.site.editor import SETTINGS, Editor
 from facelatch_tools.site.edits import with_edit
 from facelatch_tools.site.log.storing import SiteLog
@@ -32,6 +33,10 @@ T = TypeVar("T")
 
 MembersMade = dict[str, tuple[Person, dict[str, Member | None]]]
 """By person id, what `flatten` made of them, for each kind of door that they have."""
+
+
+class _UndoError(Exception):
+    """Leaves a transaction without keeping it."""
 
 
 class Site:
@@ -62,6 +67,13 @@ class Site:
     def transaction(self) -> AbstractContextManager[None]:
         """All of the changes inside happen, or none do."""
         return self.vault.transaction()
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """The changes inside are all undone at the end. It must not be inside a transaction."""
+        with suppress(_UndoError), self.vault.transaction():
+            yield
+            raise _UndoError
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Everything that is read inside is from one moment."""
@@ -108,10 +120,9 @@ class Site:
             days = old.holidays.union(add).difference(remove)
             self.change_settings({"holidays": days})
             self.editor.note_changed(SETTINGS, map(str, add))
-            for day in sorted(days ^ old.holidays):
-                self.log.note(
-                    "setting", f"{day} is {'now' if day in days else 'no longer'} a holiday"
-                )
+            for changed, how in (days - old.holidays, "now"), (old.holidays - days, "no longer"):
+                if changed:
+                    self.log.note("setting", f"{how} a holiday: {holidays_in_words(changed)}")
 
     def raise_threshold(self, pack: Pack, threshold: float) -> None:
         with self.vault.transaction():

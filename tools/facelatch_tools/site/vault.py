@@ -178,6 +178,10 @@ class Vault:
         """Changes whenever anything does."""
         return self.revision, self._writes.total()
 
+    def version_of(self, *kinds: str) -> object:
+        """Changes whenever a record of one of these kinds may have."""
+        return self.revision, [self._writes[kind] for kind in kinds]
+
     def put(self, kind: str, id_: str, data: bytes) -> None:
         with self.transaction():
             _put(self._db, self._key, kind, id_, data)

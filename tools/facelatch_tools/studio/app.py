@@ -30,7 +30,7 @@ from facelatch_tools.studio.pages import (
     settings,
     sync,
 )
-from facelatch_tools.studio.replies import for_the_page, refuse
+from facelatch_tools.studio.replies import refuse
 from facelatch_tools.studio.workspace import Workspace
 
 MAX_UPLOAD_BYTES = 8_000_000_000
@@ -55,7 +55,7 @@ def create_app(workspace: Workspace, token: str) -> Flask:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals |= {"workspace": workspace, "take_messages": take_messages, "week": week}
     app.jinja_env.globals["with_args"] = _with_args
-    app.jinja_env.filters |= {"plain": for_the_page, "counted": counted, "moment": _moment}
+    app.jinja_env.filters |= {"counted": counted, "moment": _moment}
     app.jinja_env.filters |= {
         "id_and_name": lambda record: (record.id, record.name),
         "twice": lambda word: (word, word),

@@ -4,7 +4,6 @@ A page is rendered whole. A form is posted by studio.js, and is answered with th
 with a message to show inside the form, so that nothing typed is lost.
 """
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, cast
@@ -62,7 +61,9 @@ def refuse(text: str, cures: Sequence[Cure] = (), *, stale: bool = False) -> Rep
 
 def start(title: str, then: str, work: Callable[[Site], list[Message]]) -> Reply:
     """A second press goes to the job that the first began."""
-    job = next((job for job in workspace.running_jobs() if job.title == title), None)
+    job = next(
+        (job for job in workspace.running_jobs() if (job.title, job.then) == (title, then)), None
+    )
     if job is None:
         job = Job(title, then)
         workspace.jobs[job.id] = job
@@ -80,8 +81,3 @@ def still_admitted(site: Site, people: Sequence[Person | FormerPerson]) -> list[
     where = listed(sorted({door for each in doors.values() for door in each}))
     text = f"{listed(names)} can still get in at {where}, until the next sync there."
     return warnings([text] * bool(names))
-
-
-def for_the_page(text: str) -> str:
-    """An import's problems are plain text, with the flag that cures each in brackets."""
-    return re.sub(r" \(`[^`]*`\)", "", text)

@@ -13,7 +13,7 @@ from typing import IO, Any
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.opening import unlock_site
-from facelatch_tools.site.people.enrolment import Enrolment, Photo
+from facelatch_tools.site.people.enrolment import Photo
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync import local_door
 from facelatch_tools.site.sync.status import door_statuses
@@ -97,12 +97,6 @@ class Workspace:
     def require_no_jobs(self) -> None:
         if self.running_jobs():
             raise FacelatchError("Other work is still running. Wait for it to end.")
-
-    @staticmethod
-    def enrolment(site: Site) -> Enrolment:
-        return site.remembered(
-            "enrolment", site.settings.pack, lambda: Enrolment(site, site.pack())
-        )
 
     def _keep_house(self) -> None:
         """Lock when idle, and meanwhile read the log, a little at a time, to speed up searches."""

@@ -3,22 +3,22 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from datetime import date
-from itertools import islice
 from pathlib import Path
 from statistics import median
 
-from facelatch.errors import FacelatchError
 from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.store.audit import AuditLog, Entry
 from facelatch.store.pack import Pack
 from facelatch.store.unit_logs import DAY_S, ENTRIES_A_TRIP, record
 from facelatch_tools.lab.bench.sticks import PASSPHRASE, stocked_site
 from facelatch_tools.lab.tables import Row
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.photo_files import PhotoFile, photos_in
+from facelatch_tools.site.imports.planning import Source, make_plan
 from facelatch_tools.site.log.searching import Search, site_rows, unit_rows
-from facelatch_tools.site.opening import unlock_site
-from facelatch_tools.site.people.enrolment import Answers, Enrolment, sources_for_one_person
+from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.people.photos import visible_entries
 from facelatch_tools.site.records import Moment
 from facelatch_tools.site.sync.stick_sync import StickSync
@@ -36,19 +36,55 @@ def logs(pack: Pack, sizes: Iterable[int]) -> Iterator[Row]:
 
 def imports(pack: Pack, root: Path, sizes: Iterable[int]) -> Iterator[Row]:
     """The time includes reading everyone who is enrolled, but not stretching the passphrase."""
-    folders = list(islice((entry for entry in visible_entries(root) if entry.is_dir()), IMPORTED))
+    folders = [entry.name for entry in visible_entries(root) if entry.is_dir()][:IMPORTED]
+    vouched_for = {(Topic.ONE_PERSON, ""): "yes", (Topic.LOOK_ALIKE, ""): "yes"}
+
+    def photos(interview: Interview) -> list[PhotoFile]:
+        return [file for file in photos_in(root, interview) if file.path.parts[0] in folders]
+
     for size in sizes:
         with tempfile.TemporaryDirectory() as scratch:
             with stocked_site(pack, size, Path(scratch)):
                 pass
             with unlock_site(Path(scratch), PASSPHRASE) as site:
-                enrolment, start_s = Enrolment(site, pack), time.process_time()
-                for folder in folders:
-                    photos = enrolment.read(sources_for_one_person([folder]), lambda *_: None)
-                    with suppress(FacelatchError):
-                        enrolment.enrol(folder.name, photos, Answers(True, True))
+                start_s = time.process_time()
+                apply(site, make_plan(site, Source(None, photos), vouched_for))
                 cpu_s, imported = time.process_time() - start_s, len(site.people.all()) - size
         yield {"people": size, "imported": imported, "cpu_s": cpu_s}
+
+
+def sheets(sizes: Iterable[int]) -> Iterator[Row]:
+    """In the second month, one person in twenty has another department and a new card."""
+    for size in sizes:
+        with tempfile.TemporaryDirectory() as scratch:
+            create_site(Path(scratch), PASSPHRASE)
+            row: Row = {"rows": size}
+            for month, name in enumerate(["first", "second"]):
+                with unlock_site(Path(scratch), PASSPHRASE) as site:
+                    source, start_s = (
+                        Source(("staff.csv", _export(size, month))),
+                        time.process_time(),
+                    )
+                    plan = make_plan(site, source, {})
+                    planned_s = time.process_time()
+                    apply(site, plan)
+                    row[f"{name}_plan_s"] = planned_s - start_s
+                    row[f"{name}_apply_s"] = time.process_time() - planned_s
+        yield row
+
+
+def _export(size: int, month: int) -> bytes:
+    rows = [
+        "Employee ID,First name,Last name,Email,Department,Status,Hire date,End date,Card number"
+    ]
+    for n in range(size):
+        change, hired = month * (n % 20 == 0), date.fromordinal(730_000 + n % 9000)
+        end = f"12/31/{2090 + n % 9}" if n % 5 == 0 else ""
+        rows.append(
+            f"{n:06},Person,P{n},p{n}@example.org,Team {(n + change) % 50},Active,"
+            f"{hired:%m/%d/%Y},{end},{10**9 + 2 * n + change}"
+        )
+    return "\n".join(rows).encode()
 
 
 def _measure_log(pack: Pack, size: int, folder: Path) -> Row:

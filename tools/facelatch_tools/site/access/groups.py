@@ -33,6 +33,9 @@ class Groups:
     def all(self) -> list[Group]:
         return _present(self._vault.every("group", Group))
 
+    def any(self) -> bool:
+        return not all(group.removed for group in self._vault.by_id("group", Group).values())
+
     def one(self, name: str) -> Group:
         return _one("group named", name, self.all())
 
@@ -67,13 +70,22 @@ class Groups:
         hours = self.read_hours("never" if text.strip().casefold() == "none" else text)
         return WHOLE_WEEK if hours is None else hours
 
+    def find_ever(self, name: str) -> Group | None:
+        """By its name, or else by a name that it had before it was renamed or removed."""
+        every = sorted(self._vault.every("group", Group), key=lambda group: group.removed)
+        renamed = (g for g in every if name_key(name) in map(name_key, (g.name, *g.past_names)))
+        return _find(name, self.all()) or next(renamed, None)
+
     def get_or_add(self, name: str) -> Group:
         with self._vault.transaction():
-            if (group := _find(name, self.all())) is None:
-                self._editor.require_no_recovery()
-                self.store(group := Group(uuid.uuid4().hex, _checked_name(name)))
-                self._log.note("setting", f"it has the group {group.name}")
-            return group
+            return _find(name, self.all()) or self.add(Group(uuid.uuid4().hex, name))
+
+    def add(self, group: Group) -> Group:
+        """Call it in the transaction that found no group of that name."""
+        self._editor.require_no_recovery()
+        self.store(group := replace(group, name=_checked_name(group.name)))
+        self._log.note("setting", f"it has the group {group.name}")
+        return group
 
     def give_door(self, name: str, door: DoorRecord, hours: Hours) -> None:
         with self._vault.transaction():
@@ -98,7 +110,8 @@ class Groups:
             group = self.one(name)
             if _find(new_name, self.all()) not in (None, group):
                 raise FacelatchError(f"{new_name} is already a group. Choose another name.")
-            self.store(self._editor.edited(group, {"name": _checked_name(new_name)}))
+            names = {"name": _checked_name(new_name), "past_names": (*group.past_names, group.name)}
+            self.store(self._editor.edited(group, names))
             self._log.note("setting", f"the group {group.name} is now {clean_name(new_name)}")
 
     def remove(self, name: str) -> None:

@@ -1,73 +1,80 @@
-"""Which detail each column of a sheet holds, by its title."""
+"""What the titles of a sheet's columns mean. A title is known exactly, or it is not known."""
 
-import difflib
+import hashlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import lru_cache
 
 from facelatch_tools.site.names import words_of
 from facelatch_tools.site.people.fields import FIELDS
 
 IGNORE = "ignore"
 OWN_ID = "facelatch_id"
-
-_TITLES = {name: field.titles for name, field in FIELDS.items()} | {
-    "given_name": "first name, given names, forename, forenames, vorname, prenom",
-    "middle_name": "middle names",
-    "surname": "last name, family name, nachname",
-    "department": "dept, department name, team, abteilung",
-    "status": "active, enabled, employment status, employee status",
-    "photo": "photos, photo file, picture, image",
-    OWN_ID: "",
-}
-MEANINGS = tuple(_TITLES)
-"""All that a column may be matched to."""
 NAMING = frozenset({"name", "surname", "number", OWN_ID})
 
-_RESTRICTING = re.compile(
-    r"\b(access|activ|allow|ban\b|banned|barred|block|clearance|consent|contract|deactiv|depart[eu]|"
-    r"disab|door|end|exit|expir|former|from\b|hour|inactiv|last\b|leav|left|limit|lock|permi|"
-    r"resign|restrict|retire|revo[ck]|schedul|shift|start|status|suspen|term|thru|till|to\b|until|"
-    r"valid|zone)"
+# Those of BambooHR, Personio, Workday, HiBob, ADP, Active Directory, Entra ID, Google Workspace,
+# Okta, Paxton Net2 and UniFi Access, and the usual ones of a home-made sheet.
+_NOT_FIELDS = {
+    "given_name": "first name, given names, forename, forenames, legal first name, vorname, prenom",
+    "middle_name": "middle names, legal middle name",
+    "surname": "last name, family name, legal last name, sn, nachname, familienname",
+    "department": "dept, department name, home department, team, abteilung",
+    "status": "employment status, employee status, worker status, job status, position status, "
+    "user status, account status, lifecycle status, user type",
+    "active": "is active, enabled, account enabled, active status, aktiv",
+    "facility_code": "site code",
+    "card_format": "",
+    "photo": "photos, photo file, picture, image, foto",
+    OWN_ID: "",
+}
+# None of these says whether, when or where someone may come in.
+_HARMLESS = (
+    "job title, title, position, business title, occupation, company, company name, "
+    "manager, manager email, manager name, supervisor, supervisor id, reports to, reporting to, "
+    "vorgesetzter, cost center, cost centre, kostenstelle, gender, sex, geschlecht, pronouns, "
+    "salutation, anrede, initials, nickname, preferred name, birthday, birth date, date of birth, "
+    "dob, geburtsdatum, nationality, marital status, language, preferred language, time zone, "
+    "phone, phone number, telephone, telephone number, tel, telefon, mobile, mobile phone, "
+    "mobile number, cell phone, work phone, home phone, office phone, business phones, extension, "
+    "work ext, fax, home email, personal email, address, address line 1, address line 2, street, "
+    "street address, home address, work address, city, town, country, postal code, postcode, zip, "
+    "zip code, office, office location, physical delivery office name, usage location, "
+    "pay rate, pay type, salary, weekly hours, wochenstunden, fte, "
+    "user principal name, sam account name, username, user name, login, object id, object guid, "
+    "object class, sid, distinguished name, canonical name, when created, when changed, "
+    "created date time, last logon date, last sign in, password last set, org unit path, "
+    "recovery email, recovery phone, authentication email, authentication phone number, "
+    "authentication alternative phone number, alternate email address, age group, "
+    "consent provided for minor, legal age group classification, license plate, car registration"
 )
-_RESTRICTING_VALUE = re.compile(
-    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}$|\d{4}-\d\d-\d\d|\d:\d\d|\b(suspended|terminated|inactive|"
-    r"leaver|left|resigned|expired|revoked|blocked|banned|dismissed|no access|until|only)\b",
-    re.IGNORECASE,
-)
-_KEPT_OUT = re.compile(
-    r"\b(leav|left|former|ex\b|old\b|past|inactiv|terminat|suspen|ban|block|remov|revo|archiv|"
-    r"dismiss|resign|retire|expir|depart[eu]|alumni)"
-)
-_HARMLESS = re.compile(r"\b(birth\w*|born|dob|e ?mail|phone|mobile|tel|address|job|title)\b")
+_TITLES = {name: f.titles for name, f in FIELDS.items()} | _NOT_FIELDS | {IGNORE: _HARMLESS}
+_FIRST = "end", "status", "suspended", "active", "start"
+
+MEANINGS = {
+    meaning: "Ignore it" if meaning == IGNORE else meaning.replace("_", " ").capitalize()
+    for meaning in (*_FIRST, *_TITLES)
+}
+"""All that a column may hold, with its label. Those that keep people out come first."""
 
 
-def title_key(title: str) -> str:
-    """So that "End date", "end_date" and "EndDate" are one title."""
-    return "".join(words_of(title.replace("#", " no")))
+def _title_key(title: str) -> str:
+    """So that "End date (optional)", "end_date" and "EndDate" are one title."""
+    return "".join(words_of(re.sub(r"\(.*\)|\[.*\]", "", title).replace("#", " no")))
 
 
 _KNOWN = {
-    title_key(title): meaning
-    for meaning in MEANINGS
-    for title in [meaning, *filter(None, _TITLES[meaning].split(", "))]
+    _title_key(title): meaning
+    for meaning, titles in _TITLES.items()
+    for title in [meaning, *filter(None, titles.split(", "))]
+    if title != IGNORE
 }
 
 
-def meaning_of(title: str, chosen: Mapping[str, str]) -> str | None:
-    """`chosen` is what the administrator has said, by `title_key`."""
-    return chosen.get(key := title_key(title)) or _KNOWN.get(key)
+@lru_cache(4096)
+def known_meaning(title: str) -> str | None:
+    return _KNOWN.get(_title_key(title[:200]))
 
 
-def might_list_leavers(tab: str) -> bool:
-    return bool(_KEPT_OUT.search(" ".join(words_of(tab))))
-
-
-def might_restrict(title: str, values: Iterable[str] = ()) -> bool:
-    """Whether passing over an unknown column could let someone in who should be kept out."""
-    words = " ".join(words_of(re.sub("(?<=[a-z])(?=[A-Z])", " ", title)))
-    if _HARMLESS.search(words):
-        return False
-    near_miss = difflib.get_close_matches(title_key(title), _KNOWN, 1, cutoff=0.8)
-    return bool(
-        _RESTRICTING.search(words) or near_miss or any(map(_RESTRICTING_VALUE.search, values))
-    )
+def layout_of(titles: Iterable[str]) -> str:
+    """The same for each month's export from one system, so that its answers are used again."""
+    return hashlib.sha256(repr(sorted(map(_title_key, titles))).encode()).hexdigest()[:12]

@@ -1,78 +1,194 @@
 """Works out which enrolled or removed person each row of a sheet is about."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.imports.columns import OWN_ID
-from facelatch_tools.site.names import in_any_order, without_zeros, words_of
-from facelatch_tools.site.people.people import People
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.rows import MAY_REPEAT, Row
+from facelatch_tools.site.imports.three_way import values_said
+from facelatch_tools.site.imports.values import Values
+from facelatch_tools.site.names import in_any_order, without_zeros
+from facelatch_tools.site.people.privacy import erased_name_hashes, erased_number_hash
 from facelatch_tools.site.records import FormerPerson, Person, name_key
+from facelatch_tools.site.site import Site
 
-Someone = Person | FormerPerson
+_SAME_PERSON = {
+    "skip": "Leave this row out",
+    "no": "It is someone else",
+    "yes": "It is the same person, who keeps their face, cards and doors",
+}
 
 
-class Matcher:
+@dataclass
+class Entry:
+    """All that the sheet says of one person, on any of its tabs."""
+
+    row: Row
+    known: Person | FormerPerson | None = None
+    """None for someone new."""
+    is_certain: bool = True
+    """False if the row has only the name, or only the number, of someone who was removed."""
+    is_skipped: bool = False
+    tabs: set[str] = field(default_factory=set)
+    values: Values = field(default_factory=Values)
+
+    @property
+    def who(self) -> str:
+        """As an answer names them."""
+        return self.row.number or self.name
+
+    @property
+    def name(self) -> str:
+        return self.row.name or (self.known and self.known.name) or self.row.number
+
+
+def entries_of(
+    site: Site, rows: list[Row], interview: Interview, problems: list[str]
+) -> list[Entry]:
+    matcher, entries = _Matcher(site, rows, interview), dict[str, Entry]()
+    new_by_name: dict[str, list[Entry]] = defaultdict(list)
+    for row in rows:
+        try:
+            entry = matcher.match(row)
+            if not (entry.known or row.name):
+                raise FacelatchError("It has no name. Fill it in, or delete the row.")
+            key = row.own_id or row.number or name_key(row.name)
+            is_theirs = entry.known and entry.is_certain and not entry.is_skipped
+            key = entry.known.id if entry.known and is_theirs else key
+            namesakes = [] if is_theirs else new_by_name[in_any_order(row.name)]
+            if earlier := entries.get(key) or _on_another_tab(row, namesakes):
+                _join(earlier, row)
+            else:
+                entries[key] = earlier = entry
+                namesakes.append(entry)
+            earlier.tabs.add(row.tab)
+        except FacelatchError as error:
+            problems.append(f"{row.where}: {error}")
+    return list(entries.values())
+
+
+class _Matcher:
     """A number counts before a name, and a name as it is spelled before one that is reordered.
 
-    So Li Wei and Wei Li stay two people, as do 7 and 007, if the sheet has both.
+    So Li Wei and Wei Li stay two people, as do 7 and 007, if the sheet has both. A guest is never
+    matched by name, as a visitor's code must not become a member's key.
     """
 
-    def __init__(self, people: People, rows: Iterable[Mapping[str, str]]) -> None:
-        self._people, rows = people, list(rows)
-        self._names_in_sheet = {name_key(row["name"]) for row in rows}
-        self._numbers_in_sheet = {name_key(row.get("number", "")) for row in rows}
-        self._erasures = [former for former in people.all_former() if former.erasure]
-        self._by_number: dict[str, list[Someone]] = defaultdict(list)
-        self._by_name: dict[str, list[Someone]] = defaultdict(list)
-        everyone: list[Someone] = [*people.all(), *people.all_former()]
-        for person in everyone:
+    def __init__(self, site: Site, rows: list[Row], interview: Interview) -> None:
+        self._people, self._interview, self._salt = site.people, interview, site.settings.pin_salt
+        self._names_in_sheet = {name_key(row.name) for row in rows}
+        self._numbers_in_sheet = {name_key(row.number) for row in rows}
+        self._by_number: dict[str, list[Person | FormerPerson]] = defaultdict(list)
+        self._by_name: dict[str, list[Person | FormerPerson]] = defaultdict(list)
+        self._erased: dict[bytes, FormerPerson] = {}
+        self._erased_by_earlier_releases = []
+        former = site.people.all_former()
+        everyone: list[Person | FormerPerson] = [*site.people.all(), *former]
+        for person in (each for each in everyone if not each.guest):
             if person.number:
                 self._by_number[without_zeros(person.number)].append(person)
-            for key in {in_any_order(name) for name in _names(person)}:
-                self._by_name[key].append(person)
+            for name in filter(None, (person.name, *person.past_names)):
+                if person not in (namesakes := self._by_name[in_any_order(name)]):
+                    namesakes.append(person)
+        for person in (each for each in former if each.erasure and not each.guest):
+            self._erased |= dict.fromkeys(person.hashes, person)
+            if not person.hashes:
+                self._erased_by_earlier_releases.append(person)
 
-    def match(self, row: Mapping[str, str]) -> Someone | None:
-        """None is someone new."""
-        name, number, id_ = row["name"], row.get("number"), row.get(OWN_ID, "").partition(":")[0]
-        if known := self._people.get(id_) or self._people.get_former(id_):
-            return known
-        if number and (holder := self._holder(number, name)):
-            return holder
-        alike = [p for p in self._by_name[in_any_order(name)] if not (number and p.number)]
-        present = [person for person in alike if isinstance(person, Person)]
-        exact = [person for person in present if name_key(person.name) == name_key(name)]
+    def match(self, row: Row) -> Entry:
+        if (id_ := row.own_id) and (known := self._people.get(id_) or self._people.get_former(id_)):
+            return Entry(row, known)
+        named = self._by_name.get(in_any_order(row.name), [])
+        holders = self._holders(row.number) if row.number else []
+        present = [person for person in named if isinstance(person, Person)]
+        for holder in holders:
+            if isinstance(holder, Person) and (holder in named or not row.name):
+                return Entry(row, holder)
+        for person in present if row.number else ():
+            if row.number in values_said(person, "number"):  # it has been changed here since
+                return Entry(row, person)
+        doubtful = [p for p in holders if isinstance(p, Person)] or [
+            p
+            for p in present
+            if row.number and p.number and name_key(p.number) not in self._numbers_in_sheet
+        ]
+        removed = self._removed(row, named, holders)
+        if doubtful and not (removed and removed.is_certain):
+            answer = self._ask_if_the_same(row, doubtful[0])
+            if answer != "no":
+                return Entry(row, doubtful[0], is_skipped=answer != "yes")
+        present = [person for person in present if not (row.number and person.number)]
+        exact = [person for person in present if name_key(person.name) == name_key(row.name)]
         if found := exact or [p for p in present if name_key(p.name) not in self._names_in_sheet]:
-            self._people.require_one(name, found)
-            return found[0]
-        removed = (person for person in alike if isinstance(person, FormerPerson))
-        return next(removed, None) or self._erased(name)
+            self._people.require_one(row.name, found)
+            return Entry(row, found[0])
+        return removed or Entry(row)
 
-    def _holder(self, number: str, name: str) -> Someone | None:
-        holders = self._by_number[without_zeros(number)]
-        holders = [p for p in holders if name_key(p.number or "") == name_key(number)] or [
+    def _ask_if_the_same(self, row: Row, person: Person) -> str | None:
+        text = (
+            f"The sheet has {row.name} with the number {row.number}, and the site has "
+            f"{person.name} with the number {person.number}. Is that the same person?"
+        )
+        return self._interview.ask(Topic.SAME_PERSON, row.number, text, _SAME_PERSON)
+
+    def _holders(self, number: str) -> list[Person | FormerPerson]:
+        holders = self._by_number.get(without_zeros(number), [])
+        return [p for p in holders if name_key(p.number or "") == name_key(number)] or [
             p for p in holders if name_key(p.number or "") not in self._numbers_in_sheet
         ]
-        for holder in holders:
-            # A change of name keeps some of it. A number that is given out again keeps none.
-            is_theirs = not name or {*words_of(name)} & {*words_of(" ".join(_names(holder)))}
-            if is_theirs or isinstance(holder, FormerPerson):
-                return holder
-            raise FacelatchError(
-                f"Number {number} is {holder.name}'s, not {name}'s. Check the number, or rename "
-                "them first."
+
+    def _removed(
+        self, row: Row, named: list[Person | FormerPerson], holders: list[Person | FormerPerson]
+    ) -> Entry | None:
+        by_name = [p for p in named if isinstance(p, FormerPerson)] + self._erased_as(row.name)
+        by_number = [p for p in holders if isinstance(p, FormerPerson)]
+        if row.number and self._erased:
+            by_number += filter(
+                None, [self._erased.get(erased_number_hash(row.number, self._salt))]
             )
+        certain = [p for p in by_number if p in by_name or not row.name] or [
+            p for p in by_name if not (row.number and (p.number or p.had_a_number))
+        ]
+        if found := certain or by_name or by_number:
+            return Entry(row, max(found, key=lambda p: p.added_s), is_certain=bool(certain))
         return None
 
-    def _erased(self, name: str) -> FormerPerson | None:
-        """Only a hash of their name is left, so each usual order of it is tried."""
+    def _erased_as(self, name: str) -> list[FormerPerson]:
+        hashes = erased_name_hashes(name, self._salt) if self._erased else ()
+        found = [self._erased[each] for each in hashes if each in self._erased]
+        if not self._erased_by_earlier_releases:
+            return found
+        # Those kept only a hash of the exact name, so each usual order of it is tried.
         words = name_key(name).replace(",", " ").split()
         turns = [(" ".join(words[n:]), " ".join(words[:n])) for n in range(len(words))]
         keys = {name_key(name), *(s.join(filter(None, t)) for t in turns for s in (" ", ", "))}
-        return next(
-            (p for p in self._erasures if p.erasure and any(map(p.erasure.had_name, keys))), None
+        return found + [
+            person
+            for person in self._erased_by_earlier_releases
+            if person.erasure and any(map(person.erasure.had_name, keys))
+        ]
+
+
+def _on_another_tab(row: Row, namesakes: Iterable[Entry]) -> Entry | None:
+    """Someone new, whose number is on one tab and not on another."""
+    found = [e for e in namesakes if row.tab not in e.tabs and not (row.number and e.row.number)]
+    if len(found) > 1:
+        raise FacelatchError(f"{row.name} could be several people. Give a number.")
+    return found[0] if found else None
+
+
+def _join(entry: Entry, row: Row) -> None:
+    first, cells = entry.row.where, dict(entry.row.cells)
+    if row.tab in entry.tabs:
+        raise FacelatchError(
+            f"{row.name or row.number} is in the sheet twice, as {first.lower()} has them too. "
+            "Keep one row, or give each a number."
         )
-
-
-def _names(person: Someone) -> list[str]:
-    return [person.name, *person.past_names] if person.name else []
+    for meaning, texts in row.cells.items():
+        had = cells.get(meaning, [])
+        if had and texts and had != texts and meaning not in (*MAY_REPEAT, "number"):
+            raise FacelatchError(f"{first} gives them another {meaning}. Make the two agree.")
+        cells[meaning] = had + texts if meaning in MAY_REPEAT else had or texts
+    entry.row = Row(first, entry.row.tab, cells)

@@ -1,11 +1,8 @@
-"""Lists the photos in a folder or a zip file, and tells whose each is by what it is called."""
+"""Lists the photos in a folder or a zip file."""
 
-import re
 import zipfile
 import zlib
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from io import FileIO
@@ -13,17 +10,18 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from facelatch.devices.sources import is_recording
 from facelatch.errors import FacelatchError
-from facelatch_tools.site.imports.rows import Row, Sheet
-from facelatch_tools.site.names import in_any_order, without_zeros, words_of
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.reading import ask_code_page
 from facelatch_tools.site.people.enrolment import find_sources
 from facelatch_tools.site.people.photos import MAX_BYTES, is_clutter, visible_entries
 from facelatch_tools.site.people.portraits import PhotoError
-from facelatch_tools.site.wording import listed
 
 MAX_FILES = 200_000
-_COUNTER = re.compile(r"(?:[ _-]+|[ _-]*\()\d{1,2}\)?$")
-_SHEETS = (".csv", ".xlsx", ".xls", ".txt")
+_SHEETS = (".csv", ".xlsx", ".xls", ".ods", ".txt")
+_ZIP_CODE_PAGES = "cp850", "cp437", "cp852", "cp857", "cp866"
+_NAME_IS_UTF_8 = 0x800
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,9 @@ class PhotoFile:
     path: PurePosixPath
     """Inside the folder or the zip file."""
     open: Callable[[], IO[bytes]]
+    may_be_wrapped: bool = True
+    """A zip file, or a folder from a browser, may have one folder that holds everything."""
+    recording: Path | None = None
 
     def read(self) -> bytes:
         try:
@@ -42,36 +43,45 @@ class PhotoFile:
             raise PhotoError(f"it is over {MAX_BYTES // 10**6} MB; save a smaller copy")
         return data
 
-    @property
-    def labels(self) -> list[str]:
-        """What may say whose it is: its folders, from the inside out, and then its own name."""
-        return [*reversed(self.path.parts[:-1]), self.path.stem, _COUNTER.sub("", self.path.stem)]
 
-
-@contextmanager
-def photos_in(root: Path) -> Iterator[list[PhotoFile]]:
-    if root.is_dir():
-        paths = islice(find_sources(visible_entries(root)), MAX_FILES + 1)
-        yield only_photos(
-            PhotoFile(PurePosixPath(path.relative_to(root).as_posix()), partial(FileIO, path))
-            for path in paths
-            if path.is_file()
+def photos_in(root: Path, interview: Interview) -> list[PhotoFile]:
+    if not root.is_dir():
+        return photos_in_zip(root.name, root, interview)
+    return only_photos(
+        PhotoFile(
+            PurePosixPath(path.relative_to(root).as_posix()),
+            partial(FileIO, path),
+            may_be_wrapped=False,
+            recording=path if is_recording(path) else None,
         )
-    else:
-        with root.open("rb") as file:
-            yield photos_in_zip(root.name, file)
+        for path in islice(find_sources(visible_entries(root)), MAX_FILES + 1)
+        if path.is_file() or is_recording(path)
+    )
 
 
-def photos_in_zip(name: str, file: IO[bytes]) -> list[PhotoFile]:
-    """Nothing is unpacked to the disk."""
+def photos_in_zip(name: str, path: Path, interview: Interview) -> list[PhotoFile]:
+    """Nothing is unpacked to the disk. The file stays open for as long as its photos are kept."""
     try:
-        archive = zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(path)
     except (zipfile.BadZipFile, ValueError) as error:
         raise FacelatchError(f"{name} is not a folder or a sound zip file. Give one.") from error
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    # Python reads an unmarked name as code page 437. macOS means UTF-8, and Windows its own page.
+    unmarked = {
+        member: member.filename.encode("cp437")
+        for member in members
+        if not member.flag_bits & _NAME_IS_UTF_8 and member.filename == member.orig_filename
+    }
+    names, page = b"\n".join(unmarked.values()), "utf-8"
+    try:
+        names.decode()
+    except UnicodeDecodeError:
+        scope = str(members[0].create_system)
+        page = ask_code_page(interview, Topic.ZIP_ENCODING, name, names, _ZIP_CODE_PAGES, scope)
+    paths = (unmarked[m].decode(page) if m in unmarked else m.filename for m in members)
     return only_photos(
-        PhotoFile(PurePosixPath(_name_of(member)), partial(archive.open, member))
-        for member in archive.infolist()
-        if not member.is_dir()
+        PhotoFile(PurePosixPath(path.replace("\\", "/")), partial(archive.open, member))
+        for path, member in zip(paths, members, strict=True)
     )
 
 
@@ -83,74 +93,3 @@ def only_photos(files: Iterable[PhotoFile]) -> list[PhotoFile]:
         for file in files
         if not any(map(is_clutter, file.path.parts)) and file.path.suffix.lower() not in _SHEETS
     ]
-
-
-def _name_of(member: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and Python takes them for code page 437."""
-    try:
-        return member.filename.encode("cp437").decode().replace("\\", "/")
-    except UnicodeError:
-        return member.filename.replace("\\", "/")
-
-
-class Owners:
-    """The rows that a photo could belong to, by their place in the sheet."""
-
-    def __init__(self) -> None:
-        self._rows: dict[tuple[str, str], set[int]] = defaultdict(set)
-
-    def add(self, row: int, name: str, number: str | None, photo: str | None) -> None:
-        keys = [("name", " ".join(words_of(name))), ("reordered", in_any_order(name))]
-        if number:
-            keys += [("number", number.casefold()), ("short number", without_zeros(number))]
-            keys += [("reordered", in_any_order(f"{number} {name}"))]
-        if photo:
-            keys += [("file", PurePosixPath(photo.replace("\\", "/")).name.casefold())]
-        for key in keys:
-            self._rows[key].add(row)
-
-    def of(self, file: PhotoFile) -> set[int]:
-        """In a folder that is nobody's, 1.jpg is likelier someone's first photo than number 1's.
-
-        So a file's own name counts only at the top, or in the one folder that holds everything.
-        """
-        if rows := self._rows.get(("file", file.path.name.casefold())):
-            return rows
-        for label in file.labels[: None if len(file.path.parts) == 1 else -2]:
-            if rows := self.called(label):
-                return rows
-        return set()
-
-    def called(self, label: str) -> set[int]:
-        keys = (
-            ("number", label.casefold()),
-            ("short number", without_zeros(label)),
-            ("name", " ".join(words_of(label))),
-            ("reordered", in_any_order(label)),
-        )
-        return next((self._rows[key] for key in keys if key[1] and key in self._rows), set())
-
-
-def unwrapped(files: list[PhotoFile], is_someone: Callable[[str], bool]) -> list[PhotoFile]:
-    """Leave out the folder that holds them all, as a zip file usually has one."""
-    while files and len({file.path.parts[0] for file in files}) == 1:
-        if len(files[0].path.parts) == 1 or is_someone(top := files[0].path.parts[0]):
-            break
-        files = [PhotoFile(file.path.relative_to(top), file.open) for file in files]
-    return files
-
-
-def sheet_of_names(files: list[PhotoFile], *, is_wrapped: bool) -> Sheet:
-    """For photos that come with no sheet: a row for each folder.
-
-    A zip file, or a folder from a browser, `is_wrapped`: one folder may hold everything.
-    """
-    depth = int(is_wrapped and len({file.path.parts[0] for file in files}) == 1)
-    folders = (file.path.parts[depth] for file in files if len(file.path.parts) > depth + 1)
-    names = list({in_any_order(name): name for name in folders}.values())
-    sheet = Sheet([Row(name, "", {"name": name}) for name in names])
-    if not names:
-        sheet.problems.append("With no sheet, each person needs a folder of their own.")
-    elif numbered := [name for name in names if name.isdecimal()]:
-        sheet.problems.append(f"A sheet is needed to say who these are: {listed(numbered, 5)}.")
-    return sheet

@@ -1,147 +1,240 @@
-"""Turns a sheet's tables into rows of details, and finds what is unclear about its columns."""
+"""Turns a sheet's tables into rows of details, and asks about its tabs, columns and words."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import NamedTuple
 
+from facelatch.errors import FacelatchError
 from facelatch_tools.site.csv_files import unescaped
+from facelatch_tools.site.imports.answers import Interview, Topic
 from facelatch_tools.site.imports.columns import (
     IGNORE,
+    MEANINGS,
     NAMING,
-    meaning_of,
-    might_list_leavers,
-    might_restrict,
+    OWN_ID,
+    known_meaning,
+    layout_of,
 )
-from facelatch_tools.site.imports.sheets import NO_VALUE, Table
+from facelatch_tools.site.imports.dates import iso_dates, midnight_means_the_day, without_midnight
+from facelatch_tools.site.imports.reading import Table
+from facelatch_tools.site.imports.statuses import STATUS_MEANINGS, suspends
+from facelatch_tools.site.imports.workbooks import NO_VALUE
+from facelatch_tools.site.wording import listed
 
-DateOrder = Literal["day-first", "month-first"]
-
-_DATE = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4})(?!\d)")
+MAY_REPEAT = frozenset({"name", "email", "note", "start", "end", "card", "groups", "suspended"})
+"""Several columns or tabs may give one of these."""
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#{3,}|Err:\d+")
-_NAME_PARTS = ("given_name", "middle_name", "surname")
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
+_NO_DATE = re.compile(r"0000-00-00( 00:00:00)?")
+_COULD_BE_A_PIN = re.compile(r"\d{4,12}")
+_NAME_PARTS = "given_name", "middle_name", "surname"
+_CARD_BITS = {"26": 26, "H10301": 26, "34": 34, "H10306": 34, "37": 37, "H10304": 37}
+_TAB_CHOICES = {
+    "skip": "Nothing to import",
+    "leavers": "People to suspend",
+    "people": "People, as its columns describe them",
+}
 
-
-@dataclass(frozen=True)
-class Column:
-    title: str
-    meaning: str | None
-    example: str
-    might_restrict: bool
+Cells = dict[str, list[str]]
+"""By meaning, the cells that are not empty. A meaning whose cells are all empty has no texts."""
 
 
 @dataclass(frozen=True)
 class Row:
     where: str
     tab: str
-    cells: dict[str, str]
-    """Those that are not empty, by their meaning."""
+    cells: Cells
+
+    def first(self, meaning: str) -> str:
+        return "".join(self.cells.get(meaning, ())[:1])
+
+    @property
+    def name(self) -> str:
+        return self.first("name")
+
+    @property
+    def number(self) -> str:
+        return self.first("number")
+
+    @property
+    def own_id(self) -> str:
+        return self.first(OWN_ID).partition(":")[0]
 
 
 @dataclass
 class Sheet:
     rows: list[Row] = field(default_factory=list)
-    columns: dict[str, Column] = field(default_factory=dict)
-    tabs: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    has_unread_people: bool = False
+    """Some rows could not be read, so the sheet cannot show who is missing."""
 
 
-def read_rows(
-    tables: list[Table],
-    chosen: Mapping[str, str],
-    skipped_tabs: Collection[str],
-    date_order: DateOrder | None,
-) -> Sheet:
-    sheet = Sheet(tabs=[table.tab for table in tables if table.tab])
-    for table in tables:
-        if table.rows and table.tab not in skipped_tabs:
-            _read_table(table, chosen, sheet)
-    if unused := [c.title for c in sheet.columns.values() if not (c.meaning or c.might_restrict)]:
-        sheet.warnings.append(f"These columns were not used: {', '.join(unused)}.")
-    if not (sheet.rows or sheet.problems):
-        sheet.problems.append("No tab has people in it. One needs a column titled Name.")
-    _settle_dates(sheet.rows, date_order)
+class _Column(NamedTuple):
+    place: int
+    title: str
+    meaning: str
+    rewritten: dict[str, str]
+    """Some of its texts, and what each stands for."""
+
+
+def read_rows(tables: list[Table], interview: Interview) -> Sheet:
+    sheet, layout = Sheet(), layout_of(title for table in tables for title in table.titles)
+    used = [(table, _use_of(table, tables, interview, layout)) for table in tables if table.rows]
+    read = [(t, use, list(_columns(t, interview))) for t, use in used if use != "skip"]
+    dated = [(t, c) for t, _, columns in read for c in columns if c.meaning in ("start", "end")]
+    dates = iso_dates(
+        dict.fromkeys(d for t, c in dated for d in t.column(c.place)), interview, layout
+    )
+    for table, column in dated:
+        texts = dict.fromkeys(table.column(column.place))
+        is_a_day = column.meaning == "start" or midnight_means_the_day(
+            column.title, [t for t in texts if not _NO_DATE.fullmatch(t)], interview, layout
+        )
+        for text in texts:
+            date = "" if _NO_DATE.fullmatch(text) else dates[text]
+            column.rewritten[text] = without_midnight(date) if is_a_day else date
+    for table, use, columns in read:
+        if NAMING.intersection(column.meaning for column in columns):
+            _read_table(table, columns, use == "leavers", sheet)
+        else:
+            sheet.has_unread_people = True
+            what = f"The tab {table.tab}" if table.tab else "The sheet"
+            sheet.problems.append(f"{what} has no column of names. Say which column has them.")
+    if not (read or interview.is_open(Topic.TAB)):
+        sheet.problems.append("Every tab has been left out. Say which one lists people.")
+    sheet.has_unread_people |= not read or interview.is_open(Topic.ENCODING)
     return sheet
 
 
-def _read_table(table: Table, chosen: Mapping[str, str], sheet: Sheet) -> None:
-    columns = list(_columns(table, chosen))
-    meanings = [column.meaning if column.meaning != IGNORE else None for column in columns]
-    leave_out = f'leave the tab out (`--skip-tab "{table.tab}"`)'
-    if not NAMING.intersection(meanings):
-        is_prose = len(columns) == 1
-        harmless = is_prose or not any(c.meaning or c.might_restrict for c in columns)
-        if table.tab and harmless and not might_list_leavers(table.tab):
-            sheet.warnings.append(f"The tab {table.tab} has no column of names, and was not used.")
-            return
-        sheet.problems.append(
-            f"{f'The tab {table.tab}' if table.tab else 'The sheet'} has no column of names. Title "
-            f"one Name, or {leave_out if table.tab else 'match one (`--column TITLE=name`)'}."
-        )
-    elif might_list_leavers(table.tab) and not {"end", "suspended", "status"} & {*meanings}:
-        sheet.problems.append(
-            f"By its name, the tab {table.tab} might list people who are to be kept out. Give it "
-            f"an End column, rename it, or {leave_out}."
-        )
-    for place, column in enumerate(columns):
-        sheet.columns.setdefault(column.title, column)
-        if column.might_restrict:
-            sheet.problems.append(
-                f'The column "{column.title}" might restrict access. Say what it holds, or that it '
-                f'is to be ignored (`--column "{column.title}=ignore"`).'
+def _use_of(table: Table, tables: list[Table], interview: Interview, layout: str) -> str:
+    """A tab's name is no sure sign of whether it lists staff or leavers."""
+    if not table.tab:
+        return "people"
+    with_names = [t for t in tables if NAMING.intersection(map(known_meaning, t.titles))]
+    is_the_list = [t.tab for t in with_names if not t.is_hidden] == [table.tab]
+    hidden = "hidden " if table.is_hidden else ""
+    text = (
+        f'What does the {hidden}tab "{table.tab}" list? Its titles are {listed(table.titles, 5)}.'
+    )
+    default = "people" if is_the_list else None
+    answer = interview.ask(Topic.TAB, table.tab, text, _TAB_CHOICES, default=default, scope=layout)
+    return answer or ("people" if table in with_names else "skip")
+
+
+def _columns(table: Table, interview: Interview) -> Iterator[_Column]:
+    taken, layout = dict[str, list[str]](), layout_of(table.titles)
+    width = max(len(table.titles), *map(len, table.rows.values())) if table.tab else None
+    for place, title in enumerate((table.titles + [""] * (width or 0))[:width]):
+        title, values = title or f"untitled {place + 1}", table.column(place)
+        known = default = known_meaning(title)
+        text = f'What does the column "{title}" hold?'
+        if known in taken and values:
+            default = IGNORE if taken[known] == values else None
+            text = f"An earlier column holds the {MEANINGS[known].lower()} already. {text}"
+        if not (known or values):
+            continue
+        if values:
+            text += f" It has {_samples(title, known, values)}."
+        # An answer that overrules a known title must not reach another system's export.
+        scope = layout if known or title.startswith("untitled") else ""
+        meaning = interview.ask(Topic.COLUMN, title, text, MEANINGS, default=default, scope=scope)
+        if meaning in STATUS_MEANINGS:
+            words = {"".join(row[place : place + 1]) for row in table.rows.values()}
+            rewritten = {
+                word: suspends(meaning, title, word, interview)
+                for word in sorted(words)
+                if not _ERROR.fullmatch(word)
+            }
+            yield _Column(place, title, "suspended", rewritten)
+        elif meaning and meaning != IGNORE:
+            if values and meaning not in MAY_REPEAT:
+                if meaning in taken:
+                    raise FacelatchError(
+                        f'"{title}" and an earlier column cannot both hold the {meaning}.'
+                    )
+                taken[meaning] = values
+            yield _Column(place, title, meaning, _rounded(values) if meaning == "card" else {})
+
+
+def _samples(title: str, known: str | None, values: list[str]) -> str:
+    """Any column of digits could hold PINs, which are never shown."""
+    if "pass" in title.casefold():
+        return "values that may be passwords"
+    samples = [value[:40] for value in dict.fromkeys(values[:100])][:3]
+    if known is None or "pin" in known:
+        samples = [
+            f"a number of {len(s)} digits" if _COULD_BE_A_PIN.fullmatch(s) else s for s in samples
+        ]
+    return ", ".join(dict.fromkeys(samples))
+
+
+def _rounded(cards: list[str]) -> dict[str, str]:
+    """A spreadsheet keeps 15 digits of a number, and may write the rest as zeros."""
+    long = [card for card in cards if card.isdecimal() and len(card.lstrip("0")) > 15]
+    if any(card.lstrip("0")[15:].strip("0") for card in long):
+        return {}
+    return {card: f"{int(card):.5E}" for card in long}
+
+
+def _read_table(table: Table, columns: list[_Column], are_leavers: bool, sheet: Sheet) -> None:
+    for number, texts in table.rows.items():
+        where = f"Row {number} of {table.tab}" if table.tab else f"Row {number}"
+        cells: Cells = defaultdict(list)
+        for place, _, meaning, rewritten in columns:
+            text = texts[place] if place < len(texts) else ""
+            text = unescaped(rewritten.get(text, text))
+            cells[meaning] += [text] if text else []
+        try:
+            if len(texts) > len(table.titles) and not table.tab:
+                raise ValueError("It has more cells than titles. Quote any commas.")
+            _require_no_errors(cells)
+            _join_name(cells)
+            _join_card(cells)
+        except ValueError as error:
+            sheet.problems.append(f"{where}: {error}")
+            sheet.has_unread_people = True
+            continue
+        if any(texts for meaning, texts in cells.items() if meaning != "suspended"):
+            sheet.rows.append(Row(where, table.tab, dict(cells)))
+            if are_leavers:
+                sheet.rows[-1].cells["suspended"] = ["yes"]
+
+
+def _require_no_errors(cells: Cells) -> None:
+    for meaning, text in ((key, each) for key, texts in cells.items() for each in texts):
+        if text == NO_VALUE:
+            raise ValueError(f"The {meaning} is a formula with no value. Save the sheet again.")
+        if _ERROR.fullmatch(text):
+            raise ValueError(f"The {meaning} is the error {text}. Put it right in the sheet.")
+        if meaning in ("number", "card") and _ROUNDED.fullmatch(text):
+            raise ValueError(
+                f"A spreadsheet has rounded the {meaning} to {text}. Format the column as text, "
+                "and enter it again."
             )
-        elif meanings[place] and (first := meanings.index(meanings[place])) != place:
-            sheet.problems.append(
-                f'The columns "{columns[first].title}" and "{column.title}" both seem to hold '
-                f'the {meanings[place]}. Ignore one (`--column "{column.title}=ignore"`).'
-            )
-    for number, texts in table.rows.items() if NAMING.intersection(meanings) else ():
-        where = f"Row {number}" + f" of {table.tab}" * bool(table.tab)
-        cells = {m: unescaped(text) for m, text in zip(meanings, texts, strict=False) if m and text}
-        if len(texts) > len(columns):
-            sheet.problems.append(f"{where}: It has more cells than titles. Quote any commas.")
-        elif faults := [fault for each in cells.items() if (fault := _fault_in(*each))]:
-            sheet.problems += [f"{where}, {fault}" for fault in faults]
-        elif cells:
-            parts = [cells.pop(part) for part in _NAME_PARTS if part in cells]
-            if "name" in cells and "given_name" not in meanings and "surname" in meanings:
-                parts.insert(0, cells.pop("name"))  # as in "Name, Surname"
-            elif "name" in cells and "given_name" in meanings and "surname" not in meanings:
-                parts.append(cells.pop("name"))  # as in "Name, Vorname"
-            sheet.rows.append(Row(where, table.tab, {"name": " ".join(parts)} | cells))
 
 
-def _columns(table: Table, chosen: Mapping[str, str]) -> Iterator[Column]:
-    for place, title in enumerate(table.titles):
-        values = table.column(place)
-        title = title or f"untitled {place + 1}"
-        meaning = meaning_of(title, chosen) or (None if values else IGNORE)
-        risky = not meaning and might_restrict(title, values)
-        is_secret = "pin" in f"{meaning} {title.casefold()}" or "code" in title.casefold()
-        yield Column(title, meaning, "" if is_secret else "".join(values[:1]), risky)
+def _join_name(cells: Cells) -> None:
+    has_given, has_surname = "given_name" in cells, "surname" in cells
+    parts = [text for part in _NAME_PARTS for text in cells.pop(part, ())]
+    whole = cells["name"][:1]
+    if has_surname and not has_given:  # as in "Name, Surname"
+        parts = whole + parts
+    elif has_given and not has_surname:  # as in "Name, Vorname"
+        parts += whole
+    else:
+        parts = whole or parts
+    cells["name"] = [" ".join(parts)] if parts else []
 
 
-def _fault_in(meaning: str, text: str) -> str | None:
-    if text == NO_VALUE:
-        return f"{meaning}: It is a formula with no value. Open the sheet, and save it again."
-    if _ERROR.fullmatch(text):
-        return f"{meaning}: It is the error {text}. Put it right in the sheet."
-    if meaning in ("number", "card") and re.fullmatch(r"\d[.,]\d+E\+\d+", text, re.IGNORECASE):
-        return f"{meaning}: A spreadsheet has rounded it to {text}. Format the column as text."
-    return None
-
-
-def _settle_dates(rows: list[Row], order: DateOrder | None) -> None:
-    """One 3/31/2027 says that 4/1/2027 is in April. With dots, the day comes first."""
-    cells = [(row.cells, key) for row in rows for key in ("start", "end") if key in row.cells]
-    for row, key in cells:  # spreadsheets write a bare day with this time
-        row[key] = re.sub(r"(?i)[ T](0?0:00:00(\.0+)?|12:00:00 AM)$", "", row[key])
-    found = [(row, key, date) for row, key in cells if (date := _DATE.match(row[key]))]
-    seen = {"day-first" for _, _, date in found if int(date[1]) > 12}
-    seen |= {"month-first" for _, _, date in found if int(date[3]) > 12}
-    for row, key, date in found:
-        orders = {order} if order else seen or {"day-first" for mark in date[2] if mark == "."}
-        if len(orders) == 1:
-            day, month = (date[1], date[3]) if "day-first" in orders else (date[3], date[1])
-            row[key] = f"{date[4]}-{month:0>2}-{day:0>2}{row[key][date.end() :]}"
+def _join_card(cells: Cells) -> None:
+    """With a facility code, a card's number is only a part of what the reader sends."""
+    facility, form = ("".join(cells.pop(part, ())) for part in ("facility_code", "card_format"))
+    if not (facility and cells.get("card")):
+        return
+    named = re.search(r"H\d{5}|(?<!\d)\d\d(?!\d)", form.upper())
+    if form and not (named and named[0] in _CARD_BITS):
+        raise ValueError(f'The card format "{form}" is not 26, 34 or 37 bits. Give whole numbers.')
+    bits = f"{_CARD_BITS[named[0]]}-bit " if named else ""
+    cells["card"] = [f"{bits}{facility},{number}" for number in cells["card"]]

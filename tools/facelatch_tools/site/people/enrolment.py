@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
@@ -31,6 +31,8 @@ _TWINS = Cure("--twin", "They are twins")
 class Photo:
     source: str
     crop: bytes
+    embedding: Array | None = field(default=None, compare=False)
+    """By the site's embedder, if it has been worked out already."""
 
 
 def photo_id(crop: bytes) -> str:
@@ -58,15 +60,6 @@ def sources_for_one_person(paths: Iterable[Path]) -> list[Path]:
 def require_few_enough(photos: int) -> None:
     if photos > MAX_PHOTOS:
         raise FacelatchError(f"That is over {MAX_PHOTOS} photos of one person. A few will do.")
-
-
-def require_not_removed(site: Site, name: str) -> None:
-    """An import may be run again from an old folder, and must not bring a leaver back."""
-    if site.people.find(name):
-        return
-    site.editor.require_no_recovery()
-    if site.people.was_removed(name):
-        raise FacelatchError(f"{name} was removed. To give them access again, enrol them by name.")
 
 
 class UnsureError(FacelatchError):
@@ -197,22 +190,39 @@ class Enrolment:
         people, name = self._site.people, known.name if known else name
         if known and "consent" not in changes:
             require_no_refusal(known)
-        kept = people.crops(known) if known else []
-        sources = dict.fromkeys(kept, "the photos already enrolled")
-        sources |= {photo.crop: photo.source for photo in photos if photo.crop not in sources}
-        if known and len(sources) == len(kept):
+        if known and {photo.crop for photo in photos} <= set(people.crops(known)):
             return people.change(known.id, changes)
-        require_few_enough(len(sources))
-        embeddings = np.array([self.portraits.embed(crop) for crop in sources])
-        self._require_one_person(name, list(sources.values()), embeddings, len(kept), answers)
-        self._faces.refresh()
-        twins = self._twins_of_a_new_face(name, known, embeddings, len(kept), answers, changes)
+        crops, embeddings, twins = self.require_acceptable(name, known, photos, answers, changes)
         person = people.change(known.id, changes) if known else people.add(name, changes)
         for twin in twins:
             people.change(person.id, {"twin_of": twin})
-        person = people.save_face(person.id, list(sources), embeddings, self.portraits.embedder.tag)
+        person = people.save_face(person.id, crops, embeddings, self.portraits.embedder.tag)
         self._faces.note(person)
         return person
+
+    def require_acceptable(
+        self,
+        name: str,
+        known: Person | None,
+        photos: list[Photo],
+        answers: Answers,
+        changes: Changes | None = None,
+    ) -> tuple[list[bytes], Array, list[str]]:
+        """Return all the crops that they would have, those crops' embeddings, and any new twins."""
+        kept = self._site.people.crops(known) if known else []
+        every = {crop: Photo("the photos already enrolled", crop) for crop in kept}
+        every |= {photo.crop: photo for photo in photos if photo.crop not in every}
+        require_few_enough(len(every))
+        embed, sources = self.portraits.embed, [photo.source for photo in every.values()]
+        embeddings = np.array(
+            [embed(p.crop) if p.embedding is None else p.embedding for p in every.values()]
+        )
+        self._require_one_person(name, sources, embeddings, len(kept), answers)
+        self._faces.refresh()
+        twins = self._twins_of_a_new_face(
+            name, known, embeddings, len(kept), answers, changes or {}
+        )
+        return list(every), embeddings, twins
 
     def remove_photo(self, who: str, id_: str) -> Person:
         """Their template is made again from the rest. With the last photo, their face goes."""
@@ -293,3 +303,8 @@ class Enrolment:
                 nearest_id,
             )
         return []
+
+
+def enrolment_of(site: Site) -> Enrolment:
+    """The models are loaded once for each open site."""
+    return site.remembered("enrolment", site.settings.pack, lambda: Enrolment(site, site.pack()))

@@ -86,14 +86,31 @@ def read_changes(site: Lookups, who: str, typed: Mapping[str, str]) -> Changes:
     return changes
 
 
-def _switch(name: str, help_: str, tick: str, label: str = "") -> Field:
+def _switch(name: str, help_: str, tick: str, label: str = "", titles: str = "") -> Field:
     def parse(_: Lookups, text: str) -> Changes:
         if text.casefold() not in _YES_OR_NO:
             raise ValueError(f'"{text}" is not yes or no')
         return {name: _YES_OR_NO[text.casefold()]}
 
     return Field(
-        name, help_, parse, lambda p, _: "yes" if getattr(p, name) else "no", label, tick=tick
+        name,
+        help_,
+        parse,
+        lambda p, _: "yes" if getattr(p, name) else "no",
+        label,
+        titles,
+        tick=tick,
+    )
+
+
+def _text(name: str, help_: str, titles: str) -> Field:
+    return Field(
+        name,
+        help_,
+        lambda _, text: {name: "" if _is_none(text) else " ".join(text.split())},
+        lambda person, _: getattr(person, name) or "none",
+        titles=titles,
+        cell=lambda person, _: getattr(person, name),
     )
 
 
@@ -148,7 +165,8 @@ _ROWS = (
         "A new name.",
         lambda _, text: {"name": clean_name(text)},
         lambda person, _: person.name,
-        titles="person, full name, employee, employee name, staff name, display name",
+        titles="person, full name, employee, employee name, staff name, display name, "
+        "legal name, worker",
     ),
     Field(
         "number",
@@ -159,6 +177,12 @@ _ROWS = (
         + ", ".join(f"{a} {b}" for a in _NUMBER_OWNERS for b in ("number", "no", "nr", "id")),
         cell=lambda person, _: person.number or "",
     ),
+    _text(
+        "email",
+        'Their email address, or "none".',
+        "e-mail address, mail, work email, business email, primary email, email adresse",
+    ),
+    _text("note", 'Anything to remember about them, or "none".', "notiz"),
     Field(
         "groups",
         'Group names with commas between, or "none".',
@@ -185,7 +209,9 @@ _ROWS = (
         'The first day, with a time at the door if need be, or "none".',
         _or_none("start", parse_moment),
         lambda person, _: str(person.start or "none"),
-        titles="start date, starts, valid from, first day, hire date, date of hire, joining date",
+        titles="start date, starts, valid from, first day, hire date, date of hire, joining date, "
+        "date joined, employee hire date, job start date, employment start date, activation date, "
+        "anstelldatum, eintrittsdatum, eintritt, gültig ab",
     ),
     Field(
         "end",
@@ -193,9 +219,19 @@ _ROWS = (
         _or_none("end", parse_moment),
         lambda person, _: str(person.end or "none"),
         titles="end date, ends, expiry, expiry date, expires, expiration date, valid until, "
-        "valid to, last day, leaving date, termination date, contract end, contract end date",
+        "valid to, last day, leaving date, termination date, contract end, contract end date, "
+        "contract ends, job end date, employment end date, end employment date, exit date, "
+        "last working day, last day of work, date left, account expiration date, "
+        "employee leave date time, vertragsende, ende des arbeitsverhältnisses, austrittsdatum, "
+        "austritt, letzter arbeitstag, gültig bis",
     ),
-    _switch("suspended", "yes or no.", "Suspended"),
+    _switch(
+        "suspended",
+        "yes or no.",
+        "Suspended",
+        titles="deleted, is deleted, disabled, inactive, terminated, blocked, archived, "
+        "on leave, gesperrt",
+    ),
     _switch(
         "long_unlock",
         "yes for someone who needs longer to get through the door.",
@@ -220,7 +256,8 @@ _ROWS = (
         lambda _, text: {"revoke_cards": None} if _is_none(text) else {"add_cards": _cards(text)},
         lambda person, _: ", ".join(map(format_card, sorted(person.cards))) or "none",
         label="cards",
-        titles="cards, card number, card no, card id, fob, fob number",
+        titles="cards, card number, card no, card id, fob, fob number, token number, "
+        "kartennummer, " + ", ".join(f"card {n}, card number {n}" for n in range(1, 6)),
         cell=lambda person, _: "; ".join(map(format_card, sorted(person.cards))),
     ),
     Field(

@@ -7,6 +7,7 @@ from collections.abc import KeysView, Sequence
 from msgspec.structs import replace
 
 from facelatch.core.access.cards import format_card
+from facelatch.core.access.limits import looser_fields
 from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
 from facelatch_tools.site.editor import Editor
@@ -37,6 +38,8 @@ class People:
         self._read_at: object = None
         self._present, self._former = Directory[Person](), Directory[FormerPerson]()
         self._face_changes = 0
+        self._names_at: object = None
+        self._kept_names: Names = {}
 
     @property
     def faces_version(self) -> object:
@@ -60,6 +63,12 @@ class People:
 
     def find(self, who: str) -> list[Person]:
         return self._read()._present.find(who)
+
+    def with_number(self, number: str) -> list[Person]:
+        return self._read()._present.with_number(number)
+
+    def with_card(self, card: int) -> list[Person]:
+        return self._read()._present.find(card)
 
     def find_ever(self, who: str) -> list[Person | FormerPerson]:
         """Those who have been removed, too."""
@@ -113,37 +122,40 @@ class People:
     @property
     def new_people_get_all_doors(self) -> bool:
         """At a site with groups, a missing group must not be worth more than any group."""
-        return self._site.settings.new_people_get_all_doors and not self._site.groups.all()
+        return not self._site.groups.any() and self._site.settings.new_people_get_all_doors
 
-    def add(self, name: str, changes: Changes) -> Person:
+    def add(self, name: str, changes: Changes, id_: str = "", *, by_hand: bool = True) -> Person:
         with self._vault.transaction():
             self._editor.require_no_recovery()
             doors = None if self.new_people_get_all_doors else frozenset[str]()
-            person = Person(uuid.uuid4().hex, clean_name(name), time.time(), doors=doors)
+            person = Person(id_ or uuid.uuid4().hex, clean_name(name), time.time(), doors=doors)
             self._log.note("added", person=person.id)
-            self.store(person)
-            return self.change(person.id, changes)
+            return self._change(person, changes, by_hand)
 
-    def change(self, who: str, changes: Changes, revision: str | None = None) -> Person:
+    def change(
+        self, who: str, changes: Changes, revision: str | None = None, *, by_hand: bool = True
+    ) -> Person:
         """Give `revision` if the changes were chosen while looking at the person's details."""
         with self._vault.transaction():
             old = self.one(who)
             old.require_revision(revision, old.name)
-            if old.guest and changes.get("pin"):
-                raise FacelatchError(
-                    "A guest's code cannot be chosen. Make another.",
-                    Cure("facelatch guest", "Make a code", "people/guest"),
-                )
-            if not changes:
-                return old
-            fields = self._fields_for(old, changes)
-            new = self._consistent(old, self._editor.edited(old, fields))
-            if changes.get("revoke_cards") and "add_cards" not in changes:
-                # Only those cards were meant, so in a merge this must not outweigh a new card.
-                new = replace(new, edits=new.edits | {"cards": old.edits.get("cards", frozenset())})
-            if what := differences(old, new, self._names()):
-                self._log.note("changed", what, person=new.id)
-            return self.store(new)
+            return self._change(old, changes, by_hand) if changes else old
+
+    def _change(self, old: Person, changes: Changes, by_hand: bool) -> Person:
+        if old.guest and changes.get("pin"):
+            raise FacelatchError(
+                "A guest's code cannot be chosen. Make another.",
+                Cure("facelatch guest", "Make a code", "people/guest"),
+            )
+        new = self._consistent(old, self._editor.edited(old, self._fields_for(old, changes)))
+        if changes.get("revoke_cards") and "add_cards" not in changes:
+            # Only those cards were meant, so in a merge this must not outweigh a new card.
+            new = replace(new, edits=new.edits | {"cards": old.edits.get("cards", frozenset())})
+        if by_hand and (stricter := _made_stricter(old, new, changes) - new.withdrawn_by_hand):
+            new = with_edit(new, {"withdrawn_by_hand": new.withdrawn_by_hand | stricter})
+        if what := differences(old, new, self._names()):
+            self._log.note("changed", what, person=new.id)
+        return self.store(new)
 
     def settle_clashes(self) -> list[tuple[str, str]]:
         """After a merge. Return the id of each person who lost something, and what it was."""
@@ -272,7 +284,11 @@ class People:
         return label
 
     def _names(self) -> Names:
-        return self._site.doors.names() | self._site.groups.names()
+        """They are kept, as an import needs them for each of thousands of changes."""
+        if self._names_at != (version := self._vault.version_of("door", "group", "schedule")):
+            self._kept_names = self._site.doors.names() | self._site.groups.names()
+            self._names_at = version
+        return self._kept_names
 
     def _read(self) -> "People":
         if self._read_at != self._vault.revision:
@@ -281,6 +297,11 @@ class People:
                 self._former.update(self._vault.by_id("former", FormerPerson))
                 self._read_at = self._vault.revision
         return self
+
+
+def _made_stricter(old: Person, new: Person, changes: Changes) -> set[str]:
+    """Not those that only follow from another, as losing "every door" follows from a group."""
+    return looser_fields(old, new) & {*changes, "cards"}
 
 
 def require_no_refusal(person: Person) -> None:

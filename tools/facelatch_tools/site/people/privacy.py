@@ -1,5 +1,6 @@
 """What a site holds on one person: giving it all out, and erasing it."""
 
+import hmac
 import json
 import os
 import zipfile
@@ -16,6 +17,7 @@ from facelatch.errors import Cure, FacelatchError
 from facelatch.store.audit import Erasure
 from facelatch_tools.site.backups import renew_own_backups
 from facelatch_tools.site.log.searching import Row, Search, site_rows
+from facelatch_tools.site.names import in_any_order, without_zeros, words_of
 from facelatch_tools.site.people.wording import person_row
 from facelatch_tools.site.records import SHORT_ID, FormerPerson, Person, name_key
 from facelatch_tools.site.site import Site
@@ -81,11 +83,37 @@ def erase(site: Site, records: Sequence[Person | FormerPerson]) -> None:
         labels = Labels(site.people)
         for person in records:
             erasure = Erasure.of(person.id, map(name_key, labels.all_of(person)))
-            site.people.store_former(FormerPerson(person.id, None, erasure=erasure))
+            site.people.store_former(_erased(person, erasure, site.settings.pin_salt))
             site.editor.note_changed(person.id, ["removed"])
             clear_changes_of(site, person.id)
             site.log.note("erased", person=person.id)
     renew_own_backups(site)
+
+
+def erased_name_hashes(name: str, salt: bytes) -> set[bytes]:
+    """Two spellings share one if they differ only in order, accents, spaces or punctuation."""
+    spellings = in_any_order(name), "".join(words_of(name))
+    return {hmac.digest(salt, f"name {each}".encode(), "sha256") for each in spellings}
+
+
+def erased_number_hash(number: str, salt: bytes) -> bytes:
+    return hmac.digest(salt, f"number {without_zeros(number)}".encode(), "sha256")
+
+
+def _erased(person: Person | FormerPerson, erasure: Erasure, salt: bytes) -> FormerPerson:
+    former = FormerPerson.of(person) if isinstance(person, Person) else person
+    names = filter(None, (former.name, *former.past_names))
+    hashes = {each for name in names for each in erased_name_hashes(name, salt)}
+    hashes |= {erased_number_hash(former.number, salt)} if former.number else set()
+    return FormerPerson(
+        former.id,
+        None,
+        erasure=erasure,
+        guest=former.guest,
+        is_listed=former.is_listed,
+        hashes=frozenset(hashes),
+        had_a_number=bool(former.number),
+    )
 
 
 def clear_changes_of(site: Site, person_id: str) -> None:

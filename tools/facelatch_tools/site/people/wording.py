@@ -12,6 +12,8 @@ def person_row(person: Person, names: Names) -> dict[str, object]:
         "person": person.name,
         "id": person.id,
         "number": person.number,
+        "email": person.email or None,
+        "note": person.note or None,
         "photos": person.face.photos,
         "cards": [format_card(card) for card in sorted(person.cards)],
         "pin": bool(person.pin),
@@ -53,6 +55,9 @@ def person_line(person: Person, names: Names) -> str:
         *(s.called for s in SWITCHES if s.name != "suspended" and getattr(person, s.name)),
         person.action and f"action: {person.action}",
         not person.guest and f"consent {words['consent']}",
+        person.is_missing_but_admitted and "MISSING from the latest sheet",
+        person.email,
+        person.note and f"note: {person.note}",
     ]
     if words["groups"] != "none":  # which say where and when, unless these add to that
         parts = [part for part in parts if part not in ("doors: none", "all hours")]
@@ -65,10 +70,14 @@ def advice_on_doors(person: Person) -> str | None:
     return f"{person.name} has no doors yet. Put them in a group, or give them doors by name."
 
 
-def differences(old: Person, new: Person, names: Names) -> str:
+def differences(old: Person, new: Person, names: Names, *, only_new_values: bool = False) -> str:
     """As in "suspended from no to yes; end from none to 2027-03-31"."""
     before, after = details_in_words(old, names), details_in_words(new, names)
-    changed = [f"{f} from {before[f]} to {after[f]}" for f in after if after[f] != before[f]]
+    changed = [
+        f"{f}: {after[f]}" if only_new_values else f"{f} from {before[f]} to {after[f]}"
+        for f in after
+        if after[f] != before[f]
+    ]
     for what, was, now in ("PIN", old.pin, new.pin), ("duress PIN", old.duress_pin, new.duress_pin):
         if was != now:
             changed.append(f"a new {what}" if now else f"no {what}")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from facelatch.core.access.limits import NO_LIMIT, limits_of
 from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.holidays import holidays_in_words
 from facelatch_tools.site.backups import renew_own_backups
 from facelatch_tools.site.editor import SETTINGS
 from facelatch_tools.site.edits import E, Edited, with_edit
@@ -66,12 +67,10 @@ class Merge:
         new = replace(new, pack=old.pack, lost_pack=lost_pack)
         self._site.store_settings(new)
         fields = self._noted(SETTINGS, old, new)
-        for day in sorted(new.holidays ^ old.holidays):
-            yield (
-                f"{'has' if day in new.holidays else 'no longer has'} the holiday {day}",
-                None,
-                None,
-            )
+        gained, lost = new.holidays - old.holidays, old.holidays - new.holidays
+        for days, how in (gained, "has"), (lost, "no longer has"):
+            if days:
+                yield f"{how} the holiday {holidays_in_words(days)}", None, None
         if old.pack and (threshold := new.threshold_for(old.pack)) != old.threshold_for(old.pack):
             how = "raised" if threshold > old.threshold_for(old.pack) else "lowered"
             yield f"has a {how} threshold, {threshold:.3g}", None, None

@@ -12,8 +12,9 @@ import msgspec
 from msgspec.structs import replace
 
 from facelatch_tools.site.editor import SETTINGS
+from facelatch_tools.site.imports.three_way import as_said
 from facelatch_tools.site.log.storing import SiteEntry
-from facelatch_tools.site.records import Person
+from facelatch_tools.site.records import Listing, Moment, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.conditions import condition_after
 from facelatch_tools.site.unit_records import Recovery
@@ -79,7 +80,40 @@ def _settings(old: Record) -> Record:
 def _person(old: Record) -> Record:
     face = {"templates": old.pop("templates", {}), "photos": old.pop("photos", 0)}
     edits = {"face" if f == "templates" else f: ids for f, ids in old.get("edits", {}).items()}
-    return old | {"face": face, "edits": edits}
+    return old | {"face": face, "edits": edits} | _what_sheets_said(old)
+
+
+def _what_sheets_said(old: Record) -> Record:
+    """That release kept every value that a sheet had ever given, and not who had set a field.
+
+    So a value counts as the last sheet's if the person still has it. Any other field that has been
+    edited may have been withdrawn by hand, and a sheet will not loosen it without asking.
+    """
+    given = [msgspec.json.decode(key) for key in old.pop("from_sheets", ())]
+    photos = [value for detail, value in given if detail == "photo"]
+    now = msgspec.to_builtins(old | {"suspended": old.get("suspended", False)})
+    said = {
+        detail: as_said(value)
+        for detail, value in given
+        if detail != "groups" and not isinstance(value, list | dict) and now.get(detail) == value
+    }
+    said |= {
+        detail: as_said(msgspec.convert(value, Moment))
+        for detail, value in given
+        if isinstance(value, dict) and now.get(detail) == value
+    }
+    departments = {value for detail, value in given if detail == "department"}
+    edits, groups = old.get("edits", {}), frozenset(old.get("groups", ()))
+    by_hand = {field for field in edits if field not in said}
+    if departments & groups:
+        said["groups"] = as_said(groups & departments)
+        by_hand -= {"groups", "doors"} if len(edits.get("groups", ())) == 1 else set()
+    listing = Listing.LISTED if len(given) > len(photos) else Listing.NEVER
+    return {
+        "sheets": {"said": {"04d0bcd": said} if said else {}, "listing": listing},
+        "imported_photos": photos,
+        "withdrawn_by_hand": sorted(by_hand),
+    }
 
 
 def _unit(old: Record, site_folder: str | None) -> Record:

@@ -1,16 +1,22 @@
 """Groups, schedules and holidays."""
 
 from collections import Counter
+from datetime import date
 
 from flask import Blueprint, abort, render_template, request, url_for
 
 from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.holidays import (
+    MAX_CALENDAR_BYTES,
+    calendar_holidays,
+    parse_holidays,
+    soon_and_later,
+)
 from facelatch_tools.site.access.schedules import remove_schedule, set_schedule
-from facelatch_tools.site.moments import parse_date
 from facelatch_tools.site.wording import hours_in_words
 from facelatch_tools.studio import week
 from facelatch_tools.studio.pages.doors import who_could_still_get_in
-from facelatch_tools.studio.replies import Reply, go, open_site, typed
+from facelatch_tools.studio.replies import Reply, go, open_site, typed, uploaded
 
 pages = Blueprint("groups", __name__)
 
@@ -24,7 +30,7 @@ def groups() -> str:
         members=Counter(group for person in site.people.all() for group in person.groups),
         names=site.names(),
         schedules=site.groups.schedules(),
-        holidays=sorted(site.settings.holidays),
+        holidays=soon_and_later(site.settings.holidays),
     )
 
 
@@ -100,12 +106,16 @@ def drop_schedule(id_: str) -> Reply:
 
 @pages.post("/holidays")
 def holidays() -> Reply:
-    try:
-        day = parse_date(typed("remove") or typed("add"))
-    except ValueError as error:
-        raise FacelatchError(f"{error}.") from error
-    site, removing = open_site(), bool(typed("remove"))
-    site.change_holidays([day] * (not removing), [day] * removing)
+    site, days = open_site(), parse_holidays(typed("days")) if typed("days") else set[date]()
+    for name, path in uploaded("calendar").items():
+        with path.open("rb") as file:
+            days |= calendar_holidays(name, file.read(MAX_CALENDAR_BYTES + 1))
+    if not days:
+        raise FacelatchError("Type some days, or choose a calendar file.")
+    if "remove" in request.form:
+        site.change_holidays(remove=days)
+    else:
+        site.change_holidays(add=days)
     return go(url_for(".groups"), "Saved.", *who_could_still_get_in(site))
 
 

@@ -22,6 +22,7 @@ def home() -> str:
         paired=any(status.paired for status in statuses),
         awaited=site.editor.awaited_doors(),
         doorless=sum(person.has_no_doors for person in site.people.all()),
+        missing=sum(person.is_missing_but_admitted for person in site.people.all()),
         ending=attention.ending_soon(site),
         backup=attention.backup_warning(site),
         latest=list(site_rows(site, Search(last=8, visits=True)))[::-1],

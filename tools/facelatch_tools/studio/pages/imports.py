@@ -1,129 +1,182 @@
-"""Importing a personnel export: choosing the files, a preview, and the import itself."""
+"""Importing a personnel export: choosing the files, the preview, and what to do afterwards."""
 
+import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from io import FileIO
 from pathlib import Path, PurePosixPath
-from typing import cast
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.edits import StaleError
-from facelatch_tools.site.imports.columns import IGNORE, MEANINGS, title_key
-from facelatch_tools.site.imports.importing import Import, Imported
-from facelatch_tools.site.imports.photo_files import (
-    PhotoFile,
-    only_photos,
-    photos_in_zip,
-    sheet_of_names,
-)
-from facelatch_tools.site.imports.rows import DateOrder, Sheet, read_rows
-from facelatch_tools.site.imports.sheets import MAX_BYTES, read_tables
+from facelatch_tools.site.imports.answers import Given, Interview, Question
+from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.photo_files import PhotoFile, only_photos, photos_in_zip
+from facelatch_tools.site.imports.plan import Plan
+from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.workbooks import MAX_BYTES
+from facelatch_tools.site.records import Consent, Listing, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.studio.jobs import Message
+from facelatch_tools.studio.pages.people import change_all
 from facelatch_tools.studio.replies import Reply, go, open_site, start, typed, uploaded, workspace
 
 pages = Blueprint("imports", __name__)
 
+_MOST_QUESTIONS = 400
+_LOOSE_ENDS: dict[str, Callable[[Person], bool]] = {
+    "Missing from the sheet": lambda person: person.sheets.listing is Listing.MISSING,
+    "With no doors": lambda person: person.has_no_doors and not person.is_kept_out,
+    "With no usable photo": lambda person: (
+        not (person.face or person.is_kept_out or person.consent is Consent.REFUSED)
+    ),
+    "With no consent recorded": lambda person: (
+        bool(person.face) and person.consent is Consent.NOT_RECORDED
+    ),
+}
+
 
 @dataclass
 class Draft:
-    sheet_file: dict[str, Path]
-    photo_files: dict[str, Path]
-    chosen: dict[str, str] = field(default_factory=dict)
-    skipped_tabs: list[str] = field(default_factory=list)
-    dates: DateOrder | None = None
-    give_back: bool = False
-    crops: dict[str, bytes] = field(default_factory=dict)
-    sheet: Sheet | None = None
-    result: Imported | None = None
-    is_done: bool = False
-    people_seen: object = None
-    """Everyone's revision at the preview."""
+    """One import. Each tab of the browser has its own."""
 
-    def run(self, site: Site, *, dry_run: bool) -> list[Message]:
-        self.result, files, self.people_seen = None, self._photos(), _revisions(site)
-        self.sheet = sheet = self._read() or sheet_of_names(files, is_wrapped=True)
-        importing = Import(site, sheet, give_back=self.give_back, crops=self.crops)
-        self.result = importing.run(files, dry_run=dry_run)
-        self.is_done = not (dry_run or self.result.problems)
-        if self.is_done:
-            self.delete_files()
+    name: str
+    source: Source
+    files: list[Path]
+    given: Given = field(default_factory=Given)
+    plan: Plan | None = None
+    plan_id: str = ""
+    """A form names the plan that it showed, so that no other is applied."""
+    is_done: bool = False
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those that the page shows, the open ones first."""
+        questions = self.plan.questions if self.plan else ()
+        return sorted(questions, key=lambda each: each.answer is not None)[:_MOST_QUESTIONS]
+
+    def preview(self, site: Site, *messages: Message) -> list[Message]:
+        self.plan_id = ""
+        self.plan, self.plan_id = make_plan(site, self.source, self.given), secrets.token_hex(8)
+        return list(messages)
+
+    def apply(self, plan: Plan, site: Site) -> list[Message]:
+        try:
+            apply(site, plan)
+        except StaleError:
+            text = "Nothing was imported, as the site had changed. Check this new preview."
+            return self.preview(site, Message(text, "bad"))
+        self.is_done = True
+        self.forget_files()
         return []
 
-    def delete_files(self) -> None:
-        for path in *self.sheet_file.values(), *self.photo_files.values():
+    def forget_files(self) -> None:
+        self.source = Source(None)
+        for path in self.files:
             path.unlink(missing_ok=True)
-
-    def _read(self) -> Sheet | None:
-        for name, path in self.sheet_file.items():
-            with path.open("rb") as file:
-                tables = read_tables(name, file.read(MAX_BYTES + 1), self.chosen)
-            return read_rows(tables, self.chosen, self.skipped_tabs, self.dates)
-        return None
-
-    def _photos(self) -> list[PhotoFile]:
-        files = []
-        for name, path in self.photo_files.items():
-            if name.lower().endswith(".zip"):
-                files += photos_in_zip(name, FileIO(path))
-            else:
-                files.append(PhotoFile(PurePosixPath(name), partial(FileIO, path)))
-        return only_photos(files)
-
-
-def _revisions(site: Site) -> object:
-    return {person.id: person.revision for person in site.people.all()}
 
 
 @pages.get("/import")
 def imports() -> str:
-    draft = workspace.held.drafts.get("import")
-    if draft and draft.is_done:  # its result is shown once
-        del workspace.held.drafts["import"]
-    meanings = {IGNORE: "Ignore it"} | {
-        each: each.replace("_", " ").capitalize() for each in MEANINGS
-    }
-    return render_template("import.html", draft=draft, meanings=meanings)
+    return render_template("import.html")
 
 
 @pages.post("/import")
 def begin() -> Reply:
-    draft = Draft(uploaded("sheet"), uploaded("photos") | uploaded("folder"))
-    if not (draft.sheet_file or draft.photo_files):
+    sheets, photos = uploaded("sheet"), uploaded("photos") | uploaded("folder")
+    if not (sheets or photos):
         raise FacelatchError("Choose a sheet, some photos, or both.")
-    workspace.held.drafts["import"] = draft
-    return start("Previewing", url_for(".imports"), partial(draft.run, dry_run=True))
+    source = Source(None, partial(_photos, photos))
+    for name, path in sheets.items():
+        with path.open("rb") as file:
+            source.sheet = name, file.read(MAX_BYTES + 1)
+    draft = Draft(next(iter(sheets), "Photos"), source, [*sheets.values(), *photos.values()])
+    workspace.held.drafts[id_ := secrets.token_hex(8)] = draft
+    return start("Previewing", url_for(".draft", id_=id_), draft.preview)
 
 
-@pages.post("/import/preview")
-def preview() -> Reply:
-    draft, form = _draft(), request.form
-    pairs = zip(form.getlist("title"), form.getlist("meaning"), strict=True)
-    known = IGNORE, *MEANINGS
-    draft.chosen = {title_key(title): m for title, m in pairs if m in known}
-    draft.skipped_tabs, draft.give_back = form.getlist("skip"), "give_back" in form
-    draft.dates = cast(DateOrder, typed("dates")) or None
-    return start("Previewing", url_for(".imports"), partial(draft.run, dry_run=True))
+@pages.get("/import/<id_>")
+def draft(id_: str) -> ResponseReturnValue:
+    site, found = open_site(), workspace.held.drafts.get(id_)
+    if not (found and found.plan):
+        return redirect(url_for(".imports"))
+    if not found.is_done:
+        return render_template("import_preview.html", id_=id_, draft=found, plan=found.plan)
+    loose_ends = {title: _people(site, found.plan, title) for title in _LOOSE_ENDS}
+    return render_template(
+        "import_done.html",
+        id_=id_,
+        plan=found.plan,
+        loose_ends={
+            title: (people, _version(people)) for title, people in loose_ends.items() if people
+        },
+        groups=site.groups.all(),
+    )
 
 
-@pages.post("/import/apply")
-def apply() -> Reply:
-    draft = _draft()
-    if draft.people_seen != _revisions(open_site()) and not workspace.running_jobs():
-        raise StaleError("People have been changed since this preview. Preview it again.")
-    return start("Importing", url_for(".imports"), partial(draft.run, dry_run=False))
+@pages.post("/import/<id_>")
+def answer(id_: str) -> Reply:
+    """Both buttons send the answers, so that what is imported is always what the page shows."""
+    found, then = _draft(id_), url_for(".draft", id_=id_)
+    if found.is_done or not found.plan or typed("plan") != found.plan_id:
+        raise StaleError("This preview has been replaced. Look at the new one.")
+    changed = {
+        question.key: answer
+        for place, question in enumerate(found.questions)
+        if (answer := typed(f"answer-{place}")) and answer != question.answer
+    }
+    found.given |= changed
+    if "import" not in request.form:
+        return start("Previewing", then, found.preview)
+    if changed:
+        message = Message(
+            "Nothing was imported, as you changed an answer. Check this new preview.", "warn"
+        )
+        return start("Previewing", then, lambda site: found.preview(site, message))
+    return start("Importing", then, partial(found.apply, found.plan))
 
 
-@pages.post("/import/cancel")
-def cancel() -> Reply:
-    if draft := workspace.held.drafts.pop("import", None):
-        draft.delete_files()
+@pages.post("/import/<id_>/cancel")
+def cancel(id_: str) -> Reply:
+    if found := workspace.held.drafts.pop(id_, None):
+        found.forget_files()
     return go(url_for(".imports"))
 
 
-def _draft() -> Draft:
-    if (draft := workspace.held.drafts.get("import")) is None or draft.is_done:
+@pages.post("/import/<id_>/people")
+def change_people(id_: str) -> Reply:
+    site, plan = open_site(), _draft(id_).plan
+    with site.transaction():
+        people = _people(site, plan, typed("who")) if plan and typed("who") in _LOOSE_ENDS else []
+        if not people or _version(people) != typed("version"):
+            raise StaleError("These people have been changed meanwhile, so nothing was saved.")
+        messages = change_all(site, {person.id: person.revision for person in people})
+    return go(url_for(".draft", id_=id_), *messages)
+
+
+def _draft(id_: str) -> Draft:
+    if not isinstance(found := workspace.held.drafts.get(id_), Draft):
         raise StaleError("That import is over. Choose the files again.")
-    return cast(Draft, draft)
+    return found
+
+
+def _people(site: Site, plan: Plan, title: str) -> list[Person]:
+    people = (site.people.get(line.person_id or "") for line in plan.lines)
+    return [person for person in people if person and _LOOSE_ENDS[title](person)]
+
+
+def _version(people: list[Person]) -> str:
+    return str(hash(tuple((person.id, person.revision) for person in people)))
+
+
+def _photos(uploads: dict[str, Path], interview: Interview) -> list[PhotoFile]:
+    files = []
+    for name, path in uploads.items():
+        if name.lower().endswith(".zip"):
+            files += photos_in_zip(name, path, interview)
+        else:
+            files.append(PhotoFile(PurePosixPath(name), partial(FileIO, path)))
+    return only_photos(files)

@@ -13,10 +13,12 @@ from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.names import folded, words_of
 from facelatch_tools.site.people.fields import Changes, read_changes
 from facelatch_tools.site.people.guests import add_guest
+from facelatch_tools.site.people.people import require_no_refusal
 from facelatch_tools.site.people.wording import advice_on_doors, details_in_words
-from facelatch_tools.site.records import Person, clean_name
+from facelatch_tools.site.records import Consent, Person, clean_name
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted
+from facelatch_tools.studio.jobs import Message
 from facelatch_tools.studio.pages.photos import chosen_photos, enrol
 from facelatch_tools.studio.replies import (
     PAGE,
@@ -37,6 +39,7 @@ _STATES = {
     "No face": lambda person: not (person.face or person.guest),
     "No doors": lambda person: person.has_no_doors,
     "Every door": lambda person: person.doors is None,
+    "Missing from the sheet": lambda person: person.is_missing_but_admitted,
     "Guests": lambda person: person.guest,
 }
 
@@ -66,7 +69,13 @@ def people() -> str:
 
 
 def _has_words(person: Person, words: list[str]) -> bool:
-    texts = person.name, person.number or "", *person.past_names, *map(format_card, person.cards)
+    texts = (
+        person.name,
+        person.number or "",
+        person.email,
+        *person.past_names,
+        *map(format_card, person.cards),
+    )
     text = folded(" ".join(texts)).replace("'", "")
     return all(word in text for word in words)
 
@@ -121,13 +130,18 @@ def invite() -> Reply:
 
 @pages.post("/people")
 def change_many() -> Reply:
-    site, action = open_site(), typed("action")
     if not (chosen := dict(each.partition(":")[::2] for each in request.form.getlist("chosen"))):
         raise FacelatchError("Tick some people first.")
+    return go(request.referrer or url_for(".people"), *change_all(open_site(), chosen))
+
+
+def change_all(site: Site, revisions: dict[str, str]) -> list[Message]:
+    """Do the form's action to each of these people, who are given by id."""
+    action = typed("action")
     with site.transaction():
-        done = [_change(site, id_, revision, action) for id_, revision in chosen.items()]
+        done = [_change(site, id_, revision, action) for id_, revision in revisions.items()]
     text = f"{counted(len(done), 'record')} {'removed' if action == 'remove' else 'changed'}."
-    return go(request.referrer or url_for(".people"), text, *still_admitted(site, done))
+    return [Message(text), *still_admitted(site, done)]
 
 
 def _change(site: Site, id_: str, revision: str, action: str) -> Person:
@@ -138,6 +152,12 @@ def _change(site: Site, id_: str, revision: str, action: str) -> Person:
     match verb:
         case "remove":
             return site.people.remove(id_)
+        case "erase_face":
+            person.require_revision(revision, person.name)
+            return site.people.erase_face(id_) if person.face else person
+        case "consent":
+            require_no_refusal(person)
+            changes = {"consent": Consent.GIVEN}
         case "suspend" | "resume":
             changes = {"suspended": verb == "suspend"}
         case "end":

@@ -69,7 +69,7 @@ def _as_typed(site: Site, someone: Person) -> dict[str, str]:
         **{field: words[field] for field in ("name", "hours", "action")},
         **{
             field: str(getattr(someone, field) or "")
-            for field in ("number", "start", "end", "needs")
+            for field in ("number", "start", "end", "needs", "email", "note")
         },
         **{switch.name: words[switch.called] for switch in SWITCHES},
         "groups": ",".join(sorted(someone.groups & names.keys())),

@@ -10,6 +10,7 @@ from facelatch_tools.site.people.enrolment import (
     Answers,
     Photo,
     advice_on,
+    enrolment_of,
     twin_advice,
 )
 from facelatch_tools.site.people.photos import decode_photo
@@ -34,7 +35,7 @@ pages = Blueprint("photos", __name__)
 @pages.post("/photos")
 def choose() -> Reply:
     """A frame from a camera is kept only if there is no advice to give about it."""
-    portraits, file = workspace.enrolment(open_site()).portraits, request.files["photo"]
+    portraits, file = enrolment_of(open_site()).portraits, request.files["photo"]
     name = file.filename or "A photo"
     try:
         picture = decode_photo(file.stream)
@@ -48,7 +49,7 @@ def choose() -> Reply:
 @pages.post("/photos/door")
 def from_the_door() -> Reply:
     site = open_site()
-    crops = workspace.enrolment(site).portraits.crops_from(frames_to_enrol(local_state(site)))
+    crops = enrolment_of(site).portraits.crops_from(frames_to_enrol(local_state(site)))
     return _kept([Photo(f"door camera {number}", crop) for number, crop in enumerate(crops, 1)])
 
 
@@ -81,7 +82,7 @@ def add(id_: str) -> Reply:
 @pages.post("/people/<id_>/photos/remove")
 def remove(id_: str) -> Reply:
     site = open_site()
-    person = workspace.enrolment(site).remove_photo(id_, typed("photo"))
+    person = enrolment_of(site).remove_photo(id_, typed("photo"))
     return go(url_for("person.person", id_=person.id), "The photo has been removed.")
 
 
@@ -94,7 +95,7 @@ def chosen_photos() -> list[Photo]:
 
 def enrol(site: Site, person: Person, photos: list[Photo]) -> Reply:
     answers = Answers(answered("--one-person"), answered("--look-alike"), answered("--twin"))
-    person = workspace.enrolment(site).enrol(person.id, photos, answers)
+    person = enrolment_of(site).enrol(person.id, photos, answers)
     for id_ in request.form.getlist("photos"):
         workspace.held.photos.pop(id_, None)
     advice = warnings([advice_on(person), twin_advice(person), advice_on_doors(person)])

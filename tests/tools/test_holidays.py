@@ -1,0 +1,62 @@
+from datetime import date, datetime
+from pathlib import Path
+
+import pytest
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.holidays import calendar_holidays, grouped, parse_holidays
+from scripted_site import facelatch
+
+CALENDAR = Path(__file__).parents[1] / "data" / "sheets" / "holidays.ics"
+
+
+@pytest.mark.parametrize(
+    "days", ["12-25", "25 December", "25.12.", "Dec 24 to Jan 1", CALENDAR, "DE"]
+)
+def test_christmas_repeats(hr, days):
+    hr.imports("Name,Department,Hours,Card\nAnn,Sales,Mon-Sun 08:00-18:00,1001")
+    assert facelatch("holidays", "--add", days, "--site", hr.folder)
+    for year in 2060, 2099:
+        assert hr.doors_of(1001, datetime(year, 12, 25, 12)) == set()
+        assert hr.doors_of(1001, datetime(year, 12, 23, 12)) == {"Front"}
+    assert grouped(hr.site.settings.holidays)["25 December"] == "25 December, every year"
+    assert facelatch("holidays", "--remove", days, "--site", hr.folder) == []
+
+
+def test_a_range_has_both_its_ends():
+    assert parse_holidays("2099-12-30..2099-12-31") == {date(2099, 12, 30), date(2099, 12, 31)}
+
+
+def test_a_region_has_its_own_holidays_and_easter_moves():
+    assert date(2060, 1, 6) in parse_holidays("de-by") - parse_holidays("DE")
+    assert {date(2060, 4, 19), date(2061, 4, 11)} <= parse_holidays("DE")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("01-05", "not one clear day"),
+        ("2027-12-31..2027-01-01", "backwards"),
+        ("12-24..2027-12-31", "one end only"),
+        ("XX", "no country"),
+        ("DE-ZZ", "no region"),
+        ("soon", "not a date"),
+    ],
+)
+def test_unclear_days_are_refused(text, cause):
+    with pytest.raises(FacelatchError, match=cause):
+        parse_holidays(text)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b";VALUE=DATE:20261225", b":20261225T090000", "time of day"),
+        (b"20261226", b"20271126", "over 10,000 days"),
+        (b"YEARLY", b"SECONDLY", "more often than monthly"),
+        (b"BEGIN:VCALENDAR", b"Name,End", "not a sound"),
+    ],
+)
+def test_a_calendar_that_is_not_of_holidays_is_refused(old, new, cause):
+    with pytest.raises(FacelatchError, match=cause):
+        calendar_holidays("It", CALENDAR.read_bytes().replace(old, new))

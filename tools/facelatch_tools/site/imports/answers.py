@@ -1,0 +1,132 @@
+"""The questions that an import asks, and the administrator's answers to them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.records import name_key
+
+
+class _About(NamedTuple):
+    flag: str
+    form: str
+    help: str
+    is_about_the_file: bool = False
+    """Such an answer is remembered for the next import."""
+    only_answer_for_all: str | None = None
+    """Any other answer gives someone access, and must name that person."""
+
+
+class Topic(_About, Enum):
+    ENCODING = "--encoding", "NAME", "A sheet's code page, such as cp1252.", True
+    ZIP_ENCODING = "--zip-encoding", "NAME", "The code page of a zip file's names.", True
+    TAB = "--tab", "TAB=skip|leavers|people", "What a workbook's tab lists.", True, "skip"
+    COLUMN = "--column", "TITLE=DETAIL", "What a column holds, such as end, or ignore.", True, ""
+    STATUS = "--status", "WORD=suspended|active", "What a status word means.", True, "suspended"
+    DATES = "--dates", "day-first|month-first|year-first", "How to read 01/02/2027.", True
+    MIDNIGHT = "--midnight", "TITLE=instant|day", "What an end at 00:00 means.", True
+    OLD_SHEET = "--old-sheet", "skip|apply", "For a sheet that a later one has superseded."
+    MISSING = "--missing", "suspend|remove|keep", "For those whom only earlier sheets list."
+    SAME_PERSON = "--same-person", "WHO=skip|no|yes", "For another name or number.", False, "skip"
+    REHIRE = "--rehire", "WHO=no|yes", "Whether to add someone who was removed.", False, "no"
+    GIVE_BACK = "--give-back", "WHO/DETAIL=no|yes", "Whether to undo a withdrawal.", False, "no"
+    MOVE_CARD = "--move-card", "CARD=no|yes", "For a card that is someone else's.", False, "no"
+    OTHER_CARDS = "--other-cards", "WHO=revoke|keep", "For cards that the sheet does not list."
+    LOOK_ALIKE = "--enrol-look-alike", "WHO=no|yes", "For a face that is close to another's."
+    ONE_PERSON = "--enrol-unlike", "WHO=no|yes", "For photos that are only a little alike."
+
+
+Given = dict[tuple[Topic, str], str]
+"""Answers, by their topic and the `name_key` of their subject. An empty subject stands for all."""
+
+
+@dataclass(frozen=True)
+class Question:
+    topic: Topic
+    subject: str
+    """The column, word or person that it is about. Empty if it is about the whole import."""
+    text: str
+    choices: Mapping[str, str]
+    """Each answer, with what it does in words. Those that let fewer people in come first."""
+    answer: str | None
+    is_remembered: bool = False
+
+    @property
+    def key(self) -> tuple[Topic, str]:
+        return self.topic, name_key(self.subject)
+
+    @property
+    def flag(self) -> str:
+        """It gives every choice, and so suggests none."""
+        choices = "DETAIL" if self.topic is Topic.COLUMN else "|".join(self.choices)
+        subject = f"{self.subject}=" if self.subject else ""
+        return f'{self.topic.flag} "{subject}{choices}"'
+
+
+def parse_answer(topic: Topic, text: str) -> Given:
+    """From what is typed after the topic's flag."""
+    subject, _, answer = text.rpartition("=")
+    answer = answer.strip().lower().replace(" ", "_")
+    if not subject.strip() and topic.only_answer_for_all not in (None, answer):
+        raise FacelatchError(
+            f'{topic.flag} {text} must say which one it is about: {topic.flag} "{topic.form}".'
+        )
+    return {(topic, name_key(subject)): answer}
+
+
+class Interview:
+    """Notes each question that one plan raises, and finds its answer if there is one."""
+
+    def __init__(self, given: Given, remembered: Mapping[str, str]) -> None:
+        self._given, self._remembered = given, remembered
+        self.questions: dict[tuple[Topic, str], Question] = {}
+        self.to_remember: dict[str, str] = {}
+
+    def known_answer(self, topic: Topic, subject: str, scope: str = "") -> str | None:
+        return self._given_answer(topic, subject) or self._remembered.get(
+            _memory_key(topic, subject, scope)
+        )
+
+    def ask(
+        self,
+        topic: Topic,
+        subject: str,
+        text: str,
+        choices: Mapping[str, str],
+        *,
+        default: str | None = None,
+        scope: str = "",
+    ) -> str | None:
+        """None if the question is open. An answer is remembered only within its `scope`."""
+        given, answer = self._given_answer(topic, subject), self.known_answer(topic, subject, scope)
+        if given and given not in choices:
+            raise FacelatchError(
+                f'"{given}" is no answer for {topic.flag} {subject}'.strip()
+                + f". Choose from {', '.join(choices)}."
+            )
+        answer = answer if answer in choices else None
+        if given and topic.is_about_the_file:
+            self.remember(topic, subject, given, scope)
+        is_remembered = bool(answer and not given and answer != default)
+        question = Question(topic, subject, text, choices, answer or default, is_remembered)
+        self.questions.setdefault(question.key, question)
+        return question.answer
+
+    def confirm(self, topic: Topic, subject: str, text: str, no: str, yes: str) -> bool:
+        """An open question counts as no, so that the rest of the plan can be made."""
+        return self.ask(topic, subject, text, {"no": no, "yes": yes}) == "yes"
+
+    def remember(self, topic: Topic, subject: str, answer: str, scope: str) -> None:
+        self.to_remember[_memory_key(topic, subject, scope)] = answer
+
+    def is_open(self, topic: Topic) -> bool:
+        return any(q.topic is topic and not q.answer for q in self.questions.values())
+
+    def _given_answer(self, topic: Topic, subject: str) -> str | None:
+        return self._given.get((topic, name_key(subject))) or self._given.get((topic, ""))
+
+
+def _memory_key(topic: Topic, subject: str, scope: str) -> str:
+    return f"{topic.name} {scope} {name_key(subject)}"

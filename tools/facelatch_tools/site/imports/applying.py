@@ -1,0 +1,63 @@
+"""Carries out a plan, whole or not at all."""
+
+from datetime import date
+
+from facelatch.errors import FacelatchError
+from facelatch.terminal import progress
+from facelatch_tools.site.edits import StaleError
+from facelatch_tools.site.imports.plan import (
+    AddPerson,
+    ChangePerson,
+    ChangeSettings,
+    Enrol,
+    Plan,
+    RemovePerson,
+    Step,
+)
+from facelatch_tools.site.people.enrolment import enrolment_of
+from facelatch_tools.site.records import FormerPerson, Group
+from facelatch_tools.site.site import Site
+
+
+def apply(site: Site, plan: Plan) -> None:
+    if not plan.is_ready:
+        raise FacelatchError("The import has open questions or problems. Nothing was changed.")
+    with site.transaction():
+        require_state(site, plan.made_from)
+        for step in progress(plan.steps, "Importing"):
+            take_step(site, step)
+
+
+def take_step(site: Site, step: Step) -> None:
+    match step:
+        case AddPerson(id_, name, changes):
+            site.people.add(name, changes, id_, by_hand=False)
+        case ChangePerson(id_, changes, by_hand):
+            site.people.change(id_, changes, by_hand=by_hand)
+        case RemovePerson(id_):
+            site.people.remove(id_)
+        case Enrol(id_, photos, answers):
+            enrolment_of(site).enrol(id_, photos, answers)
+        case ChangeSettings(changes):
+            site.change_settings(changes)
+        case Group():
+            site.groups.add(step)
+        case FormerPerson():
+            site.people.store_former(step)
+
+
+def state_of(site: Site) -> object:
+    """Everything that a plan depends on. An end may pass overnight, so the day is part of it."""
+    with site.snapshot():
+        people = {person.id: person for person in site.people.all()}
+        former = {person.id: person for person in site.people.all_former()}
+        doors = site.doors.all(), site.editor.awaited_doors()
+        return people, former, doors, site.layout(), date.today()
+
+
+def require_state(site: Site, state: object) -> None:
+    if state_of(site) != state:
+        raise StaleError(
+            "The site has changed since this import was planned, so nothing was imported. "
+            "Preview it again."
+        )

@@ -1,0 +1,127 @@
+"""Decides what becomes of each photo in an import.
+
+A file is looked at once for each person, so one that was taken out does not come back.
+"""
+
+import hashlib
+import io
+from collections.abc import Iterable
+from dataclasses import replace
+
+from facelatch.devices.sources import open_recording
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.photo_files import PhotoFile
+from facelatch_tools.site.imports.plan import PhotoVerdict
+from facelatch_tools.site.people.enrolment import (
+    Answers,
+    LookAlikeUnsureError,
+    OnePersonUnsureError,
+    Photo,
+    enrolment_of,
+    require_few_enough,
+)
+from facelatch_tools.site.people.people import require_no_refusal
+from facelatch_tools.site.people.photos import decode_photo
+from facelatch_tools.site.records import Person
+from facelatch_tools.site.site import Site
+
+PhotoCache = dict[object, list[Photo] | str]
+"""The faces in each file, or why it has none. It spares the work when a plan is made again."""
+Found = list[tuple[str, Photo]]
+"""Faces, each with the key of its file."""
+
+
+class PhotoJudge:
+    def __init__(self, site: Site, interview: Interview, cache: PhotoCache) -> None:
+        self._site, self._interview, self._cache = site, interview, cache
+        self.verdicts: dict[str, PhotoVerdict] = {}
+
+    def note(self, file: object, person: str | None, why_skipped: str) -> None:
+        self.verdicts[str(file)] = PhotoVerdict(str(file), person, "skipped", why_skipped)
+
+    def read(self, name: str, known: Person | None, files: list[PhotoFile]) -> Found:
+        """The slow part, which needs no transaction."""
+        found = Found()
+        for file in files:
+            try:
+                require_few_enough(len(files))
+                key, photos = self._faces_in(file, known.imported_photos if known else frozenset())
+            except FacelatchError as error:
+                self.note(file.path, name, error.text)
+                continue
+            self.verdicts[str(file.path)] = PhotoVerdict(str(file.path), name, "seen before")
+            found += [(key, replace(photo, source=str(file.path))) for photo in photos]
+        return found
+
+    def judge(
+        self, name: str, who: str, known: Person | None, found: Found
+    ) -> tuple[list[Photo], Answers, set[str]]:
+        """Return the photos to enrol, the answers that they need, and the settled files' keys."""
+        kept = set(self._site.people.crops(known)) if known else set()
+        photos = [photo for _, photo in found if photo.crop not in kept]
+        answers, keys = Answers(), {key for key, _ in found}
+        try:
+            if photos:
+                answers = self._vouched_for(name, who, known, photos)
+        except _DeclinedError as declined:
+            self._skip(photos, name, str(declined))
+            return [], answers, keys
+        except FacelatchError as error:
+            self._skip(photos, name, error.text)
+            return [], answers, set()
+        self.verdicts |= {p.source: PhotoVerdict(p.source, name, "new") for p in photos}
+        return photos, answers, keys
+
+    def _vouched_for(
+        self, name: str, who: str, known: Person | None, photos: list[Photo]
+    ) -> Answers:
+        self._site.editor.require_no_recovery()
+        if known:
+            require_no_refusal(known)
+        if known and known.face.removals:
+            text = f"{name} has had a photo taken out, and it could be {photos[0].source}."
+            self._require_a_yes(Topic.GIVE_BACK, f"{who}/photos", text, "Enrol it?")
+        answers = Answers()
+        while True:
+            try:
+                enrolment_of(self._site).require_acceptable(name, known, photos, answers)
+                return answers
+            except OnePersonUnsureError as doubt:
+                self._require_a_yes(Topic.ONE_PERSON, who, doubt.text, "Is it one person?")
+                answers = replace(answers, one_person=True)
+            except LookAlikeUnsureError as doubt:
+                self._require_a_yes(Topic.LOOK_ALIKE, who, doubt.text, "Are they two people?")
+                answers = replace(answers, look_alike=True)
+
+    def _require_a_yes(self, topic: Topic, subject: str, doubt: str, question: str) -> None:
+        choices = "No, leave the photos out", "Yes, enrol the photos"
+        if not self._interview.confirm(topic, subject, f"{doubt} {question}", *choices):
+            raise _DeclinedError(doubt)
+
+    def _skip(self, photos: Iterable[Photo], name: str, why: str) -> None:
+        for photo in photos:
+            self.note(photo.source, name, why)
+
+    def _faces_in(self, file: PhotoFile, seen: frozenset[str]) -> tuple[str, list[Photo]]:
+        data, crops = b"", list[bytes]()
+        if file.recording:
+            crops = enrolment_of(self._site).portraits.crops_from(open_recording(file.recording))
+        else:
+            data = file.read()
+        if (key := hashlib.sha256(data or b"".join(crops)).hexdigest()[:24]) in seen:
+            return key, []
+        portraits = enrolment_of(self._site).portraits
+        if (cached := (key, portraits.embedder.tag)) not in self._cache:
+            try:
+                crops = crops or [portraits.crop_to_enrol(decode_photo(io.BytesIO(data)))]
+                self._cache[cached] = [Photo("", crop, portraits.embed(crop)) for crop in crops]
+            except FacelatchError as error:
+                self._cache[cached] = error.text
+        if isinstance(photos := self._cache[cached], str):
+            raise FacelatchError(photos)
+        return key, photos
+
+
+class _DeclinedError(Exception):
+    """The administrator has said no, or has not answered yet."""

@@ -1,0 +1,118 @@
+"""Tells whose each photo is, by what it or its folder is called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from pathlib import PurePosixPath
+from typing import Generic, TypeVar
+
+from facelatch_tools.site.imports.columns import OWN_ID
+from facelatch_tools.site.imports.matching import Entry
+from facelatch_tools.site.imports.photo_files import PhotoFile
+from facelatch_tools.site.imports.rows import Row
+from facelatch_tools.site.names import in_any_order, without_zeros, words_of
+from facelatch_tools.site.site import Site
+
+K = TypeVar("K", bound=Hashable)
+Skip = Callable[[object, str | None, str], None]
+"""Is told of a file that is nobody's, and why."""
+
+_COUNTER = re.compile(r"(?:[ _-]+|[ _-]*\()\d{1,2}\)?$")
+_SEVERAL = "it could be several people's; name it by a staff number"
+
+
+def files_by_row(
+    entries: list[Entry], files: list[PhotoFile], skip: Skip
+) -> dict[int, list[PhotoFile]]:
+    """By the place of each entry that has some."""
+    owners, theirs = _Owners[int](), defaultdict[int, list[PhotoFile]](list)
+    for place, entry in enumerate(entries if files else ()):
+        number = entry.row.number or (entry.known.number if entry.known else None)
+        owners.add(place, entry.name, number, entry.row.first("photo"))
+    depth = _wrapping(files, owners.called)
+    for file in files:
+        if len(found := owners.of(file.path.parts[depth:])) == 1:
+            theirs[min(found)].append(file)
+        else:
+            skip(file.path, None, _SEVERAL if found else "no row has that name or number")
+    return theirs
+
+
+def rows_from_folders(
+    site: Site, files: list[PhotoFile], skip: Skip
+) -> list[tuple[Row, list[PhotoFile]]]:
+    """With no sheet, each folder is a person. A loose photo can only be of someone enrolled."""
+    present, former = _Owners[str](), _Owners[str]()
+    for person in (each for each in site.people.all() if not each.guest):
+        present.add(person.id, person.name, person.number)
+    for gone in (each for each in site.people.all_former() if not each.guest):
+        former.add(gone.id, gone.name or "", gone.number)
+    uses_numbers = any(p.number for p in site.people.all()) or any(
+        p.number or p.had_a_number for p in site.people.all_former()
+    )
+
+    def called(label: str) -> set[str]:
+        return present.called(label) or set(sorted(former.called(label))[:1])
+
+    depth = min(_wrapping(files, called), 1) if files and files[0].may_be_wrapped else 0
+    rows: dict[str, tuple[Row, list[PhotoFile]]] = {}
+    for file in files:
+        label, *inside = parts = file.path.parts[depth:]
+        found = called(label) if inside else present.of(parts) or former.of(parts)
+        if len(found) > 1:
+            skip(file.path, None, _SEVERAL)
+        elif not (found or inside):
+            skip(file.path, None, "it is in no person's folder, and nobody has that name or number")
+        elif not found and uses_numbers and any(map(str.isdecimal, words_of(label))):
+            skip(file.path, None, "nobody has that number; give a sheet that says whose it is")
+        else:
+            cells = {OWN_ID: [*found]} if found else {"name": [label]}
+            key = min(found) if found else in_any_order(label)
+            rows.setdefault(key, (Row(label, "", cells), []))[1].append(file)
+    return list(rows.values())
+
+
+def _wrapping(files: list[PhotoFile], is_someone: Callable[[str], object]) -> int:
+    """How many folders only hold everything else, as a zip file usually has one that does."""
+    depth = 0
+    while files and all(len(file.path.parts) > depth + 1 for file in files):
+        tops = {file.path.parts[depth] for file in files}
+        if len(tops) > 1 or is_someone(tops.pop()):
+            break
+        depth += 1
+    return depth
+
+
+class _Owners(Generic[K]):
+    def __init__(self) -> None:
+        self._owners: dict[tuple[str, str], set[K]] = defaultdict(set)
+
+    def add(self, owner: K, name: str, number: str | None, photo: str = "") -> None:
+        keys = [("name", " ".join(words_of(name))), ("reordered", in_any_order(name))]
+        if number:
+            keys += [("number", number.casefold()), ("short number", without_zeros(number))]
+            keys += [("reordered", in_any_order(f"{number} {name}"))]
+        if photo:
+            keys += [("file", PurePosixPath(photo.replace("\\", "/")).name.casefold())]
+        for key in keys:
+            self._owners[key].add(owner)
+
+    def of(self, parts: tuple[str, ...]) -> set[K]:
+        """In a folder that is nobody's, 1.jpg is likelier someone's first photo than number 1's.
+
+        So a file's own name counts only at the top, or in the one folder that holds everything.
+        """
+        *folders, file = parts
+        stem = PurePosixPath(file).stem
+        labels = reversed(folders) if folders else (stem, _COUNTER.sub("", stem))
+        by_label = filter(None, map(self.called, labels))
+        return self._owners.get(("file", file.casefold())) or next(by_label, set())
+
+    def called(self, label: str) -> set[K]:
+        keys = (
+            ("number", label.casefold()),
+            ("short number", without_zeros(label)),
+            ("name", " ".join(words_of(label))),
+            ("reordered", in_any_order(label)),
+        )
+        return next((self._owners[key] for key in keys if key[1] and key in self._owners), set())

@@ -1,0 +1,119 @@
+"""What an import will do, as a value. The preview shows it, and `applying` carries it out."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from facelatch_tools.site.imports.answers import Question
+from facelatch_tools.site.people.enrolment import Answers, Photo
+from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.records import FormerPerson, Group
+from facelatch_tools.site.wording import counted, listed
+
+
+class AddPerson(NamedTuple):
+    id: str
+    name: str
+    changes: Changes
+
+
+class ChangePerson(NamedTuple):
+    id: str
+    changes: Changes
+    by_hand: bool = False
+
+
+class RemovePerson(NamedTuple):
+    id: str
+
+
+class Enrol(NamedTuple):
+    id: str
+    photos: list[Photo]
+    answers: Answers
+
+
+class ChangeSettings(NamedTuple):
+    changes: Changes
+
+
+Step = AddPerson | ChangePerson | RemovePerson | Enrol | ChangeSettings | Group | FormerPerson
+"""A group or a removed person's record is stored as it is."""
+
+Status = Literal["new", "changed", "unchanged", "missing", "removed before", "left out"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """What becomes of one person."""
+
+    status: Status
+    name: str
+    number: str | None
+    person_id: str | None = None
+    changes: str = ""
+    kept: str = ""
+    """What the sheet says of them that is not applied."""
+    doors_before: tuple[str, ...] = ()
+    doors_after: tuple[str, ...] = ()
+    """The names of their doors. Someone who is suspended or past their end has none."""
+    new_photos: int = 0
+
+    @property
+    def who(self) -> str:
+        return f"{self.name} ({self.number})" if self.number else self.name
+
+    @property
+    def what(self) -> str:
+        photos = counted(self.new_photos, "new photo") if self.new_photos else ""
+        kept = f"not taken from the sheet: {self.kept}" if self.kept else ""
+        return "; ".join(filter(None, (self.changes, photos, kept)))
+
+    @property
+    def doors(self) -> str:
+        before, after = (listed([*d], 6) or "none" for d in (self.doors_before, self.doors_after))
+        has_changed = self.status != "new" and self.doors_before != self.doors_after
+        return f"{after} (before: {before})" if has_changed else after
+
+    def __str__(self) -> str:
+        what = f": {self.what}" if self.what else ""
+        return f"{self.who}{what}" + (f" | doors: {self.doors}" if self.person_id else "")
+
+
+class PhotoVerdict(NamedTuple):
+    file: str
+    person: str | None
+    verdict: Literal["new", "seen before", "skipped"]
+    why: str = ""
+
+
+@dataclass(frozen=True)
+class Plan:
+    lines: tuple[Line, ...]
+    photos: tuple[PhotoVerdict, ...]
+    questions: tuple[Question, ...]
+    """Those that have an answer, too."""
+    problems: tuple[str, ...]
+    """What must be put right in the sheet itself."""
+    warnings: tuple[str, ...]
+    steps: tuple[Step, ...]
+    made_from: object
+    """The state of the site that it is right for."""
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.questions if question.answer is None]
+
+    @property
+    def has_open_questions_about_the_file(self) -> bool:
+        """Its lines then rest on a reading that may be wrong, and are not worth showing."""
+        return any(question.topic.is_about_the_file for question in self.open_questions)
+
+    @property
+    def is_ready(self) -> bool:
+        return not (self.problems or self.open_questions)
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(line.status for line in self.lines)
+        return ", ".join(f"{count:,} {status}" for status, count in counts.items()) or "Nobody"

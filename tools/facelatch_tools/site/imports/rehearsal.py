@@ -1,0 +1,194 @@
+"""Takes a plan's steps on trial, keeps those that work, and describes what they come to."""
+
+import uuid
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from facelatch.core.access.cards import format_card
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.access.plans import hours_given
+from facelatch_tools.site.editor import RecoveringError
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.applying import take_step
+from facelatch_tools.site.imports.matching import Entry
+from facelatch_tools.site.imports.plan import ChangePerson, Line, Status, Step
+from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.people.wording import differences
+from facelatch_tools.site.records import Group, Person, name_key
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import listed
+
+_BOOKKEEPING = "sheets", "withdrawn_by_hand"
+
+
+class Rehearsal:
+    """Its methods are for use inside `Site.rehearsal`."""
+
+    def __init__(self, site: Site, interview: Interview) -> None:
+        self._site, self._interview = site, interview
+        self._before = {person.id: person for person in site.people.all()}
+        self._lost_by_hand = {
+            card: person
+            for person in self._before.values()
+            if "cards" in person.withdrawn_by_hand
+            for card in person.lost_cards
+        }
+        self._groups: dict[str, Group | None] = {}
+        self._rows: dict[int, Line | tuple[str, Sequence[str]]] = {}
+        self._missing: list[str] = []
+        self._warnings: list[str] = []
+        self.is_recovering = bool(site.editor.awaited_doors())
+        self.steps: list[Step] = []
+        self.problems: list[str] = []
+        self.cards_being_revoked = set[int]()
+
+    def take(self, step: Step) -> None:
+        take_step(self._site, step)
+        self.steps.append(step)
+
+    def start_again(self, why: str) -> None:
+        self.steps.clear()
+        self._warnings.append(why)
+
+    def change(self, person: Person, changes: Changes, *, by_hand: bool = False) -> list[str]:
+        """In a recovery only withdrawals are taken. Return the details that must wait."""
+        if not self.is_recovering:
+            if changes:
+                self.take(ChangePerson(person.id, changes, by_hand))
+            return []
+        waiting = []
+        for field, value in changes.items():
+            if field == "groups" and not value <= person.groups:
+                waiting.append("groups, until the recovery has ended")
+                if (value := value & person.groups) == person.groups:
+                    continue
+            try:
+                if field not in _BOOKKEEPING:
+                    self.take(ChangePerson(person.id, {field: value}))
+            except RecoveringError:
+                waiting.append(f"{field.removeprefix('add_')}, until the recovery has ended")
+        return waiting
+
+    def find_groups(self, entry: Entry, *, may_add: bool) -> None:
+        if (names := entry.values.group_names) is not None:
+            try:
+                groups = filter(None, [self._group(name, may_add) for name in names])
+                entry.values.by_field["groups"] = frozenset(group.id for group in groups)
+            except FacelatchError as error:
+                self.problems.append(f"{entry.row.where}, groups: {error.text}")
+
+    def settle_clashes(self, entry: Entry, id_: str, changes: Changes) -> list[str]:
+        """Free the number and the cards in `changes`, or take them out. Return those taken out."""
+        people, left_out = self._site.people, []
+        number = changes.get("number")
+        for holder in people.with_number(number) if number else ():
+            if holder.id != id_ and holder.is_kept_out and not self.is_recovering:
+                self.take(ChangePerson(holder.id, {"number": None}))
+            elif holder.id != id_:
+                left_out.append(f"the number {changes.pop('number')}, which is {holder.name}'s")
+        for card in () if self.is_recovering else sorted(changes.get("add_cards", ())):
+            if not self._is_free(card, entry.name, id_):
+                changes["add_cards"] -= {card}
+                left_out.append(f"card {format_card(card)}")
+        return left_out
+
+    def show(self, place: int, line: Line) -> None:
+        self._rows[place] = line
+
+    def show_person(self, place: int, id_: str, kept: Sequence[str]) -> None:
+        self._rows[place] = id_, kept
+
+    def show_missing(self, id_: str) -> None:
+        self._missing.append(id_)
+
+    def lines(self) -> tuple[Line, ...]:
+        """One for each row, each missing person, and anyone else whom the steps have changed."""
+        describe, rows = _Describer(self._site, self._before).line, self._rows
+        lines = [
+            row if isinstance(row := rows[place], Line) else describe(*row)
+            for place in sorted(rows)
+        ]
+        lines += [describe(id_, (), "missing") for id_ in self._missing]
+        shown = {line.person_id for line in lines}
+        others = [p for p in self._site.people.all() if self._before.get(p.id) is not p]
+        lines += [
+            line
+            for line in (describe(person.id, ()) for person in others if person.id not in shown)
+            if line.status != "unchanged"
+        ]
+        return tuple(lines)
+
+    def warnings(self) -> tuple[str, ...]:
+        warnings, groups = list(self._warnings), [*filter(None, self._groups.values())]
+        if self.is_recovering:
+            warnings.append(
+                "The site is recovering, so only the sheet's withdrawals are taken. Import the "
+                "sheet again when the recovery has ended."
+            )
+        if empty := sorted({g.name for g in groups if not (g.doors or g.removed)}):
+            warnings.append(f"These groups have no doors yet, so let nobody in: {listed(empty)}.")
+        if removed := sorted({group.name for group in groups if group.removed}):
+            warnings.append(f"These groups were removed, and give no doors: {listed(removed)}.")
+        return tuple(warnings)
+
+    def _group(self, name: str, may_add: bool) -> Group | None:
+        if (key := name_key(name)) not in self._groups:
+            groups = self._site.groups
+            group = groups.find_ever(name) or (None if may_add else groups.one(name))
+            if not (group or self.is_recovering):
+                self.take(Group(id_ := uuid.uuid4().hex, name))
+                group = groups.one(id_)
+            self._groups[key] = group
+        return self._groups[key]
+
+    def _is_free(self, card: int, name: str, id_: str) -> bool:
+        holder = next((p for p in self._site.people.with_card(card) if p.id != id_), None)
+        number, loser = format_card(card), self._lost_by_hand.get(card)
+        if holder and card not in self.cards_being_revoked:
+            doubt = f"Card {number} is {holder.name}'s."
+        elif loser and loser.id != id_ and not holder:
+            doubt = f"Card {number} was revoked from {loser.name}, and may be lost."
+        else:
+            doubt = ""
+        text = f"{doubt} Give it to {name}, as the sheet says?"
+        if doubt and not self._interview.confirm(Topic.MOVE_CARD, number, text, "No", "Yes"):
+            return False
+        if holder:
+            self.cards_being_revoked.discard(card)
+            self.take(ChangePerson(holder.id, {"revoke_cards": frozenset([card])}))
+        return True
+
+
+class _Describer:
+    def __init__(self, site: Site, before: dict[str, Person]) -> None:
+        self._people, self._before, self._names = site.people, before, site.names()
+        self._all_doors, self._layout = site.doors.all(), site.layout()
+        self._doors: dict[object, tuple[str, ...]] = {}
+
+    def line(self, id_: str, kept: Sequence[str], status: Status | None = None) -> Line:
+        old, new = self._before.get(id_), self._people.get(id_)
+        person = new or self._before[id_]
+        if new is None:
+            changes = "removed"
+        elif old is None:
+            blank = Person(id_, new.name, number=new.number, face=new.face, doors=frozenset())
+            changes = differences(blank, new, self._names, only_new_values=True)
+        elif new is old:
+            changes = ""
+        else:  # new photos are counted apart
+            changes = differences(replace(old, face=new.face or old.face), new, self._names)
+        photos = max(new.face.photos - (old.face.photos if old else 0), 0) if new else 0
+        status = status or ("new" if not old else "changed" if changes or photos else "unchanged")
+        doors = self._doors_of(old), self._doors_of(new)
+        return Line(
+            status, person.name, person.number, id_, changes, "; ".join(kept), *doors, photos
+        )
+
+    def _doors_of(self, person: Person | None) -> tuple[str, ...]:
+        if person is None or person.is_kept_out:
+            return ()
+        if (key := (person.groups, person.doors)) not in self._doors:
+            theirs = (door for door in self._all_doors if hours_given(door, person, self._layout))
+            self._doors[key] = tuple(door.name for door in theirs)
+        return self._doors[key]

@@ -1,0 +1,219 @@
+"""Works out what a sheet itself has changed about a person.
+
+There are three versions of each field: what this kind of sheet said last time, what it says now,
+and what the site has. Only a difference between the first two is applied, so a repeat undoes
+nothing that an administrator did. A difference that would undo a withdrawal is a question.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from facelatch.core.access.cards import format_card
+from facelatch.core.access.limits import limits_of
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.values import Values
+from facelatch_tools.site.names import in_any_order, without_zeros
+from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.people.wording import differences
+from facelatch_tools.site.records import Consent, Person, has_ended
+from facelatch_tools.site.wording import Names, listed, named
+
+_LIMITS = limits_of(Person)
+_GIVE_DOORS = frozenset({"groups", "doors"})
+_MAX_KINDS = 8
+
+
+@lru_cache(4096, typed=True)
+def as_said(value: object) -> str:
+    """A value as `SheetMemory` keeps it."""
+    return msgspec.json.encode(value, order="deterministic").decode()
+
+
+def values_said(person: Person, field: str) -> list[Any]:
+    said = person.sheets.said.values()
+    return [msgspec.json.decode(each[field]) for each in said if field in each]
+
+
+def said_after(person: Person, kind: str, values: Values) -> dict[str, dict[str, str]]:
+    """What the site is to remember once the row has been applied."""
+    said = dict(person.sheets.said)
+    own = said.pop(kind, {}) | {field: as_said(value) for field, value in values.by_field.items()}
+    return dict([*said.items(), (kind, own)][-_MAX_KINDS:])
+
+
+class Comparison:
+    """Of one person and their row. Its results are `changes` and `kept`."""
+
+    def __init__(
+        self,
+        person: Person,
+        values: Values,
+        kind: str,
+        names: Names,
+        interview: Interview,
+        who: str,
+        exported_at: str | None = None,
+    ) -> None:
+        """`exported_at` is the person's revision, if `people --csv` wrote the row."""
+        self._person, self._values, self._names = person, values, names
+        self._interview, self._who = interview, who
+        self._own = person.sheets.said.get(kind, {})
+        self._any = ChainMap(self._own, *reversed(person.sheets.said.values()))
+        self._withdrawn = person.withdrawn_by_hand
+        if exported_at is not None:
+            self._own = {f: as_said(getattr(person, f)) for f in values.by_field if f in _LIMITS}
+            self._any = ChainMap(self._own)
+            self._withdrawn = frozenset(() if exported_at == person.revision else _LIMITS)
+        self.changes = Changes()
+        self.kept: list[str] = []
+        """Each way in which the site will still differ from the sheet, in words."""
+        self.given_back = set[str]()
+
+    def differs_from_last_time(self) -> bool:
+        values = self._values.by_field.items()
+        return any(self._own.get(field) != as_said(value) for field, value in values)
+
+    def compare(self) -> None:
+        special: dict[str, Callable[[Any], None]] = {
+            "groups": self._groups,
+            "cards": self._cards,
+            "revoke_cards": self._revoke_cards,
+            "twin_of": self._twin_of,
+            "consent_note": lambda _: None,  # it goes with the consent
+        }
+        for field, value in self._values.by_field.items():
+            if field in special:
+                special[field](value)
+            elif value != getattr(self._person, field):
+                self._single_value(field, value)
+        self._consent_note()
+        says_all_doors = self._values.by_field.get("doors", ()) is None
+        if says_all_doors and self._person.doors is None and self.changes.get("groups"):
+            self.changes["doors"] = None  # or else joining a group would end it
+
+    def _single_value(self, field: str, value: Any) -> None:
+        now, text = getattr(self._person, field), as_said(value)
+        allows_more = not _LIMITS[field].within(value, now)
+        if self._is_a_respelling(field, value):
+            return
+        if field == "end" and self._values.has_an_empty_end and self._own.get(field, text) == text:
+            return
+        if self._own.get(field) == text or (self._any.get(field) == text and allows_more):
+            if allows_more or not _LIMITS[field].within(now, value):
+                self.kept.append(self._in_words({field: value}))
+        elif not (allows_more and (doubt := self._doubt(field, value))) or self._gives_back(
+            field, doubt, {field: value}
+        ):
+            self.changes[field] = value
+
+    def _is_a_respelling(self, field: str, value: Any) -> bool:
+        person = self._person
+        if field == "number":
+            return without_zeros(value or "") == without_zeros(person.number or "")
+        if field == "name" and "name" not in self._own:
+            return in_any_order(value) in map(in_any_order, (person.name, *person.past_names))
+        return False
+
+    def _doubt(self, field: str, value: Any) -> str | None:
+        """Why a value that allows more cannot be taken without asking."""
+        person = self._person
+        if field == "suspended":
+            return "is suspended"
+        if field == "consent" and person.consent is Consent.REFUSED:
+            return "has refused consent"
+        if field == "end" and has_ended(person.end) and not has_ended(value):
+            return "has passed their end"
+        if field == "end" and self._values.has_an_empty_end:
+            return "has an end, and the sheet's cell is now empty"
+        related = _GIVE_DOORS if field in _GIVE_DOORS else {field}
+        if not self._withdrawn.isdisjoint(related):
+            return "had access limited by an administrator"
+        set_by_another = field in self._any and self._own.get(field) != as_said(
+            getattr(person, field)
+        )
+        return (
+            "was given this limit by another sheet"
+            if set_by_another and field != "groups"
+            else None
+        )
+
+    def _gives_back(self, field: str, doubt: str, changes: Changes) -> bool:
+        what = self._in_words(changes)
+        text = f"{self._person.name} {doubt}. The sheet asks for: {what}. Allow that?"
+        subject = f"{self._who}/{field}"
+        if not self._interview.confirm(Topic.GIVE_BACK, subject, text, "No, leave it", "Yes"):
+            self.kept.append(what)
+            return False
+        self.given_back |= {field}
+        return True
+
+    def _groups(self, wanted: frozenset[str]) -> None:
+        """Groups that were given by hand stay, unless the sheet first states them all."""
+        now, before = self._person.groups, _set_in(self._any.get("groups"))
+        is_repeated = self._own.get("groups") == as_said(wanted)
+        is_whole = "groups" in self._values.complete and not (wanted and "groups" in self._own)
+        if not (wanted or is_whole or "groups" in self._own):
+            return  # an empty cell takes back only what this kind of sheet gave
+        groups = now & wanted if is_whole and not is_repeated else now - (before - wanted)
+        if lacking := (wanted & before) - now:
+            self.kept += [f"the group {name}" for name in named(lacking, self._names)]
+        if gained := wanted - before - now:
+            doubt = self._doubt("groups", wanted)
+            if not doubt or self._gives_back("groups", doubt, {"groups": groups | gained}):
+                groups |= gained
+        if groups != now:
+            self.changes["groups"] = groups
+
+    def _cards(self, wanted: frozenset[int]) -> None:
+        person, before = self._person, _set_in(self._own.get("cards"))
+        if self._own.get("cards") == as_said(wanted):
+            self.kept += [f"card {format_card(card)}" for card in sorted(wanted - person.cards)]
+            return
+        revoked, added = person.cards & (before - wanted), wanted - before - person.cards
+        if "cards" in self._values.complete:
+            revoked = person.cards
+        elif added and "cards" not in self._own and (others := person.cards - wanted):
+            text = (
+                f"The sheet gives {person.name} a new card. It does not list "
+                f"{listed([*map(format_card, sorted(others))])}, which they have. Revoke that?"
+            )
+            choices = {"revoke": "Revoke it", "keep": "Let them keep both"}
+            if self._interview.ask(Topic.OTHER_CARDS, self._who, text, choices) != "keep":
+                revoked = others
+        if lost := added & person.lost_cards:
+            cards = person.cards - revoked | added
+            if not self._gives_back("cards", "had that card revoked", {"cards": cards}):
+                added -= lost
+        self.changes |= {"add_cards": added} if added else {}
+        self._revoke_cards(revoked)
+
+    def _revoke_cards(self, cards: frozenset[int]) -> None:
+        if theirs := cards - self._person.lost_cards:
+            self.changes["revoke_cards"] = self.changes.get("revoke_cards", frozenset()) | theirs
+
+    def _twin_of(self, other: str | None) -> None:
+        if self._any.get("twin_of") == as_said(other) or not (other or self._person.twins):
+            return
+        if other or self._gives_back("twins", "is marked as a twin", {"twins": None}):
+            self.changes["twin_of"] = other
+
+    def _consent_note(self) -> None:
+        said, person = self._values.by_field, self._person
+        if "consent" in said and self.changes.get("consent", person.consent) is said["consent"]:
+            is_news = "consent" in self.changes or (
+                self._own.get("consent_note") != as_said(said["consent_note"])
+            )
+            if is_news and said["consent_note"] != person.consent_note:
+                self.changes["consent_note"] = said["consent_note"]
+
+    def _in_words(self, changes: Changes) -> str:
+        return differences(self._person, replace(self._person, **changes), self._names)
+
+
+def _set_in(text: str | None) -> frozenset[Any]:
+    return frozenset(msgspec.json.decode(text)) if text else frozenset()

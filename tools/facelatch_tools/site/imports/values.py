@@ -1,0 +1,71 @@
+"""Reads the cells that a sheet has for one person as values of that person's fields."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, reduce
+from typing import Any
+
+from facelatch.core.access.limits import limits_of
+from facelatch.errors import FacelatchError
+from facelatch_tools.site.imports.rows import Row
+from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
+from facelatch_tools.site.records import Person
+from facelatch_tools.site.site import Site
+
+
+@dataclass
+class Values:
+    by_field: dict[str, Any] = field(default_factory=dict)
+    group_names: list[str] | None = None
+    """They become the field `groups` once those groups have been made."""
+    complete: set[str] = field(default_factory=set)
+    """Of `groups` and `cards`, those for which the row lists all that the person is to have."""
+    has_an_empty_end: bool = False
+
+
+class ValueReader:
+    def __init__(self, site: Site, empty_cells_count: bool) -> None:
+        """In a whole export, an emptied cell takes back what that cell gave before."""
+        self._empty_cells_count = empty_cells_count
+        self._parse: Callable[[str, str], Changes] = cache(
+            lambda meaning, text: read_changes(site, "", {meaning: text})
+        )
+
+    def read(self, row: Row, problems: list[str]) -> Values:
+        values = Values()
+        for meaning, texts in row.cells.items():
+            try:
+                if meaning in ("groups", "department"):
+                    self._read_groups(meaning, texts, values)
+                elif meaning in FIELDS and (texts or self._empty_cells_count):
+                    self._read_field(meaning, texts, values)
+            except FacelatchError as error:
+                problems.append(f"{row.where}{error}")
+        return values
+
+    def _read_groups(self, meaning: str, texts: list[str], values: Values) -> None:
+        if meaning == "department":
+            names = [re.sub("[,;]", " ", text) for text in texts]
+        else:
+            names = [name for text in texts for name in re.split("[,;\n]", text)]
+            values.complete |= {"groups"} if texts else set()
+        if texts or self._empty_cells_count:
+            named = [name for name in names if name.strip().casefold() not in ("", "none")]
+            values.group_names = [*(values.group_names or ()), *named]
+
+    def _read_field(self, meaning: str, texts: list[str], values: Values) -> None:
+        texts = ["; ".join(texts)] if meaning == "note" and texts else texts
+        parsed, found = [self._parse(meaning, text) for text in texts], values.by_field
+        if meaning == "card":
+            found["cards"] = frozenset().union(*(each.get("add_cards", ()) for each in parsed))
+            values.complete |= {"cards"} if texts and not found["cards"] else set()
+        elif len(parsed) > 1 and meaning in ("start", "end", "suspended"):
+            strictest = limits_of(Person)[meaning].in_common
+            found[meaning] = reduce(strictest, (each[meaning] for each in parsed))
+        elif parsed:
+            found |= parsed[0]
+        elif meaning == "suspended":
+            found["suspended"] = False
+        elif meaning == "end":
+            found["end"], values.has_an_empty_end = None, True
