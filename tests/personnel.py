@@ -52,7 +52,7 @@ class Personnel:
             for card in cards:
                 answer = authorize([CardRead(0, "", card)], policy, Situation(0, unix_s, False))
                 if isinstance(answer, Grant):
-                    found[card, door.name] = self.site.people.one(answer.person).id
+                    found[card, door.name] = answer.person_id
         return found
 
     def doors_of(self, card, at=None):
