@@ -1,5 +1,6 @@
 """What release 04d0bcd stored opens whole, and its doors can still be managed."""
 
+import re
 import shutil
 
 import pytest
@@ -162,3 +163,22 @@ def test_its_one_machine_site_still_syncs_at_once_and_its_backup_does_not(
     for where, still_in in (RESTORED, ["Collins"]), (SITE, []):
         facelatch("remove", "Collins", *where)
         assert let_in(facelatch("replay", recording, *UNIT, "--json").rows) == still_in
+
+
+def test_what_its_imports_remembered_still_holds(old, facelatch, photos, tmp_path):
+    (tmp_path / "export").mkdir()
+    shutil.copy(photos / "collins.jpg", tmp_path / "export/0063.jpg")
+    rows = "ID,Name,Dept,End\n0063,Collins,Sales,2099-01-01\n2,Ann,Sales,2099-01-01\n3,Bob,,"
+    (tmp_path / "staff.csv").write_text(rows)
+    importing = "import", "export", "--sheet", "staff.csv", *SITE
+    old(importing, ("edit", "Ann", "--end", "2090-01-01", *SITE), ("erase", "Bob", "--yes", *SITE))
+    (tmp_path / "staff.csv").write_text(rows.replace("Sales,2099-01-01\n2", "Stores,2099-06-01\n2"))
+    asked = re.findall(r'Answer with \S+ "(.*?)=', facelatch(*importing).err)
+    assert sorted(asked) == ["0063/end", "2/end", "3"]
+    importing += "--give-back", "0063/end=yes"
+    rows = facelatch(*importing, "--give-back", "no", "--rehire", "no", "--json").rows
+    assert [(row["status"], row.get("groups"), row.get("end")) for row in rows] == [
+        ("changed", ["Stores"], "2099-06-01"),
+        ("unchanged", ["Sales"], "2090-01-01"),
+        ("removed before", None, None),
+    ]

@@ -200,3 +200,7 @@ def test_ignoring_a_known_column_is_not_carried_to_another_export(hr):
 def test_a_pin_is_never_shown_as_a_sample(hr):
     plan = plan_of(hr.site, "Name,Door code,PIN,Geheimzahl\nAnn,80417326,80417326,80417326")
     assert (len(plan.open_questions), "80417326" in repr(plan.questions)) == (2, False)
+
+
+def test_a_title_stays_text_in_the_option_that_answers_it(hr):
+    assert hr.asks("Name,$(date)\nAnn,x") == ["--column '$(date)=DETAIL'"]

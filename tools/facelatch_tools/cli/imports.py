@@ -225,6 +225,8 @@ def _print_lines(
         elif as_json or line.status != "unchanged" or line.kept:
             person = None if dry_run else site.people.get(line.person_id or "")
             row = {"person": line.name} | asdict(line)
+            if dry_run and line.status == "new":
+                row["person_id"] = None
             result(row | (person_row(person, names) if person else {}), text, as_json=as_json)
     if plan.is_ready and (
         removed := [q for q in plan.questions if q.topic is Topic.REHIRE and q.answer == "no"]

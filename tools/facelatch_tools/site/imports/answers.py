@@ -1,5 +1,6 @@
 """The questions that an import asks, and the administrator's answers to them."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum
@@ -62,6 +63,8 @@ class Question:
         """It gives every choice, and so suggests none."""
         choices = "DETAIL" if self.topic is Topic.COLUMN else "|".join(self.choices)
         subject = f"{self.subject}=" if self.subject else ""
+        if set(subject) & set('"$`\\!'):  # a shell would act on these inside double quotes
+            return f"{self.topic.flag} {shlex.quote(subject + choices)}"
         return f'{self.topic.flag} "{subject}{choices}"'
 
 
