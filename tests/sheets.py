@@ -10,8 +10,9 @@ import openpyxl
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.answers import Topic, parse_answer
 from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.gathering import Source
 from facelatch_tools.site.imports.photo_files import photos_in
-from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.planning import make_plan
 
 
 def plan_of(site, content, *answers, photos=None, only_details=False):

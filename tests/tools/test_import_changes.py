@@ -244,3 +244,10 @@ def test_a_plan_is_not_applied_to_a_site_that_has_changed(hr):
     with pytest.raises(StaleError):
         apply(hr.site, plan)
     assert hr.doors_of(1001) == set()
+
+
+def test_someone_who_was_removed_can_be_rehired_from_their_folder(hr, tmp_path):
+    hr.imports(None, photos=(photos := with_photos(tmp_path / "photos", **{"Ann/a": "Ann 0"})))
+    hr.site.people.remove("Ann")
+    assert hr.imports(None, photos=photos).summary == "1 removed before"
+    assert hr.imports(None, "--rehire Ann=yes", photos=photos).summary == "1 new"

@@ -204,3 +204,10 @@ def test_a_pin_is_never_shown_as_a_sample(hr):
 
 def test_a_title_stays_text_in_the_option_that_answers_it(hr):
     assert hr.asks("Name,$(date)\nAnn,x") == ["--column '$(date)=DETAIL'"]
+
+
+def test_numbers_are_read_as_a_spreadsheet_writes_them(hr):
+    hr.imports("Name,ID,Card\nAnn,63.0,9.487621E+06")
+    assert (hr.row("Ann")["number"], hr.row("Ann")["cards"]) == ("63", ["0009487621"])
+    with pytest.raises(FacelatchError, match="could be two cards"):
+        hr.imports('Name,Card\nAnn,"30,412"')

@@ -19,9 +19,10 @@ from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.imports.answers import Given, Question, Topic, parse_answer
 from facelatch_tools.site.imports.applying import apply
 from facelatch_tools.site.imports.columns import MEANINGS
+from facelatch_tools.site.imports.gathering import Source
 from facelatch_tools.site.imports.photo_files import photos_in
 from facelatch_tools.site.imports.plan import Plan
-from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.planning import make_plan
 from facelatch_tools.site.imports.workbooks import MAX_BYTES
 from facelatch_tools.site.people.wording import person_row
 from facelatch_tools.site.site import Site

@@ -15,8 +15,9 @@ from facelatch_tools.lab.bench.sticks import PASSPHRASE, stocked_site
 from facelatch_tools.lab.tables import Row
 from facelatch_tools.site.imports.answers import Interview, Topic
 from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.gathering import Source
 from facelatch_tools.site.imports.photo_files import PhotoFile, photos_in
-from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.planning import make_plan
 from facelatch_tools.site.log.searching import Search, site_rows, unit_rows
 from facelatch_tools.site.opening import create_site, unlock_site
 from facelatch_tools.site.people.photos import visible_entries

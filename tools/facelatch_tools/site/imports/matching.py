@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.imports.rows import MAY_REPEAT, Row
 from facelatch_tools.site.imports.three_way import values_said
 from facelatch_tools.site.imports.values import Values
@@ -42,6 +43,12 @@ class Entry:
     @property
     def name(self) -> str:
         return self.row.name or (self.known and self.known.name) or self.row.number
+
+    @property
+    def exported_at(self) -> str | None:
+        """The person's revision when `people --csv` wrote their row, if it did."""
+        id_, _, revision = self.row.first(OWN_ID).partition(":")
+        return revision if revision and self.known and id_ == self.known.id else None
 
 
 def entries_of(

@@ -18,6 +18,7 @@ from facelatch_tools.site.imports.columns import (
     layout_of,
 )
 from facelatch_tools.site.imports.dates import iso_dates, midnight_means_the_day, without_midnight
+from facelatch_tools.site.imports.numbers import rounded_cards, whole_number, with_facility_code
 from facelatch_tools.site.imports.reading import Table
 from facelatch_tools.site.imports.statuses import STATUS_MEANINGS, suspends
 from facelatch_tools.site.imports.workbooks import NO_VALUE
@@ -26,11 +27,9 @@ from facelatch_tools.site.wording import listed
 MAY_REPEAT = frozenset({"name", "email", "note", "start", "end", "card", "groups", "suspended"})
 """Several columns or tabs may give one of these."""
 _ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])|#{3,}|Err:\d+")
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d+", re.IGNORECASE)
 _NO_DATE = re.compile(r"0000-00-00( 00:00:00)?")
 _COULD_BE_A_PIN = re.compile(r"\d{4,12}")
 _NAME_PARTS = "given_name", "middle_name", "surname"
-_CARD_BITS = {"26": 26, "H10301": 26, "34": 34, "H10306": 34, "37": 37, "H10304": 37}
 _TAB_CHOICES = {
     "skip": "Nothing to import",
     "leavers": "People to suspend",
@@ -155,7 +154,7 @@ def _columns(table: Table, interview: Interview) -> Iterator[_Column]:
                         f'"{title}" and an earlier column cannot both hold the {meaning}.'
                     )
                 taken[meaning] = values
-            yield _Column(place, title, meaning, _rounded(values) if meaning == "card" else {})
+            yield _Column(place, title, meaning, rounded_cards(values) if meaning == "card" else {})
 
 
 def _samples(title: str, known: str | None, values: list[str]) -> str:
@@ -168,14 +167,6 @@ def _samples(title: str, known: str | None, values: list[str]) -> str:
             f"a number of {len(s)} digits" if _COULD_BE_A_PIN.fullmatch(s) else s for s in samples
         ]
     return ", ".join(dict.fromkeys(samples))
-
-
-def _rounded(cards: list[str]) -> dict[str, str]:
-    """A spreadsheet keeps 15 digits of a number, and may write the rest as zeros."""
-    long = [card for card in cards if card.isdecimal() and len(card.lstrip("0")) > 15]
-    if any(card.lstrip("0")[15:].strip("0") for card in long):
-        return {}
-    return {card: f"{int(card):.5E}" for card in long}
 
 
 def _read_table(table: Table, columns: list[_Column], are_leavers: bool, sheet: Sheet) -> None:
@@ -191,7 +182,7 @@ def _read_table(table: Table, columns: list[_Column], are_leavers: bool, sheet: 
                 raise ValueError("It has more cells than titles. Quote any commas.")
             _require_no_errors(cells)
             _join_name(cells)
-            _join_card(cells)
+            _read_numbers(cells)
         except ValueError as error:
             sheet.problems.append(f"{where}: {error}")
             sheet.has_unread_people = True
@@ -208,11 +199,6 @@ def _require_no_errors(cells: Cells) -> None:
             raise ValueError(f"The {meaning} is a formula with no value. Save the sheet again.")
         if _ERROR.fullmatch(text):
             raise ValueError(f"The {meaning} is the error {text}. Put it right in the sheet.")
-        if meaning in ("number", "card") and _ROUNDED.fullmatch(text):
-            raise ValueError(
-                f"A spreadsheet has rounded the {meaning} to {text}. Format the column as text, "
-                "and enter it again."
-            )
 
 
 def _join_name(cells: Cells) -> None:
@@ -228,13 +214,9 @@ def _join_name(cells: Cells) -> None:
     cells["name"] = [" ".join(parts)] if parts else []
 
 
-def _join_card(cells: Cells) -> None:
-    """With a facility code, a card's number is only a part of what the reader sends."""
+def _read_numbers(cells: Cells) -> None:
+    for meaning in cells.keys() & {"number", "card", "facility_code"}:
+        cells[meaning] = [whole_number(meaning, text) for text in cells[meaning]]
     facility, form = ("".join(cells.pop(part, ())) for part in ("facility_code", "card_format"))
-    if not (facility and cells.get("card")):
-        return
-    named = re.search(r"H\d{5}|(?<!\d)\d\d(?!\d)", form.upper())
-    if form and not (named and named[0] in _CARD_BITS):
-        raise ValueError(f'The card format "{form}" is not 26, 34 or 37 bits. Give whole numbers.')
-    bits = f"{_CARD_BITS[named[0]]}-bit " if named else ""
-    cells["card"] = [f"{bits}{facility},{number}" for number in cells["card"]]
+    if facility and "card" in cells:
+        cells["card"] = [with_facility_code(number, facility, form) for number in cells["card"]]

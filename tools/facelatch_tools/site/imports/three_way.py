@@ -144,7 +144,9 @@ class Comparison:
 
     def _gives_back(self, field: str, doubt: str, changes: Changes) -> bool:
         what = self._in_words(changes)
-        text = f"{self._person.name} {doubt}. The sheet asks for: {what}. Allow that?"
+        text = f"{self._person.name} {doubt}. The sheet would change their {what}. Allow that?"
+        if field == "suspended":
+            text = f"{self._person.name} {doubt}. The sheet says active. Lift the suspension?"
         subject = f"{self._who}/{field}"
         if not self._interview.confirm(Topic.GIVE_BACK, subject, text, "No, leave it", "Yes"):
             self.kept.append(what)

@@ -10,7 +10,7 @@ from facelatch.core.access.limits import limits_of
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.rows import Row
 from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
-from facelatch_tools.site.records import Person
+from facelatch_tools.site.records import Person, has_ended
 from facelatch_tools.site.site import Site
 
 
@@ -22,6 +22,10 @@ class Values:
     complete: set[str] = field(default_factory=set)
     """Of `groups` and `cards`, those for which the row lists all that the person is to have."""
     has_an_empty_end: bool = False
+
+    @property
+    def keep_them_out(self) -> bool:
+        return bool(self.by_field.get("suspended")) or has_ended(self.by_field.get("end"))
 
 
 class ValueReader:

@@ -14,9 +14,10 @@ from facelatch.errors import FacelatchError
 from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.imports.answers import Given, Interview, Question
 from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.gathering import Source
 from facelatch_tools.site.imports.photo_files import PhotoFile, only_photos, photos_in_zip
 from facelatch_tools.site.imports.plan import Plan
-from facelatch_tools.site.imports.planning import Source, make_plan
+from facelatch_tools.site.imports.planning import make_plan
 from facelatch_tools.site.imports.workbooks import MAX_BYTES
 from facelatch_tools.site.records import Consent, Listing, Person
 from facelatch_tools.site.site import Site

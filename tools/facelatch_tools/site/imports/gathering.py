@@ -1,0 +1,122 @@
+"""Reads all of an import's files, and finds whom each row and each photo is about."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from facelatch.terminal import progress
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.faces import Found, PhotoCache, PhotoJudge
+from facelatch_tools.site.imports.matching import Entry, entries_of
+from facelatch_tools.site.imports.photo_files import PhotoFile
+from facelatch_tools.site.imports.photo_owners import files_by_row, rows_from_folders
+from facelatch_tools.site.imports.reading import read_tables
+from facelatch_tools.site.imports.rows import Row, Sheet, read_rows
+from facelatch_tools.site.imports.values import ValueReader
+from facelatch_tools.site.records import FormerPerson, Listing, Person
+from facelatch_tools.site.site import Site
+
+
+@dataclass
+class Source:
+    """What is to be imported."""
+
+    sheet: tuple[str, bytes] | None
+    """Its name and its content. With none, each folder of photos is a person."""
+    list_photos: Callable[[Interview], list[PhotoFile]] = lambda _: []
+    only_details: bool = False
+    """The sheet has some details of some people, and is not a list of everyone."""
+    cache: PhotoCache = field(default_factory=dict)
+
+    @property
+    def lists_everyone(self) -> bool:
+        return bool(self.sheet) and not self.only_details
+
+
+class Gathered(NamedTuple):
+    entries: list[Entry]
+    faces: dict[int, Found]
+    """By the place of the entry that they belong to."""
+    problems: list[str]
+    shows_who_is_missing: bool
+    kind: str
+    """The same for any two sheets whose columns have the same meanings."""
+    digest: str
+    """The same for any two sheets whose rows say the same."""
+
+
+def gather(site: Site, source: Source, interview: Interview, judge: PhotoJudge) -> Gathered:
+    files = source.list_photos(interview)
+    if source.sheet:
+        sheet = read_rows(read_tables(*source.sheet, interview), interview)
+        rows, unmatched = [] if interview.is_open(Topic.ENCODING) else sheet.rows, list[str]()
+        entries = entries_of(site, rows, interview, unmatched)
+        files_of = files_by_row(entries, files, judge.note)
+    else:
+        folders = rows_from_folders(site, files, judge.note)
+        sheet, rows, unmatched = Sheet(), [row for row, _ in folders], []
+        entries = entries_of(site, rows, interview, unmatched)
+        theirs = {row.where: files for row, files in folders}
+        files_of = {place: theirs[entry.row.where] for place, entry in enumerate(entries)}
+    problems, reader = sheet.problems + unmatched, ValueReader(site, source.lists_everyone)
+    may_add = not (source.only_details or site.editor.awaited_doors())
+    for entry in progress(entries, "Reading the rows"):
+        entry.values = reader.read(entry.row, problems)
+        if isinstance(entry.known, FormerPerson) and may_add:
+            _ask_if_rehired(entry, entry.known, source, interview)
+        elif source.lists_everyone and _is_suspended_and_was_missing(entry):
+            entry.values.by_field.setdefault("suspended", False)  # so their return is asked about
+    return Gathered(
+        entries,
+        _faces(entries, files_of, judge),
+        problems,
+        source.lists_everyone and not (sheet.has_unread_people or unmatched),
+        _short_hash([source.only_details, sorted({key for row in rows for key in row.cells})]),
+        _short_hash(sorted(sorted(row.cells.items()) for row in rows)),
+    )
+
+
+def _ask_if_rehired(
+    entry: Entry, former: FormerPerson, source: Source, interview: Interview
+) -> None:
+    """A row that has stayed in the sheet since their removal needs no answer."""
+    if entry.exported_at:
+        return
+    if entry.is_certain:
+        text = f"{entry.name} was removed, and is in this import. Add them again?"
+    else:
+        text = (
+            f"{entry.name} has the name or the number of {former.name or 'someone erased'}, "
+            "who was removed. Add them as a new person?"
+        )
+    is_old_news = entry.is_certain and (former.is_listed or not source.sheet)
+    default = "no" if is_old_news or entry.values.keep_them_out else None
+    choices = {"no": "No, keep them out", "yes": "Yes, add them"}
+    if interview.ask(Topic.REHIRE, entry.who, text, choices, default=default) == "yes":
+        row = entry.row
+        entry.row, entry.known = Row(row.where, row.tab, row.cells | {"name": [entry.name]}), None
+
+
+def _is_suspended_and_was_missing(entry: Entry) -> bool:
+    known = entry.known
+    return isinstance(known, Person) and known.suspended and known.sheets.listing is Listing.MISSING
+
+
+def _faces(
+    entries: list[Entry], files_of: dict[int, list[PhotoFile]], judge: PhotoJudge
+) -> dict[int, Found]:
+    faces = {}
+    for place in progress(sorted(files_of), "Looking at the photos"):
+        known = (entry := entries[place]).known
+        if entry.is_skipped or isinstance(known, FormerPerson):
+            why = f"{entry.name} was {'left out' if entry.is_skipped else 'removed'}"
+            for file in files_of[place]:
+                judge.note(file.path, entry.name, why)
+        else:
+            faces[place] = judge.read(entry.name, known, files_of[place])
+    return faces
+
+
+def _short_hash(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]

@@ -1,0 +1,109 @@
+"""Sets a sheet beside the earlier ones: whether it is old, and whom it no longer lists."""
+
+import time
+from collections.abc import Mapping
+from datetime import date
+
+from msgspec.structs import replace
+
+from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.gathering import Gathered
+from facelatch_tools.site.imports.plan import ChangeSettings, RemovePerson
+from facelatch_tools.site.imports.rehearsal import Rehearsal
+from facelatch_tools.site.imports.three_way import Comparison, as_said
+from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.records import Listing, Person, SheetMemory
+from facelatch_tools.site.site import Site
+from facelatch_tools.site.wording import listed
+
+_MAX_SHEETS_REMEMBERED = 1000
+_OLD_SHEET = {"skip": "No, import nothing", "apply": "Yes, it is right again"}
+_MISSING = {
+    "suspend": "Suspend them",
+    "remove": "Remove them, and erase their faces",
+    "keep": "Let them keep their access",
+}
+
+
+class History:
+    def __init__(self, site: Site, sheet: Gathered, interview: Interview, trial: Rehearsal) -> None:
+        self._site, self._sheet, self._interview, self._trial = site, sheet, interview, trial
+        listed_ids = {entry.known.id for entry in sheet.entries if entry.known}
+        self._missing = [
+            person
+            for person in (site.people.all() if sheet.shows_who_is_missing else ())
+            if person.sheets.listing is not Listing.NEVER and person.id not in listed_ids
+        ]
+
+    def is_old_and_skipped(self, comparisons: Mapping[str, Comparison]) -> bool:
+        """`comparisons` are by person id."""
+        if not (why := self._why_it_is_old(comparisons)):
+            return False
+        text = f"This sheet is old: {why}. Apply it all the same?"
+        return self._interview.ask(Topic.OLD_SHEET, "", text, _OLD_SHEET) != "apply"
+
+    def settle_the_missing(self) -> None:
+        """Nobody is asked about twice, but an answer that is given covers them all."""
+        if not self._missing:
+            return
+        trial, admitted = self._trial, [p for p in self._missing if not p.is_kept_out]
+        is_news = any(person.sheets.listing is Listing.LISTED for person in admitted)
+        text = (
+            f"Earlier sheets listed these people, and this one does not: "
+            f"{listed([p.name for p in admitted or self._missing])}. What becomes of them?"
+        )
+        default = None if is_news else "keep"
+        answer = self._interview.ask(Topic.MISSING, "", text, _MISSING, default=default)
+        for person in self._missing:
+            suspends = answer == "suspend" and (not person.suspended or trial.is_recovering)
+            trial.change(person, _as_missing(person, suspends))
+            if answer == "remove":
+                trial.take(RemovePerson(person.id))
+            trial.show_missing(person.id)
+
+    def remember(self) -> None:
+        sheet, trial, settings = self._sheet, self._trial, self._site.settings
+        members = {e.known.id for e in sheet.entries if e.known and not e.values.keep_them_out}
+        for former in self._site.people.all_former() if sheet.shows_who_is_missing else ():
+            if former.is_listed != (former.id in members):
+                trial.take(replace(former, is_listed=not former.is_listed))
+        changes, answers = Changes(), settings.import_answers | self._interview.to_remember
+        if answers != settings.import_answers:
+            changes["import_answers"] = answers
+        if trial.steps or sheet.digest not in settings.imported_sheets:
+            times = settings.imported_sheets | {sheet.digest: time.time()}
+            latest = sorted(times, key=times.__getitem__)[-_MAX_SHEETS_REMEMBERED:]
+            changes["imported_sheets"] = {digest: times[digest] for digest in latest}
+        if changes:
+            trial.take(ChangeSettings(changes))
+
+    def _why_it_is_old(self, comparisons: Mapping[str, Comparison]) -> str | None:
+        if exported := [entry for entry in self._sheet.entries if entry.exported_at]:
+            stale = [
+                entry.name
+                for entry in exported
+                if isinstance(known := entry.known, Person)
+                and entry.exported_at != known.revision
+                and comparisons[known.id].differs_from_last_time()
+            ]
+            return f"it was exported before the last change to {listed(stale)}" if stale else None
+        if (imported_s := self._site.settings.imported_sheets.get(self._sheet.digest)) is None:
+            return None
+        lacks_a_joiner = any(
+            person.added_s > imported_s and person.sheets.listing is Listing.LISTED
+            for person in self._missing
+        )
+        if lacks_a_joiner or any(each.differs_from_last_time() for each in comparisons.values()):
+            day = date.fromtimestamp(imported_s)
+            return f"it was imported on {day}, and a later one has superseded it"
+        return None
+
+
+def _as_missing(person: Person, suspends: bool) -> Changes:
+    """Such a suspension counts as the sheet's word, so that their return is a change."""
+    said = person.sheets.said
+    if suspends:
+        said = {kind: each | {"suspended": as_said(True)} for kind, each in said.items()}
+    changes: Changes = {"suspended": True} if suspends else {}
+    memory = SheetMemory(said, Listing.MISSING)
+    return changes if memory == person.sheets else changes | {"sheets": memory}
