@@ -335,6 +335,42 @@ def test_a_sheets_withdrawals_go_through_in_a_recovery_and_the_rest_waits(desk):
         assert (desk.opens(), len(desk.does("people"))) == ({BOB}, 2)
 
 
+def imports(desk, content, *answers):
+    (sheet := desk.new_path()).write_text(content)
+    return desk.does("import", "--sheet", sheet, *answers)
+
+
+def test_an_answer_that_is_given_in_a_recovery_is_remembered(desk):
+    imports(desk, "Name,Status\nAnn,Onboarding", "--status", "Onboarding=active")
+    desk.back_up()
+    desk.restore()
+    imports(desk, "Name,Status\nAnn,Onboarding", "--status", "Onboarding=suspended")
+    desk.trip()
+    imports(desk, "Name,Status\nAnn,Onboarding\nCat,Onboarding")
+    assert desk.person("Cat")["suspended"]
+
+
+@pytest.mark.parametrize("title", ["Department", "Doors"])
+@pytest.mark.parametrize("was_imported_before", [False, True])
+def test_a_move_in_a_recovery_takes_at_once_and_gives_afterwards(desk, title, was_imported_before):
+    for door in "Front", "Back":
+        desk.does("groups", "set", door, "--door", door)
+    imports(desk, f"Name,{title}\nAnn,Front")
+    desk.trip()
+    desk.back_up()
+    moved = f"Name,{title}\nAnn,Back"
+    if was_imported_before:
+        imports(desk, moved)
+        desk.trip()
+    desk.restore()
+    imports(desk, moved)
+    desk.trip()
+    assert ANN not in desk.opens("Front")
+    imports(desk, moved)
+    desk.trip()
+    assert (ANN in desk.opens("Front"), ANN in desk.opens("Back")) == (False, True)
+
+
 def test_a_recovered_guests_spent_code_is_ended_at_the_other_doors(desk):
     desk.back_up()
     (guest,) = desk.does("guest", "Dan", "--doors", "Front,Back", "--end", "2099-01-01", "--once")

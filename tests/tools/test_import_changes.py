@@ -1,5 +1,6 @@
 """An import applies only what the sheet has changed, and asks before it gives anything back."""
 
+import io
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pytest
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.edits import StaleError
 from facelatch_tools.site.imports.applying import apply
+from facelatch_tools.site.imports.exporting import write_people
 from facelatch_tools.site.people.fields import read_changes
 from facelatch_tools.site.people.guests import add_guest
 from facelatch_tools.site.people.privacy import erase
@@ -251,3 +253,34 @@ def test_someone_who_was_removed_can_be_rehired_from_their_folder(hr, tmp_path):
     hr.site.people.remove("Ann")
     assert hr.imports(None, photos=photos).summary == "1 removed before"
     assert hr.imports(None, "--rehire Ann=yes", photos=photos).summary == "1 new"
+
+
+@pytest.mark.parametrize("how", ["rename", "remove"])
+def test_an_unchanged_row_does_not_join_another_group_of_the_same_name(hr, how):
+    hr.imports(sheet(ANN))
+    write_people(hr.site.people.all(), hr.site.names(), exported := io.StringIO())
+    hr.site.groups.rename("Sales", "Old") if how == "rename" else hr.site.groups.remove("Sales")
+    hr.site.groups.give_door("Sales", hr.site.doors.one("Store"), None)
+    plan = hr.imports(sheet(ANN))
+    assert (hr.doors_of(1001), len(plan.warnings)) == (
+        ({"Front"}, 0) if how == "rename" else (set(), 1)
+    )
+    assert hr.asks(exported.getvalue(), only_details=True) == ['--old-sheet "skip|apply"']
+
+
+def test_an_edited_export_needs_no_answers(hr):
+    hr.imports(sheet(ANN, BOB))
+    hr.edit("1", end="2080-01-01")
+    write_people(hr.site.people.all(), hr.site.names(), exported := io.StringIO())
+    edited = exported.getvalue().replace("2080", "2090").replace("Stores", "Works")
+    hr.imports(edited, only_details=True)
+    hr.imports(sheet(ANN, BOB))
+    assert (hr.row("1")["end"], hr.doors_of(1002)) == ("2090-01-01", {"Front", "Store"})
+
+
+@pytest.mark.parametrize("row", ["1,Ann,,1001", "1,Ann,Front,"])
+def test_an_emptied_cell_takes_back_what_it_gave_but_not_in_details(hr, row):
+    for only_details in True, False:
+        hr.imports("ID,Name,Doors,Card\n1,Ann,Front,1001")
+        hr.imports(f"ID,Name,Doors,Card\n{row}", only_details=only_details)
+        assert hr.doors_of(1001) == ({"Front"} if only_details else set())

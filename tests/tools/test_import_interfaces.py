@@ -2,6 +2,7 @@
 
 import re
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from click.testing import CliRunner, _NamedTextIOWrapper
@@ -89,7 +90,7 @@ def test_a_terminal_asks_each_question_and_a_script_is_told_them_all(hr, tmp_pat
 
 
 @pytest.mark.parametrize(("answer", "photos"), [("no", 0), ("yes", 1)])
-def test_the_preview_knows_of_a_look_alike_and_asks_once(hr, tmp_path, monkeypatch, answer, photos):
+def test_the_preview_knows_of_a_look_alike_and_asks_once(hr, tmp_path, answer, photos):
     embed = portraits.Portraits.embed
 
     def alike(self, crop):
@@ -99,11 +100,11 @@ def test_the_preview_knows_of_a_look_alike_and_asks_once(hr, tmp_path, monkeypat
             else 0.55 * embed(self, b"Ann 0") + 0.835 * embed(self, crop)
         )
 
-    monkeypatch.setattr(portraits.Portraits, "embed", alike)
     (folder := tmp_path / "photos").mkdir()
     for number, who in enumerate(["Ann", "Bob"], 1):
         (folder / f"{number}.jpg").write_text(f"{who} 0")
-    assert hr.asks(sheet(ANN, BOB), photos=folder) == ['--enrol-look-alike "2=no|yes"']
-    plan = hr.imports(sheet(ANN, BOB), f"--enrol-look-alike 2={answer}", photos=folder)
-    assert [line.new_photos for line in plan.lines] == [1, photos]
-    assert (hr.row("Bob")["photos"], hr.asks(sheet(ANN, BOB), photos=folder)) == (photos, [])
+    with patch.object(portraits.Portraits, "embed", alike):
+        assert hr.asks(sheet(ANN, BOB), photos=folder) == ['--enrol-look-alike "2=no|yes"']
+        plan = hr.imports(sheet(ANN, BOB), f"--enrol-look-alike 2={answer}", photos=folder)
+        assert [line.new_photos for line in plan.lines] == [1, photos]
+        assert (hr.row("Bob")["photos"], hr.asks(sheet(ANN, BOB), photos=folder)) == (photos, [])

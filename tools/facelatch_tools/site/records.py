@@ -52,6 +52,11 @@ REMARK = Limit(NO_LIMIT.within, NO_LIMIT.in_common)
 """Words that go with another field, and so may be changed whenever that field may."""
 _KEPT_LONGER = Limit(NO_LIMIT.within, lambda one, other: one and other and max(one, other))
 """It limits nobody. Of two times to keep the log, the one that deletes less stands."""
+_AGREED = Limit(
+    NO_LIMIT.within,
+    lambda one, other: {k: v for k, v in (one | other).items() if one.get(k, v) == v},
+)
+"""Answers. Where two copies of the site differ, the question is asked again."""
 
 
 class Settings(Edited, frozen=True):
@@ -74,7 +79,7 @@ class Settings(Edited, frozen=True):
     """How many keys it had when it was restored, until every unit has answered."""
     lost_pack: Annotated[Manifest | None, NO_LIMIT] = None
     """A pack that it had moved to since its backup. Doors keep that until a pack is chosen."""
-    import_answers: Annotated[dict[str, str], NO_LIMIT] = {}  # noqa: RUF012  as above
+    import_answers: Annotated[dict[str, str], _AGREED] = {}  # noqa: RUF012  as above
     """What the administrator has said about the files that they import."""
     imported_sheets: Annotated[dict[str, float], NO_LIMIT] = {}  # noqa: RUF012  as above
     """When each sheet was last imported, by a hash of its rows."""
@@ -131,7 +136,8 @@ class SheetMemory(Struct, frozen=True, omit_defaults=True):
     said: dict[str, dict[str, str]] = {}
     """For each kind of sheet, each field's value in JSON as it last gave it. The latest is last.
 
-    Two sheets are of one kind if their columns have the same meanings.
+    Two sheets are of one kind if their columns have the same meanings. For a field that names
+    groups, doors or a schedule, the cell's text is kept too, under a key such as "groups cell".
     """
     listing: Listing = Listing.NEVER
 
@@ -194,6 +200,8 @@ class Person(Edited, frozen=True):
     """Hashes of the files that an import has enrolled for them, or was told to leave out."""
     withdrawn_by_hand: Annotated[frozenset[str], HISTORY] = frozenset()
     """The fields that an administrator has made stricter. A sheet loosens none without asking."""
+    held_back: Annotated[frozenset[str], HISTORY] = frozenset()
+    """The fields in which a sheet has moved them, and a recovery took only the withdrawal."""
 
     @property
     def is_kept_out(self) -> bool:

@@ -33,6 +33,10 @@ class Groups:
     def all(self) -> list[Group]:
         return _present(self._vault.every("group", Group))
 
+    def all_ever(self) -> list[Group]:
+        """Those that have been removed come last."""
+        return sorted(self._vault.every("group", Group), key=lambda group: group.removed)
+
     def any(self) -> bool:
         return not all(group.removed for group in self._vault.by_id("group", Group).values())
 
@@ -72,7 +76,7 @@ class Groups:
 
     def find_ever(self, name: str) -> Group | None:
         """By its name, or else by a name that it had before it was renamed or removed."""
-        every = sorted(self._vault.every("group", Group), key=lambda group: group.removed)
+        every = self.all_ever()
         renamed = (g for g in every if name_key(name) in map(name_key, (g.name, *g.past_names)))
         return _find(name, self.all()) or next(renamed, None)
 

@@ -1,5 +1,6 @@
 """Writes everyone's details as a sheet that imports back unchanged. It has no PINs or faces."""
 
+import hashlib
 from collections.abc import Iterable
 from typing import TextIO
 
@@ -13,8 +14,14 @@ _CELLS = {
     for field in FIELDS.values()
     if (cell := field.cell or field.words)
 }
-# So that an import can tell that the row is stale.
-_CELLS["Facelatch id"] = lambda person, _: f"{person.id}:{person.revision}"
+_CELLS["Facelatch id"] = lambda person, names: f"{person.id}:{export_stamp(person, names)}"
+
+
+def export_stamp(person: Person, names: Names) -> str:
+    """It changes when the person is edited, or a name in their row comes to mean something else."""
+    ids = *person.groups, *(person.doors or ()), (person.hours or "")[1:]
+    meant = [person.revision, sorted((id_, names[id_]) for id_ in ids if id_ in names)]
+    return hashlib.sha256(repr(meant).encode()).hexdigest()[:16]
 
 
 def write_people(people: Iterable[Person], names: Names, file: TextIO) -> None:

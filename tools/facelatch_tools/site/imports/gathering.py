@@ -60,9 +60,12 @@ def gather(site: Site, source: Source, interview: Interview, judge: PhotoJudge) 
         theirs = {row.where: files for row, files in folders}
         files_of = {place: theirs[entry.row.where] for place, entry in enumerate(entries)}
     problems, reader = sheet.problems + unmatched, ValueReader(site, source.lists_everyone)
+    kind = _short_hash([source.only_details, sorted({key for row in rows for key in row.cells})])
     may_add = not (source.only_details or site.editor.awaited_doors())
     for entry in progress(entries, "Reading the rows"):
-        entry.values = reader.read(entry.row, problems)
+        known = None if entry.exported_at else entry.known
+        last_said = known.sheets.said.get(kind, {}) if isinstance(known, Person) else {}
+        entry.values = reader.read(entry.row, last_said, problems)
         if isinstance(entry.known, FormerPerson) and may_add:
             _ask_if_rehired(entry, entry.known, source, interview)
         elif source.lists_everyone and _is_suspended_and_was_missing(entry):
@@ -72,7 +75,7 @@ def gather(site: Site, source: Source, interview: Interview, judge: PhotoJudge) 
         _faces(entries, files_of, judge),
         problems,
         source.lists_everyone and not (sheet.has_unread_people or unmatched),
-        _short_hash([source.only_details, sorted({key for row in rows for key in row.cells})]),
+        kind,
         _short_hash(sorted(sorted(row.cells.items()) for row in rows)),
     )
 

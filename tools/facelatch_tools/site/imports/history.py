@@ -61,21 +61,21 @@ class History:
                 trial.take(RemovePerson(person.id))
             trial.show_missing(person.id)
 
-    def remember(self) -> None:
+    def remember_answers(self) -> None:
+        remembered = self._site.settings.import_answers
+        if (answers := remembered | self._interview.to_remember) != remembered:
+            self._trial.take(ChangeSettings({"import_answers": answers}))
+
+    def remember_the_sheet(self) -> None:
         sheet, trial, settings = self._sheet, self._trial, self._site.settings
         members = {e.known.id for e in sheet.entries if e.known and not e.values.keep_them_out}
         for former in self._site.people.all_former() if sheet.shows_who_is_missing else ():
             if former.is_listed != (former.id in members):
                 trial.take(replace(former, is_listed=not former.is_listed))
-        changes, answers = Changes(), settings.import_answers | self._interview.to_remember
-        if answers != settings.import_answers:
-            changes["import_answers"] = answers
         if trial.steps or sheet.digest not in settings.imported_sheets:
             times = settings.imported_sheets | {sheet.digest: time.time()}
             latest = sorted(times, key=times.__getitem__)[-_MAX_SHEETS_REMEMBERED:]
-            changes["imported_sheets"] = {digest: times[digest] for digest in latest}
-        if changes:
-            trial.take(ChangeSettings(changes))
+            trial.take(ChangeSettings({"imported_sheets": {each: times[each] for each in latest}}))
 
     def _why_it_is_old(self, comparisons: Mapping[str, Comparison]) -> str | None:
         if exported := [entry for entry in self._sheet.entries if entry.exported_at]:
@@ -83,7 +83,7 @@ class History:
                 entry.name
                 for entry in exported
                 if isinstance(known := entry.known, Person)
-                and entry.exported_at != known.revision
+                and comparisons[known.id].is_a_stale_export
                 and comparisons[known.id].differs_from_last_time()
             ]
             return f"it was exported before the last change to {listed(stale)}" if stale else None

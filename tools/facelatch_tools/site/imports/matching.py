@@ -46,9 +46,9 @@ class Entry:
 
     @property
     def exported_at(self) -> str | None:
-        """The person's revision when `people --csv` wrote their row, if it did."""
-        id_, _, revision = self.row.first(OWN_ID).partition(":")
-        return revision if revision and self.known and id_ == self.known.id else None
+        """The row's `export_stamp`, if `people --csv` wrote it."""
+        id_, _, stamp = self.row.first(OWN_ID).partition(":")
+        return stamp if stamp and self.known and id_ == self.known.id else None
 
 
 def entries_of(

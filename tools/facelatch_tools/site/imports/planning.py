@@ -88,7 +88,8 @@ class _Planner:
             except FacelatchError as error:
                 trial.problems.append(f"{entry.row.where}: {error.text}")
         if not trial.is_recovering:
-            history.remember()
+            history.remember_the_sheet()
+        history.remember_answers()
 
     def _comparisons(self) -> dict[str, Comparison]:
         """For each enrolled person who has a row. Any new groups are made first."""
@@ -120,6 +121,8 @@ class _Planner:
                 changes["sheets"] = memory
             if compared.given_back & person.withdrawn_by_hand:
                 changes["withdrawn_by_hand"] = person.withdrawn_by_hand - compared.given_back
+            if settled := person.held_back.intersection(entry.values.by_field):
+                changes["held_back"] = person.held_back - settled
             kept += trial.change(person, changes, by_hand=is_exported)
         if faces:
             self._enrol(entry, person.id, faces)

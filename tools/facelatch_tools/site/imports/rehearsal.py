@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from facelatch.core.access.cards import format_card
+from facelatch.core.access.limits import limits_of, stricter
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.access.plans import hours_given
 from facelatch_tools.site.editor import RecoveringError
@@ -19,7 +20,7 @@ from facelatch_tools.site.records import Group, Person, name_key
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import listed
 
-_BOOKKEEPING = "sheets", "withdrawn_by_hand"
+_BOOKKEEPING = "sheets", "withdrawn_by_hand", "held_back"
 
 
 class Rehearsal:
@@ -35,6 +36,7 @@ class Rehearsal:
             for card in person.lost_cards
         }
         self._groups: dict[str, Group | None] = {}
+        self._groups_used = set[str]()
         self._rows: dict[int, Line | tuple[str, Sequence[str]]] = {}
         self._missing: list[str] = []
         self._warnings: list[str] = []
@@ -49,6 +51,7 @@ class Rehearsal:
 
     def start_again(self, why: str) -> None:
         self.steps.clear()
+        self._groups_used.clear()
         self._warnings.append(why)
 
     def change(self, person: Person, changes: Changes, *, by_hand: bool = False) -> list[str]:
@@ -57,26 +60,32 @@ class Rehearsal:
             if changes:
                 self.take(ChangePerson(person.id, changes, by_hand))
             return []
-        waiting = []
+        waiting, held_back = [], person.held_back
         for field, value in changes.items():
-            if field == "groups" and not value <= person.groups:
-                waiting.append("groups, until the recovery has ended")
-                if (value := value & person.groups) == person.groups:
-                    continue
-            try:
-                if field not in _BOOKKEEPING:
-                    self.take(ChangePerson(person.id, {field: value}))
-            except RecoveringError:
-                waiting.append(f"{field.removeprefix('add_')}, until the recovery has ended")
+            if field in _BOOKKEEPING or self._take_if_a_withdrawal(person.id, {field: value}):
+                continue
+            waiting.append(f"new {field.removeprefix('add_')}, until the recovery has ended")
+            if field in ("groups", "doors", "hours"):  # a move takes something away too
+                now = getattr(person, field)
+                both = (
+                    map(self._site.layout().hours, (now, value))
+                    if field == "hours"
+                    else (now, value)
+                )
+                if (left := stricter(limits_of(Person)[field], *both)) != now:
+                    held_back |= {field}
+                    self._take_if_a_withdrawal(person.id, {field: left, "held_back": held_back})
         return waiting
 
     def find_groups(self, entry: Entry, *, may_add: bool) -> None:
-        if (names := entry.values.group_names) is not None:
-            try:
-                groups = filter(None, [self._group(name, may_add) for name in names])
-                entry.values.by_field["groups"] = frozenset(group.id for group in groups)
-            except FacelatchError as error:
-                self.problems.append(f"{entry.row.where}, groups: {error.text}")
+        values = entry.values
+        try:
+            if values.group_names is not None:
+                groups = filter(None, [self._group(name, may_add) for name in values.group_names])
+                values.by_field["groups"] = frozenset(group.id for group in groups)
+        except FacelatchError as error:
+            self.problems.append(f"{entry.row.where}, groups: {error.text}")
+        self._groups_used.update(values.by_field.get("groups", ()))
 
     def settle_clashes(self, entry: Entry, id_: str, changes: Changes) -> list[str]:
         """Free the number and the cards in `changes`, or take them out. Return those taken out."""
@@ -120,7 +129,8 @@ class Rehearsal:
         return tuple(lines)
 
     def warnings(self) -> tuple[str, ...]:
-        warnings, groups = list(self._warnings), [*filter(None, self._groups.values())]
+        warnings = list(self._warnings)
+        groups = [group for group in self._site.groups.all_ever() if group.id in self._groups_used]
         if self.is_recovering:
             warnings.append(
                 "The site is recovering, so only the sheet's withdrawals are taken. Import the "
@@ -131,6 +141,14 @@ class Rehearsal:
         if removed := sorted({group.name for group in groups if group.removed}):
             warnings.append(f"These groups were removed, and give no doors: {listed(removed)}.")
         return tuple(warnings)
+
+    def _take_if_a_withdrawal(self, id_: str, changes: Changes) -> bool:
+        """Return whether it was taken. A recovering site refuses anything else."""
+        try:
+            self.take(ChangePerson(id_, changes))
+        except RecoveringError:
+            return False
+        return True
 
     def _group(self, name: str, may_add: bool) -> Group | None:
         if (key := name_key(name)) not in self._groups:

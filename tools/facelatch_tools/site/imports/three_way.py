@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from facelatch.core.access.cards import format_card
 from facelatch.core.access.limits import limits_of
 from facelatch_tools.site.imports.answers import Interview, Topic
+from facelatch_tools.site.imports.exporting import export_stamp
 from facelatch_tools.site.imports.values import Values
 from facelatch_tools.site.names import in_any_order, without_zeros
 from facelatch_tools.site.people.fields import Changes
@@ -43,6 +44,7 @@ def said_after(person: Person, kind: str, values: Values) -> dict[str, dict[str,
     """What the site is to remember once the row has been applied."""
     said = dict(person.sheets.said)
     own = said.pop(kind, {}) | {field: as_said(value) for field, value in values.by_field.items()}
+    own |= {f"{field} cell": text for field, text in values.cells_with_names.items()}
     return dict([*said.items(), (kind, own)][-_MAX_KINDS:])
 
 
@@ -59,16 +61,17 @@ class Comparison:
         who: str,
         exported_at: str | None = None,
     ) -> None:
-        """`exported_at` is the person's revision, if `people --csv` wrote the row."""
+        """`exported_at` is the row's stamp, if `people --csv` wrote the row."""
         self._person, self._values, self._names = person, values, names
         self._interview, self._who = interview, who
         self._own = person.sheets.said.get(kind, {})
         self._any = ChainMap(self._own, *reversed(person.sheets.said.values()))
         self._withdrawn = person.withdrawn_by_hand
+        self.is_a_stale_export = bool(exported_at and exported_at != export_stamp(person, names))
         if exported_at is not None:
             self._own = {f: as_said(getattr(person, f)) for f in values.by_field if f in _LIMITS}
             self._any = ChainMap(self._own)
-            self._withdrawn = frozenset(() if exported_at == person.revision else _LIMITS)
+            self._withdrawn = frozenset(_LIMITS if self.is_a_stale_export else ())
         self.changes = Changes()
         self.kept: list[str] = []
         """Each way in which the site will still differ from the sheet, in words."""
@@ -103,7 +106,8 @@ class Comparison:
             return
         if field == "end" and self._values.has_an_empty_end and self._own.get(field, text) == text:
             return
-        if self._own.get(field) == text or (self._any.get(field) == text and allows_more):
+        is_a_repeat = self._own.get(field) == text or (self._any.get(field) == text and allows_more)
+        if is_a_repeat and field not in self._person.held_back:
             if allows_more or not _LIMITS[field].within(now, value):
                 self.kept.append(self._in_words({field: value}))
         elif not (allows_more and (doubt := self._doubt(field, value))) or self._gives_back(
@@ -133,14 +137,10 @@ class Comparison:
         related = _GIVE_DOORS if field in _GIVE_DOORS else {field}
         if not self._withdrawn.isdisjoint(related):
             return "had access limited by an administrator"
-        set_by_another = field in self._any and self._own.get(field) != as_said(
-            getattr(person, field)
-        )
-        return (
-            "was given this limit by another sheet"
-            if set_by_another and field != "groups"
-            else None
-        )
+        if field == "groups" or field in person.held_back or field not in self._any:
+            return None
+        is_this_sheets = self._own.get(field) == as_said(getattr(person, field))
+        return None if is_this_sheets else "was given this limit by another sheet"
 
     def _gives_back(self, field: str, doubt: str, changes: Changes) -> bool:
         what = self._in_words(changes)
@@ -162,6 +162,8 @@ class Comparison:
         if not (wanted or is_whole or "groups" in self._own):
             return  # an empty cell takes back only what this kind of sheet gave
         groups = now & wanted if is_whole and not is_repeated else now - (before - wanted)
+        if "groups" in self._person.held_back:
+            before &= now
         if lacking := (wanted & before) - now:
             self.kept += [f"the group {name}" for name in named(lacking, self._names)]
         if gained := wanted - before - now:

@@ -1,17 +1,21 @@
 """Reads the cells that a sheet has for one person as values of that person's fields."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, reduce
 from typing import Any
+
+import msgspec
 
 from facelatch.core.access.limits import limits_of
 from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.rows import Row
 from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
-from facelatch_tools.site.records import Person, has_ended
+from facelatch_tools.site.records import Person, has_ended, name_key
 from facelatch_tools.site.site import Site
+
+_WITH_NAMES = {"groups": ("groups", "department"), "doors": ("doors",), "hours": ("hours",)}
 
 
 @dataclass
@@ -22,6 +26,8 @@ class Values:
     complete: set[str] = field(default_factory=set)
     """Of `groups` and `cards`, those for which the row lists all that the person is to have."""
     has_an_empty_end: bool = False
+    cells_with_names: dict[str, str] = field(default_factory=dict)
+    """By field, the text of the cells that name groups, doors or a schedule."""
 
     @property
     def keep_them_out(self) -> bool:
@@ -36,9 +42,23 @@ class ValueReader:
             lambda meaning, text: read_changes(site, "", {meaning: text})
         )
 
-    def read(self, row: Row, problems: list[str]) -> Values:
-        values = Values()
+    def read(self, row: Row, last_said: Mapping[str, str], problems: list[str]) -> Values:
+        """A cell that is as it was last time means what it meant then, despite any renaming."""
+        values, repeated = Values(), set[str]()
+        for name, meanings in _WITH_NAMES.items():
+            if not row.cells.keys().isdisjoint(meanings):
+                text = name_key("|".join(";".join(row.cells.get(each, ())) for each in meanings))
+                if text.strip("|") or self._empty_cells_count:
+                    values.cells_with_names[name] = text
+                if text.strip("|") and name in last_said and last_said.get(f"{name} cell") == text:
+                    value = msgspec.json.decode(last_said[name])
+                    values.by_field[name] = frozenset(value) if isinstance(value, list) else value
+                    repeated.update(meanings)
+        if self._empty_cells_count and row.cells.get("doors") == [] and "doors" in last_said:
+            values.by_field["doors"] = frozenset()
         for meaning, texts in row.cells.items():
+            if meaning in repeated:
+                continue
             try:
                 if meaning in ("groups", "department"):
                     self._read_groups(meaning, texts, values)

@@ -66,6 +66,8 @@ class Field:
     """Its value in an exported sheet, if `words` would not import back."""
     tick: str = ""
     """For a yes-or-no field, the words beside its tick box."""
+    shows: tuple[str, ...] = ()
+    """The fields of `Person` that `words` reads, if not just the one of its own name."""
 
     @property
     def called(self) -> str:
@@ -256,6 +258,7 @@ _ROWS = (
         lambda _, text: {"revoke_cards": None} if _is_none(text) else {"add_cards": _cards(text)},
         lambda person, _: ", ".join(map(format_card, sorted(person.cards))) or "none",
         label="cards",
+        shows=("cards",),
         titles="cards, card number, card no, card id, fob, fob number, token number, "
         "kartennummer, " + ", ".join(f"card {n}, card number {n}" for n in range(1, 6)),
         cell=lambda person, _: "; ".join(map(format_card, sorted(person.cards))),
@@ -295,6 +298,7 @@ _ROWS = (
         _consent,
         lambda person, _: f"{person.consent} ({person.consent_note})".removesuffix(" ()"),
         cell=lambda person, _: f"{person.consent}: {person.consent_note}".removesuffix(": "),
+        shows=("consent", "consent_note"),
     ),
 )
 FIELDS = {field.name: field for field in _ROWS}

@@ -1,9 +1,14 @@
 """A person's details in words, for the commands, the studio and the log. No PIN is ever in them."""
 
+from collections.abc import Iterable
+from operator import attrgetter
+
 from facelatch.core.access.cards import format_card
-from facelatch_tools.site.people.fields import FIELDS, SWITCHES
+from facelatch_tools.site.people.fields import FIELDS, SWITCHES, Field
 from facelatch_tools.site.records import Consent, Person
 from facelatch_tools.site.wording import Names, counted, hours_in_words, named
+
+_SHOWN = [(f, attrgetter(*f.shows or [f.name])) for f in FIELDS.values() if f.words]
 
 
 def person_row(person: Person, names: Names) -> dict[str, object]:
@@ -72,7 +77,8 @@ def advice_on_doors(person: Person) -> str | None:
 
 def differences(old: Person, new: Person, names: Names, *, only_new_values: bool = False) -> str:
     """As in "suspended from no to yes; end from none to 2027-03-31"."""
-    before, after = details_in_words(old, names), details_in_words(new, names)
+    fields = [field for field, values in _SHOWN if values(old) != values(new)]
+    before, after = details_in_words(old, names, fields), details_in_words(new, names, fields)
     changed = [
         f"{f}: {after[f]}" if only_new_values else f"{f} from {before[f]} to {after[f]}"
         for f in after
@@ -88,9 +94,11 @@ def differences(old: Person, new: Person, names: Names, *, only_new_values: bool
     return "; ".join(changed)
 
 
-def details_in_words(person: Person, names: Names) -> dict[str, str]:
+def details_in_words(
+    person: Person, names: Names, fields: Iterable[Field] = FIELDS.values()
+) -> dict[str, str]:
     """By what a sentence calls each."""
-    words = {field.called: field.words(person, names) for field in FIELDS.values() if field.words}
+    words = {field.called: field.words(person, names) for field in fields if field.words}
     face = person.face
     photos = (
         "a template with no photos" if face and not face.photos else counted(face.photos, "photo")
