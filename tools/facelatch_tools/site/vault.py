@@ -92,6 +92,8 @@ class Vault:
     def _connect(self, path: Path) -> None:
         self._path, self._undone, self._writes = path, 0, Counter[str]()
         self.after_commit: Callable[[], None] | None = None
+        self._locked_version: int | None = None
+        """SQLite's `data_version` while we hold the write lock, when it cannot change."""
         self._last_steps: list[Callable[[], None]] = []
         self._decoded: dict[tuple[str, object], _Decoded] = {}
         with _explained(path):
@@ -117,6 +119,7 @@ class Vault:
         try:
             with _explained(self._path), self._db:
                 self._db.execute("BEGIN IMMEDIATE")
+                self._locked_version = self.revision[0]
                 self._require_same_key()
                 yield
                 while self._last_steps:
@@ -125,6 +128,8 @@ class Vault:
             self._undone += self._db.total_changes != changes or bool(self._last_steps)
             self._last_steps.clear()
             raise
+        finally:
+            self._locked_version = None
         if self.after_commit and self._db.total_changes != changes:
             self.after_commit()
 
@@ -171,7 +176,8 @@ class Vault:
     @property
     def revision(self) -> tuple[int, int]:
         """Changes when another process writes, or a change of our own is undone."""
-        return self._db.execute("PRAGMA data_version").fetchone()[0], self._undone
+        version = self._locked_version or self._db.execute("PRAGMA data_version").fetchone()[0]
+        return version, self._undone
 
     @property
     def version(self) -> object:
@@ -216,11 +222,11 @@ class Vault:
 
     def by_id(self, kind: str, type_: type[T]) -> Mapping[str, T]:
         """Only what has changed since the last call is decoded. The rest are the same objects."""
-        old = self._decoded.get((kind, type_), _Decoded(None, {}, {}))
+        old = self._decoded.get((kind, type_)) or _Decoded(None, {}, {})
         with self.snapshot():
-            new = _Decoded((self.revision, self._writes[kind]), {}, {})
-            if new.read_at == old.read_at:
+            if old.read_at == (read_at := (self.revision, self._writes[kind])):
                 return old.by_id
+            new = _Decoded(read_at, {}, {})
             query = "SELECT id, sealed FROM records WHERE kind = ? ORDER BY id"
             decoder = msgspec.msgpack.Decoder(type_)
             for id_, sealed in self._db.execute(query, [kind]):
