@@ -66,12 +66,14 @@ def test_import_reports_what_is_bad_and_takes_the_rest(facelatch, photos, tmp_pa
         (tmp_path / "root" / clutter).write_text("junk")
         (tmp_path / "root" / zoe / clutter).write_text("junk")
     (tmp_path / "root" / zoe / "cut.jpg").write_bytes((photos / "hopper.jpg").read_bytes()[:9000])
+    (tmp_path / "root" / "Empty").mkdir()
     (tmp_path / "root" / "Blank").mkdir()
     (tmp_path / "root" / "Blank" / "zero.jpg").touch()
     facelatch("init", "--site", "site")
 
     ran = facelatch("import", "root", "--site", "site", "--json")
-    _, cut, blank = (line for line in ran.err.splitlines() if "only one photo" not in line)
+    empty, _, cut, blank = (line for line in ran.err.splitlines() if "only one photo" not in line)
+    assert "Empty: the folder is empty" in empty
     assert "Blank: no usable photo" in blank
     assert "cut.jpg: it is truncated" in cut
     assert ran.status == 0

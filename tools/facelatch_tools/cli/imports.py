@@ -24,6 +24,7 @@ from facelatch_tools.site.imports.photo_files import photos_in
 from facelatch_tools.site.imports.plan import Plan
 from facelatch_tools.site.imports.planning import make_plan
 from facelatch_tools.site.imports.workbooks import MAX_BYTES
+from facelatch_tools.site.people.photos import visible_entries
 from facelatch_tools.site.people.wording import person_row
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted, listed
@@ -88,6 +89,9 @@ def import_(
     source, given = Source(_content(sheet) if sheet else None), _given(answers)
     if root:
         source.list_photos = partial(photos_in, root)
+        for entry in visible_entries(root) if root.is_dir() else ():
+            if entry.is_dir() and not any(visible_entries(entry)):
+                note(f"Skipped {entry.name}: the folder is empty.")
     for topic, for_all in (Topic.ONE_PERSON, one_person), (Topic.LOOK_ALIKE, look_alike):
         given |= {(topic, ""): "yes"} if for_all else {}
     with open_site(site_folder) as site:

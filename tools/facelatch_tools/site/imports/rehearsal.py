@@ -13,7 +13,7 @@ from facelatch_tools.site.editor import RecoveringError
 from facelatch_tools.site.imports.answers import Interview, Topic
 from facelatch_tools.site.imports.applying import take_step
 from facelatch_tools.site.imports.matching import Entry
-from facelatch_tools.site.imports.plan import ChangePerson, Line, Status, Step
+from facelatch_tools.site.imports.plan import ChangePerson, Enrol, Line, Status, Step
 from facelatch_tools.site.people.fields import Changes
 from facelatch_tools.site.people.wording import differences
 from facelatch_tools.site.records import Group, Person, name_key
@@ -140,6 +140,14 @@ class Rehearsal:
             warnings.append(f"These groups have no doors yet, so let nobody in: {listed(empty)}.")
         if removed := sorted({group.name for group in groups if group.removed}):
             warnings.append(f"These groups were removed, and give no doors: {listed(removed)}.")
+        enrolled = (
+            self._site.people.one(step.id) for step in self.steps if isinstance(step, Enrol)
+        )
+        if single := [person.name for person in enrolled if person.face.photos == 1]:
+            warnings.append(
+                "These people have only one photo, so the door may refuse one try in five: "
+                f"{listed(single, 5)}. Add two more of each, from other days."
+            )
         return tuple(warnings)
 
     def _take_if_a_withdrawal(self, id_: str, changes: Changes) -> bool:
