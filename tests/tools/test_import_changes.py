@@ -186,6 +186,7 @@ def test_a_superseded_sheet_is_named_as_old(hr):
     hr.imports(first := sheet(ANN))
     hr.imports(sheet(ANN.replace("Sales", "Stores"), BOB))
     assert hr.asks(first, "--missing remove") == ['--old-sheet "skip|apply"']
+    assert hr.asks(first, only_details=True) == ['--old-sheet "skip|apply"']
     hr.imports(first, "--old-sheet skip", "--missing remove")
     assert (hr.doors_of(1001), hr.doors_of(1002)) == ({"Store"}, {"Store"})
 
@@ -280,7 +281,24 @@ def test_an_edited_export_needs_no_answers(hr):
 
 @pytest.mark.parametrize("row", ["1,Ann,,1001", "1,Ann,Front,"])
 def test_an_emptied_cell_takes_back_what_it_gave_but_not_in_details(hr, row):
+    hr.imports("ID,Name,Doors,Card\n1,Ann,Front,1001")
     for only_details in True, False:
-        hr.imports("ID,Name,Doors,Card\n1,Ann,Front,1001")
         hr.imports(f"ID,Name,Doors,Card\n{row}", only_details=only_details)
         assert hr.doors_of(1001) == ({"Front"} if only_details else set())
+
+
+def test_an_export_whose_columns_come_and_go_leaves_no_old_access(hr):
+    def with_email(row):
+        return sheet(f"{row},ann@example.org", titles="ID,Name,Department,Status,End,Card,Email")
+
+    hr.imports(sheet("1,Ann,Works,Leave,,1001"))
+    hr.imports(
+        with_email("1,Ann,Stores,Active,,1002"),
+        "--give-back 1/suspended=yes",
+        "--other-cards revoke",
+    )
+    later = sheet("1,Ann,Sales,Leave,,1003")
+    assert hr.asks(later) == ['--other-cards "1=revoke|keep"']
+    hr.imports(later, "--other-cards revoke")
+    row = hr.row("1")
+    assert (row["groups"], row["cards"], row["suspended"]) == (["Sales"], ["0000001003"], True)

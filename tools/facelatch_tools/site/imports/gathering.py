@@ -13,6 +13,7 @@ from facelatch_tools.site.imports.photo_files import PhotoFile
 from facelatch_tools.site.imports.photo_owners import files_by_row, rows_from_folders
 from facelatch_tools.site.imports.reading import read_tables
 from facelatch_tools.site.imports.rows import Row, Sheet, read_rows
+from facelatch_tools.site.imports.three_way import DETAILS
 from facelatch_tools.site.imports.values import ValueReader
 from facelatch_tools.site.records import FormerPerson, Listing, Person
 from facelatch_tools.site.site import Site
@@ -60,7 +61,8 @@ def gather(site: Site, source: Source, interview: Interview, judge: PhotoJudge) 
         theirs = {row.where: files for row, files in folders}
         files_of = {place: theirs[entry.row.where] for place, entry in enumerate(entries)}
     problems, reader = sheet.problems + unmatched, ValueReader(site, source.lists_everyone)
-    kind = _short_hash([source.only_details, sorted({key for row in rows for key in row.cells})])
+    meanings = _short_hash(sorted({meaning for row in rows for meaning in row.cells}))
+    kind = DETAILS + meanings if source.only_details else meanings
     may_add = not (source.only_details or site.editor.awaited_doors())
     for entry in progress(entries, "Reading the rows"):
         known = None if entry.exported_at else entry.known

@@ -87,7 +87,10 @@ class History:
                 and comparisons[known.id].differs_from_last_time()
             ]
             return f"it was exported before the last change to {listed(stale)}" if stale else None
-        if (imported_s := self._site.settings.imported_sheets.get(self._sheet.digest)) is None:
+        times = self._site.settings.imported_sheets
+        if (imported_s := times.get(self._sheet.digest)) is None or imported_s == max(
+            times.values()
+        ):
             return None
         lacks_a_joiner = any(
             person.added_s > imported_s and person.sheets.listing is Listing.LISTED

@@ -24,6 +24,8 @@ from facelatch_tools.site.people.wording import differences
 from facelatch_tools.site.records import Consent, Person, has_ended
 from facelatch_tools.site.wording import Names, listed, named
 
+DETAILS = "details "
+"""The kind of a sheet that does not list everyone starts with this."""
 _LIMITS = limits_of(Person)
 _GIVE_DOORS = frozenset({"groups", "doors"})
 _MAX_KINDS = 8
@@ -66,6 +68,12 @@ class Comparison:
         self._interview, self._who = interview, who
         self._own = person.sheets.said.get(kind, {})
         self._any = ChainMap(self._own, *reversed(person.sheets.said.values()))
+        self._other_lists = [
+            said
+            for other, said in person.sheets.said.items()
+            if other != kind and not other.startswith(DETAILS) and exported_at is None
+        ]
+        """What other lists of everyone have said. One may be this export with other columns."""
         self._withdrawn = person.withdrawn_by_hand
         self.is_a_stale_export = bool(exported_at and exported_at != export_stamp(person, names))
         if exported_at is not None:
@@ -79,7 +87,7 @@ class Comparison:
 
     def differs_from_last_time(self) -> bool:
         values = self._values.by_field.items()
-        return any(self._own.get(field) != as_said(value) for field, value in values)
+        return any(self._any.get(field) != as_said(value) for field, value in values)
 
     def compare(self) -> None:
         special: dict[str, Callable[[Any], None]] = {
@@ -102,17 +110,22 @@ class Comparison:
     def _single_value(self, field: str, value: Any) -> None:
         now, text = getattr(self._person, field), as_said(value)
         allows_more = not _LIMITS[field].within(value, now)
+        is_stricter = not _LIMITS[field].within(now, value)
         if self._is_a_respelling(field, value):
             return
         if field == "end" and self._values.has_an_empty_end and self._own.get(field, text) == text:
             return
-        is_a_repeat = self._own.get(field) == text or (self._any.get(field) == text and allows_more)
+        if allows_more:
+            is_a_repeat = self._any.get(field) == text
+        else:  # where two lists disagree, the stricter stands
+            from_a_list = any(said.get(field) == as_said(now) for said in self._other_lists)
+            is_a_repeat = self._own.get(field) == text and not (from_a_list and is_stricter)
         if is_a_repeat and field not in self._person.held_back:
-            if allows_more or not _LIMITS[field].within(now, value):
+            if allows_more or is_stricter:
                 self.kept.append(self._in_words({field: value}))
-        elif not (allows_more and (doubt := self._doubt(field, value))) or self._gives_back(
-            field, doubt, {field: value}
-        ):
+            return
+        doubt = self._doubt(field, value) if allows_more else None
+        if doubt is None or self._gives_back(field, doubt, {field: value}):
             self.changes[field] = value
 
     def _is_a_respelling(self, field: str, value: Any) -> bool:
@@ -161,7 +174,12 @@ class Comparison:
         is_whole = "groups" in self._values.complete and not (wanted and "groups" in self._own)
         if not (wanted or is_whole or "groups" in self._own):
             return  # an empty cell takes back only what this kind of sheet gave
-        groups = now & wanted if is_whole and not is_repeated else now - (before - wanted)
+        # Someone has one department, whichever list gave it.
+        departments = [s for s in self._other_lists if s.get("groups cell", "").startswith("|")]
+        given = (_set_in(said.get("groups")) for said in (self._own, *departments))
+        groups = now
+        if not is_repeated:
+            groups = now & wanted if is_whole else now - (frozenset().union(*given) - wanted)
         if "groups" in self._person.held_back:
             before &= now
         if lacking := (wanted & before) - now:
@@ -181,20 +199,27 @@ class Comparison:
         revoked, added = person.cards & (before - wanted), wanted - before - person.cards
         if "cards" in self._values.complete:
             revoked = person.cards
-        elif added and "cards" not in self._own and (others := person.cards - wanted):
+        elif others := self._unlisted_cards(wanted) - revoked:
             text = (
-                f"The sheet gives {person.name} a new card. It does not list "
-                f"{listed([*map(format_card, sorted(others))])}, which they have. Revoke that?"
+                f"{person.name} has the card {listed([*map(format_card, sorted(others))])}, which "
+                "the sheet does not list. Revoke it?"
             )
             choices = {"revoke": "Revoke it", "keep": "Let them keep both"}
             if self._interview.ask(Topic.OTHER_CARDS, self._who, text, choices) != "keep":
-                revoked = others
+                revoked |= others
         if lost := added & person.lost_cards:
             cards = person.cards - revoked | added
             if not self._gives_back("cards", "had that card revoked", {"cards": cards}):
                 added -= lost
         self.changes |= {"add_cards": added} if added else {}
         self._revoke_cards(revoked)
+
+    def _unlisted_cards(self, wanted: frozenset[int]) -> frozenset[int]:
+        """Those that the sheet's cards may replace, though this kind of sheet did not give them."""
+        unlisted = self._person.cards - wanted
+        if wanted and "cards" not in self._own:
+            return unlisted
+        return unlisted & frozenset().union(*(_set_in(s.get("cards")) for s in self._other_lists))
 
     def _revoke_cards(self, cards: frozenset[int]) -> None:
         if theirs := cards - self._person.lost_cards:

@@ -27,7 +27,10 @@ class Values:
     """Of `groups` and `cards`, those for which the row lists all that the person is to have."""
     has_an_empty_end: bool = False
     cells_with_names: dict[str, str] = field(default_factory=dict)
-    """By field, the text of the cells that name groups, doors or a schedule."""
+    """By field, the text of the cells that name groups, doors or a schedule.
+
+    For groups it is the Groups cell and the Department cell, with "|" between them.
+    """
 
     @property
     def keep_them_out(self) -> bool:

@@ -106,7 +106,7 @@ def _what_sheets_said(old: Record) -> Record:
     edits, groups = old.get("edits", {}), frozenset(old.get("groups", ()))
     by_hand = {field for field in edits if field not in said}
     if departments & groups:
-        said["groups"] = as_said(groups & departments)
+        said |= {"groups": as_said(groups & departments), "groups cell": "|"}
         by_hand -= {"groups", "doors"} if len(edits.get("groups", ())) == 1 else set()
     listing = Listing.LISTED if len(given) > len(photos) else Listing.NEVER
     return {
