@@ -225,10 +225,10 @@ def test_a_joiner_can_have_a_leavers_number_or_an_erased_persons_name(hr):
     hr.imports(sheet(ANN, BOB))
     hr.site.people.remove("1")
     erase(hr.site, [hr.site.people.one("2")])
-    file = sheet("1,Cat Fox,Sales,Active,,1001", "7,Bob Ray,Stores,Active,,1007")
+    file = sheet("1,Cat Fox,Sales,Active,,1003", "7,Bob Ray,Stores,Active,,1007")
     assert hr.asks(file) == ['--rehire "1=no|yes"', '--rehire "7=no|yes"']
     hr.imports(file, "--rehire 1=yes", "--rehire 7=yes")
-    assert (hr.doors_of(1001), hr.doors_of(1007), hr.asks(file)) == ({"Front"}, {"Store"}, [])
+    assert (hr.doors_of(1003), hr.doors_of(1007), hr.asks(file)) == ({"Front"}, {"Store"}, [])
 
 
 def test_a_leavers_card_is_passed_on_after_a_question(hr):
@@ -302,3 +302,89 @@ def test_an_export_whose_columns_come_and_go_leaves_no_old_access(hr):
     hr.imports(later, "--other-cards revoke")
     row = hr.row("1")
     assert (row["groups"], row["cards"], row["suspended"]) == (["Sales"], ["0000001003"], True)
+
+
+@pytest.mark.parametrize("how", ["remove", "erase"])
+def test_a_leavers_photo_and_card_are_not_passed_on_with_their_number(hr, tmp_path, how):
+    hr.imports(sheet(ANN), photos=(photos := with_photos(tmp_path / "photos", **{"1": "Ann 0"})))
+    hr.edit("1", revoke_card="1001")
+    hr.site.people.remove("1") if how == "remove" else erase(hr.site, hr.site.people.all())
+    joiner = sheet(ANN.replace("Ann Lee", "Dan New"))
+    asked = hr.asks(joiner, "--rehire 1=yes", photos=photos)
+    assert asked == ['--move-card "0000001001=no|yes"', '--give-back "1/photos=no|yes"']
+    hr.imports(joiner, "--rehire 1=yes", "--move-card 1001=no", "--give-back no", photos=photos)
+    assert (hr.row("1")["photos"], hr.row("1")["cards"]) == (0, [])
+
+
+def test_a_folder_is_not_taken_for_a_person_where_sheets_list_them(hr, tmp_path):
+    photos = with_photos(tmp_path / "export", **{"photos/1": "Ann 0"})
+    hr.imports("ID,Name,Consent\n1,Ann Lee,refused", photos=photos)
+    assert hr.asks(None, photos=photos) == ['--add-folder "photos=no|yes"']
+
+
+def test_a_photo_cell_does_not_name_a_file_in_another_folder(hr, tmp_path):
+    photos = with_photos(tmp_path / "photos", **{"Cat/photo": "Cat 0"})
+    hr.imports("Name,Photo\nDan,Dan/photo.jpg", photos=photos)
+    assert hr.row("Dan")["photos"] == 0
+
+
+def test_a_leavers_row_is_not_taken_for_a_namesakes(hr):
+    hr.imports(sheet(ANN))
+    hr.site.people.remove("1")
+    hr.site.people.add("Ann Lee", {})
+    assert hr.asks(sheet(ANN)) == ['--same-person "1=skip|no|yes"']
+    assert hr.imports(sheet(ANN), "--same-person 1=no").summary == "1 removed before"
+
+
+@pytest.mark.parametrize(
+    ("later", "topic"),
+    [
+        ("Name,Email\nAnn Ray,ann@example.org", "--same-person"),
+        ("Name,Card\nAnn Lee,1002", "--same-person"),
+        ("ID,Name\n1,Eve Elk\n3,Ann Lee", '--same-person "3'),
+        ("ID,Name,Card\n1,Ann Lee,1002\n3,Cat Fox,1001", "--move-card"),
+    ],
+)
+def test_a_row_that_may_be_a_suspended_person_is_asked_about(hr, later, topic):
+    hr.imports("ID,Name,Email,Card\n1,Ann Lee,ann@example.org,1001")
+    hr.edit("1", suspended="yes")
+    assert [flag for flag in hr.asks(later, "--other-cards revoke") if flag.startswith(topic)]
+
+
+def test_someone_whose_row_is_skipped_is_missing(hr):
+    hr.imports(sheet(ANN))
+    hr.imports(sheet("1,Eve Elk,Sales,Active,,"), "--same-person skip", "--missing suspend")
+    assert hr.doors_of(1001) == set()
+
+
+def test_an_emptied_pin_is_taken_back(hr):
+    hr.imports("Name,PIN\nAnn,80417326")
+    hr.imports("Name,PIN\nAnn,")
+    assert not hr.row("Ann")["pin"]
+
+
+def test_lists_of_staff_and_contractors_can_take_turns(hr):
+    contractors = "Name,Company,Department,Card\nAnn Lee,Acme,Works,1009"
+    hr.imports(sheet(ANN, BOB))
+    hr.imports(contractors, "--same-person Ann Lee=no", "--missing keep")
+    hr.imports(sheet(ANN, BOB), "--missing keep")
+    hr.imports(contractors, "--missing keep")
+    hr.imports(sheet(ANN), "--missing keep", "--missing 2=suspend")
+    assert [hr.doors_of(card) for card in (1001, 1002, 1009)] == [
+        {"Front"},
+        set(),
+        {"Front", "Store"},
+    ]
+
+
+def test_namesakes_with_and_without_a_number_import_twice(hr):
+    for summary in "2 new", "2 unchanged":
+        assert hr.imports("ID,Name\n1,Cat Lee\n,Cat Lee").summary == summary
+
+
+def test_a_photo_is_not_passed_on_by_the_import_that_removes_its_owner(hr, tmp_path):
+    hr.imports(sheet(ANN), photos=(photos := with_photos(tmp_path / "photos", **{"1": "Ann 0"})))
+    answers = "--same-person 1=no", "--missing remove"
+    assert hr.asks(sheet("1,Dan New,Sales,Active,,"), *answers, photos=photos) == [
+        '--give-back "1/photos=no|yes"'
+    ]

@@ -36,6 +36,7 @@ _NOT_FOR_DETAILS = (
     Topic.ZIP_ENCODING,
     Topic.MISSING,
     Topic.REHIRE,
+    Topic.ADD_FOLDER,
     Topic.LOOK_ALIKE,
     Topic.ONE_PERSON,
 )

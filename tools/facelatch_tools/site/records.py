@@ -238,13 +238,23 @@ class FormerPerson(Struct, frozen=True):
     hashes: frozenset[bytes] = frozenset()
     """Of an erased person's names and number, by which an import knows them in any spelling."""
     had_a_number: bool = False
+    cards: frozenset[int] = frozenset()
+    imported_photos: frozenset[str] = frozenset()
+    """An import asks before it gives anyone one of these cards, or enrols one of these files."""
 
     @classmethod
     def of(cls, person: Person) -> "FormerPerson":
         names = person.name, person.added_s, person.past_names, person.number
         is_listed = person.sheets.listing is Listing.LISTED and not person.is_kept_out
-        pins = frozenset(person.pins)
-        return cls(person.id, *names, pins=pins, guest=person.guest, is_listed=is_listed)
+        return cls(
+            person.id,
+            *names,
+            pins=frozenset(person.pins),
+            guest=person.guest,
+            is_listed=is_listed,
+            cards=person.cards | person.lost_cards,
+            imported_photos=person.imported_photos,
+        )
 
 
 class DoorRecord(Edited, frozen=True):

@@ -29,9 +29,10 @@ class Topic(_About, Enum):
     DATES = "--dates", "day-first|month-first|year-first", "How to read 01/02/2027.", True
     MIDNIGHT = "--midnight", "TITLE=instant|day", "What an end at 00:00 means.", True
     OLD_SHEET = "--old-sheet", "skip|apply", "For a sheet that a later one has superseded."
-    MISSING = "--missing", "suspend|remove|keep", "For those whom only earlier sheets list."
+    MISSING = "--missing", "[WHO=]suspend|remove|keep", "For those whom only earlier sheets list."
     SAME_PERSON = "--same-person", "WHO=skip|no|yes", "For another name or number.", False, "skip"
     REHIRE = "--rehire", "WHO=no|yes", "Whether to add someone who was removed.", False, "no"
+    ADD_FOLDER = "--add-folder", "NAME=no|yes", "For a folder that no sheet has listed."
     GIVE_BACK = "--give-back", "WHO/DETAIL=no|yes", "Whether to undo a withdrawal.", False, "no"
     MOVE_CARD = "--move-card", "CARD=no|yes", "For a card that is someone else's.", False, "no"
     OTHER_CARDS = "--other-cards", "WHO=revoke|keep", "For cards that the sheet does not list."
@@ -56,7 +57,7 @@ class Question:
 
     @property
     def key(self) -> tuple[Topic, str]:
-        return self.topic, name_key(self.subject)
+        return _key(self.topic, self.subject)
 
     @property
     def flag(self) -> str:
@@ -76,7 +77,7 @@ def parse_answer(topic: Topic, text: str) -> Given:
         raise FacelatchError(
             f'{topic.flag} {text} must say which one it is about: {topic.flag} "{topic.form}".'
         )
-    return {(topic, name_key(subject)): answer}
+    return {_key(topic, subject): answer}
 
 
 class Interview:
@@ -128,7 +129,11 @@ class Interview:
         return any(q.topic is topic and not q.answer for q in self.questions.values())
 
     def _given_answer(self, topic: Topic, subject: str) -> str | None:
-        return self._given.get((topic, name_key(subject))) or self._given.get((topic, ""))
+        return self._given.get(_key(topic, subject)) or self._given.get((topic, ""))
+
+
+def _key(topic: Topic, subject: str) -> tuple[Topic, str]:
+    return topic, name_key(subject.strip().lstrip("0") if topic is Topic.MOVE_CARD else subject)
 
 
 def _memory_key(topic: Topic, subject: str, scope: str) -> str:

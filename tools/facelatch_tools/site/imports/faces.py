@@ -23,7 +23,7 @@ from facelatch_tools.site.people.enrolment import (
 )
 from facelatch_tools.site.people.people import require_no_refusal
 from facelatch_tools.site.people.photos import decode_photo
-from facelatch_tools.site.records import Person
+from facelatch_tools.site.records import FormerPerson, Person
 from facelatch_tools.site.site import Site
 
 PhotoCache = dict[object, list[Photo] | str]
@@ -36,6 +36,10 @@ class PhotoJudge:
     def __init__(self, site: Site, interview: Interview, cache: PhotoCache) -> None:
         self._site, self._interview, self._cache = site, interview, cache
         self.verdicts: dict[str, PhotoVerdict] = {}
+        everyone: list[Person | FormerPerson] = [*site.people.all(), *site.people.all_former()]
+        self._owners = {key: each for each in everyone for key in each.imported_photos}
+        self.rehired = set[tuple[str, str]]()
+        """Each row's `who`, with the id of the removed person whom it is certain to be."""
 
     def note(self, file: object, person: str | None, why_skipped: str) -> None:
         self.verdicts[str(file)] = PhotoVerdict(str(file), person, "skipped", why_skipped)
@@ -63,6 +67,7 @@ class PhotoJudge:
         answers, keys = Answers(), {key for key, _ in found}
         try:
             if photos:
+                self._require_no_other_owner(name, who, found)
                 answers = self._vouched_for(name, who, known, photos)
         except _DeclinedError as declined:
             self._skip(photos, name, str(declined))
@@ -72,6 +77,17 @@ class PhotoJudge:
             return [], answers, set()
         self.verdicts |= {p.source: PhotoVerdict(p.source, name, "new") for p in photos}
         return photos, answers, keys
+
+    def _require_no_other_owner(self, name: str, who: str, found: Found) -> None:
+        """A leaver's photo may lie in the folder under a number or a name that has been reused."""
+        for key, photo in found:
+            if (owner := self._owners.get(key)) is None or (who, owner.id) in self.rehired:
+                continue
+            # A face that is still enrolled is refused by the enrolment itself.
+            if (present := self._site.people.get(owner.id)) is None or present.face.removals:
+                how = "has had a photo taken out" if present else "was removed"
+                text = f"{photo.source} was imported for {owner.name or 'someone'}, who {how}."
+                self._require_a_yes(Topic.GIVE_BACK, f"{who}/photos", text, f"Enrol it as {name}?")
 
     def _vouched_for(
         self, name: str, who: str, known: Person | None, photos: list[Photo]

@@ -52,24 +52,33 @@ def gather(site: Site, source: Source, interview: Interview, judge: PhotoJudge) 
     if source.sheet:
         sheet = read_rows(read_tables(*source.sheet, interview), interview)
         rows, unmatched = [] if interview.is_open(Topic.ENCODING) else sheet.rows, list[str]()
-        entries = entries_of(site, rows, interview, unmatched)
+        entries = entries_of(site, rows, source.lists_everyone, interview, unmatched)
         files_of = files_by_row(entries, files, judge.note)
     else:
         folders = rows_from_folders(site, files, judge.note)
         sheet, rows, unmatched = Sheet(), [row for row, _ in folders], []
-        entries = entries_of(site, rows, interview, unmatched)
+        entries = entries_of(site, rows, source.lists_everyone, interview, unmatched)
         theirs = {row.where: files for row, files in folders}
         files_of = {place: theirs[entry.row.where] for place, entry in enumerate(entries)}
     problems, reader = sheet.problems + unmatched, ValueReader(site, source.lists_everyone)
     meanings = _short_hash(sorted({meaning for row in rows for meaning in row.cells}))
     kind = DETAILS + meanings if source.only_details else meanings
     may_add = not (source.only_details or site.editor.awaited_doors())
+    asks_about_folders = not source.sheet and any(
+        person.sheets.listing is Listing.LISTED for person in site.people.all()
+    )
     for entry in progress(entries, "Reading the rows"):
         known = None if entry.exported_at else entry.known
         last_said = known.sheets.said.get(kind, {}) if isinstance(known, Person) else {}
         entry.values = reader.read(entry.row, last_said, problems)
         if isinstance(entry.known, FormerPerson) and may_add:
+            if entry.is_certain:
+                judge.rehired.add((entry.who, entry.known.id))
             _ask_if_rehired(entry, entry.known, source, interview)
+        elif asks_about_folders and entry.known is None:
+            text = f'No sheet has listed anyone as "{entry.name}". Is that folder a new person?'
+            choices = "No, leave it out", "Yes, add them"
+            entry.is_skipped = not interview.confirm(Topic.ADD_FOLDER, entry.who, text, *choices)
         elif source.lists_everyone and _is_suspended_and_was_missing(entry):
             entry.values.by_field.setdefault("suspended", False)  # so their return is asked about
     return Gathered(
@@ -115,7 +124,8 @@ def _faces(
     for place in progress(sorted(files_of), "Looking at the photos"):
         known = (entry := entries[place]).known
         if entry.is_skipped or isinstance(known, FormerPerson):
-            why = f"{entry.name} was {'left out' if entry.is_skipped else 'removed'}"
+            was_removed = entry.is_certain and not entry.is_skipped
+            why = f"{entry.name} {'was removed' if was_removed else 'is left out'}"
             for file in files_of[place]:
                 judge.note(file.path, entry.name, why)
         else:

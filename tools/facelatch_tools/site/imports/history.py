@@ -28,7 +28,10 @@ _MISSING = {
 class History:
     def __init__(self, site: Site, sheet: Gathered, interview: Interview, trial: Rehearsal) -> None:
         self._site, self._sheet, self._interview, self._trial = site, sheet, interview, trial
-        listed_ids = {entry.known.id for entry in sheet.entries if entry.known}
+        is_unsettled = interview.is_open(Topic.SAME_PERSON)
+        listed_ids = {
+            e.known.id for e in sheet.entries if e.known and (is_unsettled or not e.is_skipped)
+        }
         self._missing = [
             person
             for person in (site.people.all() if sheet.shows_who_is_missing else ())
@@ -53,8 +56,10 @@ class History:
             f"{listed([p.name for p in admitted or self._missing])}. What becomes of them?"
         )
         default = None if is_news else "keep"
-        answer = self._interview.ask(Topic.MISSING, "", text, _MISSING, default=default)
+        for_all = self._interview.ask(Topic.MISSING, "", text, _MISSING, default=default) or "keep"
         for person in self._missing:
+            who, text = person.number or person.name, f"{person.name} is missing from the sheet."
+            answer = self._interview.ask(Topic.MISSING, who, text, _MISSING, default=for_all)
             suspends = answer == "suspend" and (not person.suspended or trial.is_recovering)
             trial.change(person, _as_missing(person, suspends))
             if answer == "remove":
@@ -93,7 +98,9 @@ class History:
         ):
             return None
         lacks_a_joiner = any(
-            person.added_s > imported_s and person.sheets.listing is Listing.LISTED
+            person.added_s > imported_s
+            and person.sheets.listing is Listing.LISTED
+            and self._sheet.kind in person.sheets.said
             for person in self._missing
         )
         if lacks_a_joiner or any(each.differs_from_last_time() for each in comparisons.values()):

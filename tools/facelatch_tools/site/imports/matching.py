@@ -8,11 +8,11 @@ from facelatch.errors import FacelatchError
 from facelatch_tools.site.imports.answers import Interview, Topic
 from facelatch_tools.site.imports.columns import OWN_ID
 from facelatch_tools.site.imports.rows import MAY_REPEAT, Row
-from facelatch_tools.site.imports.three_way import values_said
+from facelatch_tools.site.imports.three_way import DETAILS, values_said
 from facelatch_tools.site.imports.values import Values
 from facelatch_tools.site.names import in_any_order, without_zeros
 from facelatch_tools.site.people.privacy import erased_name_hashes, erased_number_hash
-from facelatch_tools.site.records import FormerPerson, Person, name_key
+from facelatch_tools.site.records import FormerPerson, Listing, Person, name_key
 from facelatch_tools.site.site import Site
 
 _SAME_PERSON = {
@@ -52,9 +52,9 @@ class Entry:
 
 
 def entries_of(
-    site: Site, rows: list[Row], interview: Interview, problems: list[str]
+    site: Site, rows: list[Row], lists_everyone: bool, interview: Interview, problems: list[str]
 ) -> list[Entry]:
-    matcher, entries = _Matcher(site, rows, interview), dict[str, Entry]()
+    matcher, entries = _Matcher(site, rows, lists_everyone, interview), dict[str, Entry]()
     new_by_name: dict[str, list[Entry]] = defaultdict(list)
     for row in rows:
         try:
@@ -83,10 +83,17 @@ class _Matcher:
     matched by name, as a visitor's code must not become a member's key.
     """
 
-    def __init__(self, site: Site, rows: list[Row], interview: Interview) -> None:
+    def __init__(
+        self, site: Site, rows: list[Row], lists_everyone: bool, interview: Interview
+    ) -> None:
         self._people, self._interview, self._salt = site.people, interview, site.settings.pin_salt
         self._names_in_sheet = {name_key(row.name) for row in rows}
         self._numbers_in_sheet = {name_key(row.number) for row in rows}
+        self._pairs_in_sheet = {(without_zeros(r.number), in_any_order(r.name)) for r in rows}
+        self._lists_everyone = lists_everyone
+        self._by_email = {
+            p.email.casefold(): p for p in site.people.all() if p.email and not p.guest
+        }
         self._by_number: dict[str, list[Person | FormerPerson]] = defaultdict(list)
         self._by_name: dict[str, list[Person | FormerPerson]] = defaultdict(list)
         self._erased: dict[bytes, FormerPerson] = {}
@@ -116,29 +123,72 @@ class _Matcher:
         for person in present if row.number else ():
             if row.number in values_said(person, "number"):  # it has been changed here since
                 return Entry(row, person)
-        doubtful = [p for p in holders if isinstance(p, Person)] or [
-            p
-            for p in present
-            if row.number and p.number and name_key(p.number) not in self._numbers_in_sheet
-        ]
         removed = self._removed(row, named, holders)
-        if doubtful and not (removed and removed.is_certain):
-            answer = self._ask_if_the_same(row, doubtful[0])
+        namesake = self._namesake(row, present)
+        if doubtful := self._doubtful(row, holders, present, namesake, removed):
+            answer = self._ask_if_the_same(row, doubtful)
             if answer != "no":
-                return Entry(row, doubtful[0], is_skipped=answer != "yes")
-        present = [person for person in present if not (row.number and person.number)]
-        exact = [person for person in present if name_key(person.name) == name_key(row.name)]
-        if found := exact or [p for p in present if name_key(p.name) not in self._names_in_sheet]:
-            self._people.require_one(row.name, found)
-            return Entry(row, found[0])
+                return Entry(row, doubtful, is_skipped=answer != "yes")
+        if namesake and namesake is not doubtful:
+            return Entry(row, namesake)
         return removed or Entry(row)
 
-    def _ask_if_the_same(self, row: Row, person: Person) -> str | None:
-        text = (
-            f"The sheet has {row.name} with the number {row.number}, and the site has "
-            f"{person.name} with the number {person.number}. Is that the same person?"
+    def _namesake(self, row: Row, present: list[Person]) -> Person | None:
+        """The person whom the row's name alone points to."""
+        found = [person for person in present if not (row.number and person.number)]
+        found = [person for person in found if not self._has_a_numbered_row(person)] or found
+        exact = [person for person in found if name_key(person.name) == name_key(row.name)]
+        found = exact or [p for p in found if name_key(p.name) not in self._names_in_sheet]
+        if len(found) > 1 and self._lists_everyone:
+            found = [person for person in found if _was_listed_with_no_number(person)] or found
+        if found:
+            self._people.require_one(row.name, found)
+        return found[0] if found else None
+
+    def _doubtful(
+        self,
+        row: Row,
+        holders: list[Person | FormerPerson],
+        present: list[Person],
+        namesake: Person | None,
+        removed: Entry | None,
+    ) -> Person | None:
+        """Someone whom the row may or may not be about."""
+        is_of_a_leaver = bool(removed and removed.is_certain)
+        if not is_of_a_leaver:
+            for holder in holders:
+                if isinstance(holder, Person):
+                    return holder
+            for person in present if row.number else ():
+                if person.number and not self._has_a_numbered_row(person):
+                    return person
+        if namesake and self._lists_everyone:
+            if namesake.sheets.listing is Listing.NEVER:
+                return namesake if is_of_a_leaver else None
+            # A contractor's card must not open the doors of a member of the same name.
+            lacks_their_number = namesake.number and not _was_listed_with_no_number(namesake)
+            gives_a_proof = row.first("card") or row.first("pin")
+            return namesake if lacks_their_number and gives_a_proof else None
+        owner = (
+            None
+            if namesake or is_of_a_leaver
+            else self._by_email.get(row.first("email").casefold())
         )
-        return self._interview.ask(Topic.SAME_PERSON, row.number, text, _SAME_PERSON)
+        return owner if owner and name_key(owner.name) not in self._names_in_sheet else None
+
+    def _has_a_numbered_row(self, person: Person) -> bool:
+        pair = without_zeros(person.number or ""), in_any_order(person.name)
+        return bool(person.number) and pair in self._pairs_in_sheet
+
+    def _ask_if_the_same(self, row: Row, person: Person) -> str | None:
+        def described(name: str, number: str | None) -> str:
+            return f"{name} with the number {number}" if number else f"{name} with no number"
+
+        text = (
+            f"The sheet has {described(row.name, row.number)}, and the site has "
+            f"{described(person.name, person.number)}. Is that the same person?"
+        )
+        return self._interview.ask(Topic.SAME_PERSON, row.number or row.name, text, _SAME_PERSON)
 
     def _holders(self, number: str) -> list[Person | FormerPerson]:
         holders = self._by_number.get(without_zeros(number), [])
@@ -176,6 +226,11 @@ class _Matcher:
             for person in self._erased_by_earlier_releases
             if person.erasure and any(map(person.erasure.had_name, keys))
         ]
+
+
+def _was_listed_with_no_number(person: Person) -> bool:
+    said = person.sheets.said.items()
+    return any("number" not in each for kind, each in said if not kind.startswith(DETAILS))
 
 
 def _on_another_tab(row: Row, namesakes: Iterable[Entry]) -> Entry | None:

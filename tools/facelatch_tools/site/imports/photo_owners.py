@@ -31,7 +31,7 @@ def files_by_row(
         owners.add(place, entry.name, number, entry.row.first("photo"))
     depth = _wrapping(files, owners.called)
     for file in files:
-        if len(found := owners.of(file.path.parts[depth:])) == 1:
+        if len(found := owners.naming(file.path) or owners.of(file.path.parts[depth:])) == 1:
             theirs[min(found)].append(file)
         else:
             skip(file.path, None, _SEVERAL if found else "no row has that name or number")
@@ -93,9 +93,16 @@ class _Owners(Generic[K]):
             keys += [("number", number.casefold()), ("short number", without_zeros(number))]
             keys += [("reordered", in_any_order(f"{number} {name}"))]
         if photo:
-            keys += [("file", PurePosixPath(photo.replace("\\", "/")).name.casefold())]
+            path = PurePosixPath(photo.replace("\\", "/").casefold())
+            keys += [("file", path.name), ("file", f"{path.parent.name}/{path.name}")]
         for key in keys:
             self._owners[key].add(owner)
+
+    def naming(self, file: PurePosixPath) -> set[K]:
+        """Those whose Photo cell names the file. If both have a folder, it must be the same."""
+        folder, name = file.parent.name.casefold(), file.name.casefold()
+        keys = (f"{folder}/{name}", f"/{name}") if folder else (name,)
+        return next(filter(None, (self._owners.get(("file", key)) for key in keys)), set())
 
     def of(self, parts: tuple[str, ...]) -> set[K]:
         """In a folder that is nobody's, 1.jpg is likelier someone's first photo than number 1's.
@@ -106,7 +113,7 @@ class _Owners(Generic[K]):
         stem = PurePosixPath(file).stem
         labels = reversed(folders) if folders else (stem, _COUNTER.sub("", stem))
         by_label = filter(None, map(self.called, labels))
-        return self._owners.get(("file", file.casefold())) or next(by_label, set())
+        return next(by_label, set())
 
     def called(self, label: str) -> set[K]:
         keys = (

@@ -16,7 +16,7 @@ from facelatch_tools.site.imports.matching import Entry
 from facelatch_tools.site.imports.plan import ChangePerson, Enrol, Line, Status, Step
 from facelatch_tools.site.people.fields import Changes
 from facelatch_tools.site.people.wording import differences
-from facelatch_tools.site.records import Group, Person, name_key
+from facelatch_tools.site.records import FormerPerson, Group, Person, name_key
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import listed
 
@@ -29,12 +29,12 @@ class Rehearsal:
     def __init__(self, site: Site, interview: Interview) -> None:
         self._site, self._interview = site, interview
         self._before = {person.id: person for person in site.people.all()}
-        self._lost_by_hand = {
-            card: person
-            for person in self._before.values()
-            if "cards" in person.withdrawn_by_hand
-            for card in person.lost_cards
+        self._last_holder: dict[int, Person | FormerPerson] = {
+            card: former for former in site.people.all_former() for card in former.cards
         }
+        for person in self._before.values():
+            lost = person.lost_cards if "cards" in person.withdrawn_by_hand else ()
+            self._last_holder |= dict.fromkeys((*person.cards, *lost), person)
         self._groups: dict[str, Group | None] = {}
         self._groups_used = set[str]()
         self._rows: dict[int, Line | tuple[str, Sequence[str]]] = {}
@@ -168,13 +168,19 @@ class Rehearsal:
             self._groups[key] = group
         return self._groups[key]
 
+    def _was_kept_out(self, id_: str) -> bool:
+        return self._before[id_].is_kept_out
+
     def _is_free(self, card: int, name: str, id_: str) -> bool:
         holder = next((p for p in self._site.people.with_card(card) if p.id != id_), None)
-        number, loser = format_card(card), self._lost_by_hand.get(card)
-        if holder and card not in self.cards_being_revoked:
-            doubt = f"Card {number} is {holder.name}'s."
-        elif loser and loser.id != id_ and not holder:
-            doubt = f"Card {number} was revoked from {loser.name}, and may be lost."
+        number, last = format_card(card), self._last_holder.get(card)
+        if holder:
+            is_given_up = card in self.cards_being_revoked and not holder.is_kept_out
+            doubt = "" if is_given_up else f"Card {number} is {holder.name}'s."
+        elif last and not self._site.people.get(last.id):
+            doubt = f"Card {number} belonged to {last.name or 'someone'}, who was removed."
+        elif last and last.id != id_ and (card not in last.cards or self._was_kept_out(last.id)):
+            doubt = f"Card {number} was revoked from {last.name}, who may still have it."
         else:
             doubt = ""
         text = f"{doubt} Give it to {name}, as the sheet says?"

@@ -157,7 +157,7 @@ class Comparison:
 
     def _gives_back(self, field: str, doubt: str, changes: Changes) -> bool:
         what = self._in_words(changes)
-        text = f"{self._person.name} {doubt}. The sheet would change their {what}. Allow that?"
+        text = f"{self._person.name} {doubt}. Allow this change from the sheet: {what}?"
         if field == "suspended":
             text = f"{self._person.name} {doubt}. The sheet says active. Lift the suspension?"
         subject = f"{self._who}/{field}"

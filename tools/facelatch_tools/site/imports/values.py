@@ -59,6 +59,9 @@ class ValueReader:
                     repeated.update(meanings)
         if self._empty_cells_count and row.cells.get("doors") == [] and "doors" in last_said:
             values.by_field["doors"] = frozenset()
+        gave_a_pin = last_said.get("pin", "null") != "null"
+        if self._empty_cells_count and row.cells.get("pin") == [] and gave_a_pin:
+            values.by_field |= self._parse("pin", "none")
         for meaning, texts in row.cells.items():
             if meaning in repeated:
                 continue

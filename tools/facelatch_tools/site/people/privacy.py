@@ -113,6 +113,8 @@ def _erased(person: Person | FormerPerson, erasure: Erasure, salt: bytes) -> For
         is_listed=former.is_listed,
         hashes=frozenset(hashes),
         had_a_number=bool(former.number),
+        cards=former.cards,
+        imported_photos=former.imported_photos,
     )
 
 
