@@ -193,7 +193,7 @@ def test_guests_holidays_and_a_persons_data(studio, office):
     assert "The code for Plumber" in studio.post(
         "/people/guest", name="Plumber", end="2099-01-01", doors=door
     )
-    assert "2099-05-01, Friday" in studio.post("/holidays", add="1 May 2099")
+    assert "2099-05-01, Friday" in studio.post("/holidays", days="1 May 2099")
     assert "Collins would get in" in studio.post(f"{path}/why", door=door)
     assert "Collins" in studio.get("/people.csv")
     for export in f"{path}/export", "/log/export":
