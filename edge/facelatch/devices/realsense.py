@@ -212,9 +212,11 @@ def file_frames(path: Path) -> Iterator[Frame]:
     config.enable_stream(rs.stream.color)
     pairs, first_ms = _Pairs(rs), None
     try:
-        playback = pipeline.start(config).get_device().as_playback()
+        # Before it starts, as frames that are played in real time may be dropped.
+        playback = config.resolve(pipeline).get_device().as_playback()
+        playback.set_real_time(False)
+        pipeline.start(config)
         try:
-            playback.set_real_time(False)
             while True:
                 # The end of the file shows only as a timeout, with the playback stopped.
                 arrived, frames = pipeline.try_wait_for_frames(_POLL_MS)

@@ -159,7 +159,7 @@ def test_a_db3_file_plays_once_with_no_repeats(tmp_path):
     camera = SoftwareD435()
     camera.record(tmp_path / "box.db3", (box_scene(camera, number) for number in range(20)))
     frames = list(open_recording(tmp_path / "box.db3"))
-    assert len(frames) >= 19
+    assert len(frames) == 20
     assert all(a.t < b.t and a.color[0, 0, 0] < b.color[0, 0, 0] for a, b in pairwise(frames))
     assert frames[-1].t == pytest.approx((len(frames) - 1) / 30, abs=0.04)
     assert_aligned(frames[-1])
