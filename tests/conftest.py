@@ -17,10 +17,10 @@ from facelatch.devices.recording import write_recording
 from facelatch.maintenance import packs
 from facelatch.running import camera_worker
 from facelatch.store.pack import Pack
-from facelatch.store.roster import Roster
 from facelatch.vision.pack_networks import Networks
 from facelatch.vision.selftest import self_test
 from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.rosters import Enroller
 from facelatch_tools.lab.methods.detectors import BLAZEFACE, blazeface_recipe
 from facelatch_tools.lab.simulator.footage import Animator
 from facelatch_tools.lab.simulator.heads import sculpted_head
@@ -135,9 +135,8 @@ def hopper(animator):
 @pytest.fixture(scope="session")
 def roster(animator):
     """Collins alone."""
-    portraits = animator.portraits
-    template = portraits.embed(portraits.crop_to_enrol(samples.collins()))
-    return Roster(portraits.embedder.tag, ["Collins"], template[np.newaxis])
+    crop = animator.portraits.crop_to_enrol(samples.collins())
+    return Enroller(animator.portraits).roster({"Collins": [crop]})
 
 
 @pytest.fixture(scope="session")

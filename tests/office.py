@@ -40,7 +40,8 @@ def variant(pack, files=(), **changes):
 def with_new_embedder(pack):
     embedder = pack.contents.embedder
     embedder = replace(embedder, five_points=[(x, y + 2) for x, y in embedder.five_points])
-    contents = replace(pack.contents, embedder=embedder)
+    reference = replace(pack.contents.reference, embedder_tag="new")
+    contents = replace(pack.contents, embedder=embedder, reference=reference)
     files = {contents.lbp_file: pack.read(contents.lbp_file) + b"\n"}
     return variant(pack, files, name="new", embedder_tag="new", contents=contents)
 

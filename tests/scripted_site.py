@@ -73,7 +73,8 @@ def scripted_pack(name, tag="tag", threshold=0.6):
 
 @cache
 def _contents():
-    return default_recipe().contents
+    contents = default_recipe().contents
+    return replace(contents, reference=None) if hasattr(contents, "reference") else contents
 
 
 def write_scripted_pack(folder, **how):
@@ -102,6 +103,7 @@ def scripted_models():
 
     def start(self, pack):
         self.embedder = SimpleNamespace(tag=pack.manifest.embedder_tag)
+        self.manifest = pack.manifest
 
     first = scripted_pack("first")
     patches = [

@@ -20,7 +20,7 @@ from facelatch.core.face.observations import (
     Shape,
 )
 
-THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6)
+THRESHOLDS = MatchThresholds(threshold=0.6, margin=0.08, same_moment=0.6, close_within=0.12)
 UNCHANGED, CHANGED = Change(0.01, 0.01, detail=1), Change(0.15, 0.015, detail=1.2)
 OPEN, SHUT = Eyes(0.3, 0.3, 0, UNCHANGED), Eyes(0.1, 0.1, 0, CHANGED)
 HEAD = Shape(1.0, 63, 500, socket_mm=5, scores={"features": 9, "skin": 9})
@@ -51,6 +51,7 @@ class Timeline:
         self._policy = Policy({"member": rules, "another": Rules()})
         self.t, self.fps = 0.0, fps
         self.events, self._matches = [], {}
+        self.margins = {"eyes": 0.03, "mouth": 0.03}
 
     def frame(self, face, match=MEMBER, *, fresh=True, unlocked=False):
         self.t += 1 / self.fps
@@ -60,7 +61,9 @@ class Timeline:
         if match_frames := self.attempt.match_frames:
             self.match_frames = match_frames
             named = [self._matches[t] for t in match_frames.named]
-            self.events += self.attempt.recognize(named, self._matches[match_frames.midway])
+            margins = {f: self.margins[f] for f in match_frames.features if f in self.margins}
+            midway = self._matches[match_frames.midway]
+            self.events += self.attempt.recognize(named, midway, margins)
             if isinstance(proof := self.events[-1], Identified):
                 decision = authorize([proof], self._policy, Situation(self.t, None))
                 self.events += [

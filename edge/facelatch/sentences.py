@@ -34,6 +34,7 @@ REASONS: dict[str, str] = {
     Reason.UNKNOWN: "the face is not enrolled",
     Reason.AMBIGUOUS: "it could be more than one person",
     Reason.FACE_CHANGED: "the face changed during the attempt",
+    Reason.OTHER_FEATURES: "the eyes and mouth that moved did not look like the member's own",
     Reason.FAULT: "a check could not be run",
     Reason.SUSPENDED: "they are suspended",
     Reason.NOT_STARTED: "it is before their start",

@@ -1,4 +1,5 @@
 import cv2
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
@@ -23,8 +24,11 @@ def two(facelatch, site, photos, tmp_path):
 
 def test_a_threshold_is_raised_and_never_lowered(two):
     (row,) = two("--json").rows
-    assert (row["threshold"], row["photos"], row["reach_it"]) == (0.6, 2, 2)
+    assert (row["threshold"], row["photos"], row["reach_it"]) == (0.5, 2, 2)
     assert cv2.imread("calibration.png") is not None
+    assert "0.6 or more" in two("--raise-to", 0.55).complaint
+    assert two("--raise-to", 0.6, "--json").rows[0]["threshold"] == 0.6
+    assert two("--json").rows[0]["threshold"] == 0.6
     assert two("--raise-to", 0.7).status == 0
     assert "never lowered" in two("--raise-to", 0.65).complaint
     assert "locked out" in two("--raise-to", 7).complaint
@@ -41,9 +45,10 @@ def test_a_raised_threshold_reaches_the_door_and_a_lower_one_cannot(office, pack
         office.deliver()
         return Matcher(pack, office.storage.setup().roster).thresholds.threshold
 
+    assert at_the_door() == 0.5
     office.site.raise_threshold(pack, 0.3)
-    assert at_the_door() == 0.6
-    raise_threshold(office.site, pack, calibration(office.site, pack), 0.7)
+    assert at_the_door() == pytest.approx(0.6)
+    raise_threshold(office.site, pack, 0.7)
     assert at_the_door() == 0.7
 
 
@@ -57,10 +62,11 @@ def test_look_alikes_are_named(office, pack):
 
 
 def test_a_threshold_that_none_of_a_persons_photos_reaches_is_refused(office, pack):
-    found = calibration(office.site, pack)
-    found.own["Collins"] = [0.62, 0.64]
-    with pytest.raises(FacelatchError, match="No photo of Collins"):
-        raise_threshold(office.site, pack, found, 0.7)
+    office.enrol("Both", face="Hopper")
+    crops = [office.site.people.crops(office.site.people.one(n))[0] for n in ("Collins", "Both")]
+    office.site.people.save_face("Both", crops, np.ones((2, 128)), pack.manifest.embedder_tag)
+    with pytest.raises(FacelatchError, match="No photo of Both"):
+        raise_threshold(office.site, pack, 0.7)
 
 
 def changed(pack, part, **changes):
@@ -72,8 +78,9 @@ def changed(pack, part, **changes):
     ("part", "changes", "why"),
     [
         ("matching", {"threshold": 0.363}, "let strangers in"),
-        ("matching", {"threshold": 0.58}, "lower threshold"),
+        ("matching", {"threshold": 0.59}, "lower threshold"),
         ("trial", {"embedder_tag": "another"}, "not been measured"),
+        ("reference", {"over_crowding": 0.2}, "another reference"),
         ("trial", {"strangers": 50}, "tried on 50"),
     ],
 )

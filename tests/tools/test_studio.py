@@ -207,7 +207,7 @@ def test_guests_holidays_and_a_persons_data(studio, office):
 def test_the_settings(studio, office):
     office.enrol("Hopper")
     assert "Nobody here looks like" in studio.post("/settings/look-alikes")
-    assert "threshold is 0.65" in studio.post("/settings/look-alikes", threshold="0,65")
+    assert "score under 0.65" in studio.post("/settings/look-alikes", threshold="0,65")
     assert "kept for 30 days" in studio.post("/settings/retention", days="30")
     for file in write_pack(variant(office.pack, name="second"), office.folder / "pack").iterdir():
         studio.client.post(f"/secret/upload?batch=b&name=pack/{file.name}", data=file.read_bytes())

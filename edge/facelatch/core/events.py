@@ -58,6 +58,7 @@ class Reason(Word):
     UNKNOWN = "unknown"
     AMBIGUOUS = "ambiguous"
     FACE_CHANGED = "face_changed"
+    OTHER_FEATURES = "other_features"
     FAULT = "fault"
     SUSPENDED = "suspended"
     NOT_STARTED = "not_started"
@@ -121,6 +122,8 @@ class Grant(Event):
     score: float | None
     proofs: str = "face"
     reader: str | None = None
+    threshold: float | None = None
+    """What `score` had to reach."""
 
 
 @dataclass(frozen=True, kw_only=True)

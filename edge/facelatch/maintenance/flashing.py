@@ -74,6 +74,11 @@ def _loosened(pack: Pack, running: Pack) -> Iterator[str]:
             yield f"its {name} is lower"
     if new.matching.up_to_people > old.matching.up_to_people:
         yield "its up_to_people is higher"
+    if (new.reference, pack.manifest.reference_sha256) != (
+        old.reference,
+        running.manifest.reference_sha256,
+    ):
+        yield "its reference differs, and only the site may change that"
     if new.expressions_file and not _same_file(
         pack, new.expressions_file, running, old.expressions_file
     ):

@@ -13,7 +13,7 @@ from facelatch.store.unit_records import InstalledState
 def taken_whole(update: Update, old: InstalledState | None) -> Plan:
     """Templates for the unit's own packs are kept, in case the site has moved on from those."""
     had = {member.id: member for member in old.plan.members} if old else {}
-    tags = {pack.embedder_tag for pack in old.packs.manifests} if old else set()
+    tags = {tag for pack in old.packs.manifests for tag in pack.template_tags} if old else set()
 
     def with_old_templates(new: Member) -> Member:
         held = had.get(new.id)

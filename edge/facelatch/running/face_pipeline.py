@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from random import Random
 
-from facelatch.core.events import Event, Expression, Fault, Hint, Identified
+from facelatch.core.events import Event, Expression, Fault, Hint, Identified, State
 from facelatch.core.face.attempt import Attempt
 from facelatch.core.face.challenge import Challenges
-from facelatch.core.face.observations import Match, Observation
+from facelatch.core.face.evidence import MatchFrames
+from facelatch.core.face.observations import Feature, Match, Observation
 from facelatch.frame import Frame
 from facelatch.running.inbox import Inbox, Request, SomeoneIsNear
 from facelatch.store.config import Config
@@ -29,6 +30,8 @@ class Step:
     events: list[Event] = field(default_factory=list)
     matches: dict[float, Match] = field(default_factory=dict)
     """By the time of the frame that was matched. The last is from midway through the action."""
+    margins: dict[Feature, float] = field(default_factory=dict)
+    """How far the eyes that blinked, and a mouth that moved, look like the member's own."""
     fault: str | None = None
 
 
@@ -83,6 +86,8 @@ class FacePipeline:
         self._inbox.put(*self.attempt.end_visit())
 
     def _look(self, step: Step) -> None:
+        if self.attempt.state is State.DENIED:
+            self.observer.end_turn()
         if earlier := self.observer.look_back(step.frame, self.attempt.needs):
             self._judge(step, earlier)
         step.seen = self.observer.observe(step.frame, self.attempt.needs)
@@ -96,8 +101,18 @@ class FacePipeline:
             times = (*frames.named, frames.midway)
             matches = self._matcher.match(crops.embeddings(*times))
             step.matches = dict(zip(times, matches, strict=True))
-            step.events += attempt.recognize(matches[:-1], matches[-1])
+            step.margins = self._margins(frames, step.matches)
+            step.events += attempt.recognize(matches[:-1], matches[-1], step.margins)
         elif attempt.wants_a_guess and seen.face:
             attempt.guess(self._matcher.match(crops.embeddings(seen.t))[0])
         else:
-            crops.get_ready(attempt.frames_to_embed_early)
+            crops.get_ready(attempt.frames_to_embed_early, attempt.features_to_check)
+
+    def _margins(self, frames: MatchFrames, matches: Mapping[float, Match]) -> dict[Feature, float]:
+        margins = {}
+        for feature, t in frames.features.items():
+            if picture := self.observer.crops.painted(t, feature):
+                margins[feature] = self._matcher.feature_margin(
+                    matches[t].nearest, feature, picture
+                )
+        return {feature: margin for feature, margin in margins.items() if margin is not None}

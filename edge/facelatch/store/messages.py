@@ -52,7 +52,10 @@ class Member(Struct, frozen=True, omit_defaults=True):
     rules: bytes
     """See `encode_rules`."""
     templates: dict[str, bytes]
-    """Little-endian 32-bit floats, by embedder tag, so that going back a pack loses nobody."""
+    """Little-endian 32-bit floats, by embedder tag, so that going back a pack loses nobody.
+
+    Their `PaintedTemplates` are here too, under `Manifest.painted_tag`.
+    """
     face_removals: tuple[str, ...] = ()
     """A random id for each time that a photo of theirs was taken out, or their face erased.
 

@@ -78,12 +78,32 @@ class Matching(_Part, frozen=True):
         return max((threshold - self.threshold) / (1 - self.threshold), 0.0)
 
 
+class ReferenceSpec(_Part, frozen=True):
+    """Statistics over many faces, and how the door uses them. See docs/recognition.md."""
+
+    file: FileName
+    embedder_tag: str
+    nearest_centres: Annotated[int, msgspec.Meta(gt=0)]
+    """A face's crowding is its mean cosine to this many of the file's centres."""
+    over_crowding: Fraction
+    """A comparison's threshold is this much over the mean crowding of its two faces."""
+    least: Fraction
+    """No comparison's threshold is lower than this."""
+    stands_in_for: Fraction
+    """The one threshold that this replaces. A higher one, a pack's or a site's, stays a floor."""
+    close_within: Fraction
+    """Two faces that fall short of their threshold by no more than this look alike."""
+    feature_allowance: Fraction
+    """How far under zero a member's own eyes or mouth may score, with many photos enrolled."""
+
+
 class Trial(_Part, frozen=True):
     """How an embedder was measured on photos of people who were not enrolled."""
 
     embedder_tag: str
     strangers: int
     best_score: float
+    """It is as far from `Matching.threshold` as the best stranger was from their own threshold."""
 
 
 class Contents(_Part, frozen=True):
@@ -99,6 +119,7 @@ class Contents(_Part, frozen=True):
     depth_file: FileName
     trial: Trial | None = _always_written(None)
     expressions_file: FileName | None = _always_written(None)
+    reference: ReferenceSpec | None = None
 
 
 class Manifest(_Part, frozen=True):
@@ -113,6 +134,21 @@ class Manifest(_Part, frozen=True):
     @property
     def id(self) -> str:
         return f"{self.name}-{hashlib.sha256(msgspec.json.encode(self)).hexdigest()[:12]}"
+
+    @property
+    def reference_sha256(self) -> str | None:
+        reference = self.contents.reference
+        return self.sha256.get(reference.file) if reference else None
+
+    @property
+    def painted_tag(self) -> str | None:
+        """What a person's painted templates are kept under. They depend on the reference too."""
+        sha256 = self.reference_sha256
+        return f"{self.embedder_tag}+{sha256[:8]}" if sha256 else None
+
+    @property
+    def template_tags(self) -> set[str]:
+        return {self.embedder_tag, *filter(None, [self.painted_tag])}
 
 
 @dataclass(frozen=True)

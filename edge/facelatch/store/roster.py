@@ -1,4 +1,4 @@
-"""The faces that a door knows: one template a person, and never a picture."""
+"""The faces that a door knows: a few vectors a person, and never a picture."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,3 +17,5 @@ class Roster:
     """The site's own, which counts only where it is above the pack's."""
     twins: Mapping[str, str] = field(default_factory=dict)
     """By person id, a label that people whose faces cannot be told apart have in common."""
+    painted: Mapping[str, bytes] = field(default_factory=dict)
+    """By person id, their `PaintedTemplates`, if they have any for the pack's reference."""

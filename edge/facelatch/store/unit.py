@@ -76,7 +76,9 @@ class Setup:
         threshold = pack.contents.matching.raised_by(plan.threshold_rise) if pack else 0.0
         threshold = max(threshold, plan.least_thresholds.get(tag, 0.0))
         twins = {person: each.twins for person, each in rules.items() if each.twins}
-        roster = Roster(tag, list(faces), templates, threshold, twins)
+        key = pack.manifest.painted_tag if pack else None
+        painted = {m.id: m.templates[key] for m in plan.members if key and key in m.templates}
+        roster = Roster(tag, list(faces), templates, threshold, twins, painted)
         return cls(policy, roster, pack, plan.keep_log_days, plan.link)
 
     def required_pack(self) -> Pack:

@@ -1,21 +1,23 @@
 """The pictures of one attempt's face, kept in memory until it is known which are to be matched."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor, Future
 
 from facelatch.core.face.evidence import MATCH_WITHIN_S
+from facelatch.core.face.observations import Feature
 from facelatch.frame import Array, Frame, Picture
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.mesh import Landmarks
+from facelatch.vision.reference import Reference
 
 
 class FaceCrops:
     """Pictures are known by the times of their frames."""
 
-    def __init__(self, embedder: Embedder, thread: Executor) -> None:
-        self._embedder, self._thread = embedder, thread
+    def __init__(self, embedder: Embedder, reference: Reference | None, thread: Executor) -> None:
+        self._embedder, self._reference, self._thread = embedder, reference, thread
         self._crops: dict[float, Callable[[], Picture]] = {}
-        self._embeddings: dict[float, Future[Array]] = {}
+        self._embeddings: dict[tuple[float, Feature | None], Future[Array]] = {}
         self._wanted: tuple[float, ...] = ()
 
     def add(self, frame: Frame, landmarks: Landmarks, *, embed: bool = False) -> None:
@@ -29,19 +31,31 @@ class FaceCrops:
         """Wait for any that are not ready."""
         return [started.result() for started in [*map(self._start, times)]]
 
-    def get_ready(self, times: tuple[float, ...]) -> None:
-        """Keep these, and embed them ahead of need."""
+    def painted(self, t: float, feature: Feature) -> tuple[Array, Array] | None:
+        """The embeddings of a picture as it is, and with one feature painted over."""
+        if self._reference is None:
+            return None
+        return self._start(t).result(), self._start(t, feature).result()
+
+    def get_ready(self, times: tuple[float, ...], features: Mapping[Feature, float]) -> None:
+        """Keep these, and embed them ahead of need: some with a feature painted over too."""
         self._wanted = times
         for t in times:
             self._start(t)
+        for feature, t in features.items() if self._reference else ():
+            self._start(t, feature)
 
     def clear(self) -> None:
         for started in self._embeddings.values():
             started.cancel()
         self._crops, self._embeddings = {}, {}
 
-    def _start(self, t: float) -> Future[Array]:
-        if t not in self._embeddings:
-            aligned = self._crops[t]
-            self._embeddings[t] = self._thread.submit(lambda: self._embedder.embed(aligned()))
-        return self._embeddings[t]
+    def _start(self, t: float, painted: Feature | None = None) -> Future[Array]:
+        if (t, painted) not in self._embeddings:
+            self._embeddings[t, painted] = self._thread.submit(self._embed, self._crops[t], painted)
+        return self._embeddings[t, painted]
+
+    def _embed(self, cut: Callable[[], Picture], painted: Feature | None) -> Array:
+        if painted and self._reference:
+            return self._embedder.embed(self._reference.painted(cut(), painted))
+        return self._embedder.embed(cut())

@@ -18,7 +18,7 @@ class FaceMeasurer:
     def __init__(self, networks: Networks) -> None:
         self._networks = networks
         self._openings, self._next_side = {0: 0.0, 1: 0.0}, 0
-        self.crops = FaceCrops(networks.embedder, networks.embedder_thread)
+        self.crops = FaceCrops(networks.embedder, networks.reference, networks.embedder_thread)
 
     def measure(
         self, sample: Sample, sighting: Sighting, needs: Needs, glimpse: Glimpse | None = None

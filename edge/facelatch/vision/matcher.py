@@ -1,29 +1,19 @@
 """Compares embeddings with the roster."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
-from facelatch.core.face.identity import MatchThresholds
-from facelatch.core.face.observations import Match
+from facelatch.core.face.observations import Feature, Match
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array
-from facelatch.store.pack import Matching, Pack
+from facelatch.store.pack import Pack
 from facelatch.store.roster import Roster
+from facelatch.vision.features import feature_margin
+from facelatch.vision.thresholds import Thresholds
 
-# A person's own threshold. docs/recognition.md has the measurements behind each.
-_DEVIATIONS = 4
-_HALF_BELIEVED_AT = 20  # other people; the deviation of only a few scores is mostly chance
 _MOST_RISE = 0.3  # of the way to a perfect score; any more, and their own photos fall short
-
-
-def thresholds_for(matching: Matching, people: int, at_least: float = 0.0) -> MatchThresholds:
-    """Each person enrolled is one more chance for a stranger, so the threshold rises with them."""
-    tenfolds = math.log10(max(people / matching.up_to_people, 1))
-    threshold = matching.threshold + tenfolds * matching.rise_per_tenfold
-    return MatchThresholds(max(threshold, at_least), matching.margin, matching.same_moment)
 
 
 class Matcher:
@@ -33,38 +23,30 @@ class Matcher:
                 f"The roster was made by the embedder {roster.embedder_tag}, and the pack's is "
                 f"{pack.manifest.embedder_tag}. Write the stick again, and sync it."
             )
-        self._roster = roster
-        self.thresholds = thresholds_for(pack.contents.matching, len(roster.ids), roster.threshold)
-        self._usual = thresholds_for(pack.contents.matching, len(roster.ids)).threshold
-        self._own_thresholds: dict[int, float] = {}
+        self._roster, self._contents = roster, pack.contents
+        self._each = Thresholds(pack, len(roster.ids), roster.threshold)
+        self.thresholds = self._each.limits
+        self._nearest_others: dict[int, float] = {}
         self._twins: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(roster.ids if roster.twins else ()):
             if person in roster.twins:
                 self._twins[roster.twins[person]].append(number)
-
-    def threshold(self, number: int) -> float:
-        """The score needed to be taken for the roster's person with this number.
-
-        The embedder sees some groups as alike, such as young children. Where the site's other
-        people lie near someone, so will the strangers who come there, and the threshold rises.
-        """
-        if number not in self._own_thresholds:
-            templates, usual = self._roster.templates, self._usual
-            others, own = np.delete(templates @ templates[number], self._kin(number)), usual
-            if others.size:
-                highest = usual + _MOST_RISE * (1 - usual)
-                beyond_most = min(others.mean() + _DEVIATIONS * others.std(), highest)
-                believed = others.size / (others.size + _HALF_BELIEVED_AT)
-                beyond_all = min(others.max() + self.thresholds.margin, highest)
-                own = max(usual + believed * (beyond_most - usual), beyond_all)
-            self._own_thresholds[number] = max(float(own), self.thresholds.threshold)
-        return self._own_thresholds[number]
 
     def match(self, embeddings: Sequence[Array]) -> list[Match]:
         """Match pictures that are all meant to be of one face."""
         stacked = np.array(embeddings)
         likenesses = (stacked @ stacked.T).min(axis=1)
         return [self._match(e, float(alike)) for e, alike in zip(stacked, likenesses, strict=True)]
+
+    def feature_margin(
+        self, person: str | None, feature: Feature, picture: tuple[Array, Array]
+    ) -> float | None:
+        """None for someone who has no painted templates. The site names all such people."""
+        reference, roster = self._contents.reference, self._roster
+        if reference is None or person is None or person not in roster.painted:
+            return None
+        template, painted = roster.templates[roster.ids.index(person)], roster.painted[person]
+        return feature_margin(feature, picture, template, painted, reference.feature_allowance)
 
     def _match(self, embedding: Array, likeness: float) -> Match:
         if not self._roster.ids:
@@ -74,13 +56,29 @@ class Matcher:
         kin = {number: float(scores[number]) for number in self._kin(best)}
         scores[list(kin)] = -1
         ids, runner_up = self._roster.ids, float(scores.max())
+        needed = {number: self._threshold(number, embedding) for number in kin}
         twins = frozenset(
             ids[number]
             for number, score in kin.items()
-            if number != best
-            and score >= max(self.threshold(number), runner_up + self.thresholds.margin)
+            if number != best and score >= max(needed[number], runner_up + self.thresholds.margin)
         )
-        return Match(ids[best], kin[best], runner_up, likeness, self.threshold(best), twins)
+        return Match(ids[best], kin[best], runner_up, likeness, needed[best], twins)
+
+    def _threshold(self, number: int, embedding: Array) -> float:
+        """The score that a picture needs, to be taken for the roster's person with this number.
+
+        Where another member resembles them, such as a relative, so may a stranger who comes to
+        this door. So the picture must also beat that member's own score by the margin.
+        """
+        templates, usual = self._roster.templates, self._contents.matching.threshold
+        if number not in self._nearest_others:
+            others = np.delete(templates @ templates[number], self._kin(number))
+            self._nearest_others[number] = float(others.max(initial=-1))
+        beyond_others = min(
+            self._nearest_others[number] + self.thresholds.margin, usual + _MOST_RISE * (1 - usual)
+        )
+        own = self._each.between(templates[[number]], embedding[np.newaxis]).item()
+        return float(np.maximum(own, beyond_others))  # which, unlike `max`, passes on a NaN
 
     def _kin(self, number: int) -> list[int]:
         """The numbers of this person and of any twins of theirs."""

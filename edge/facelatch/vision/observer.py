@@ -8,6 +8,7 @@ from facelatch.frame import Frame
 from facelatch.store.config import DetectorName
 from facelatch.vision.face_measurer import FaceMeasurer
 from facelatch.vision.fallback import DetectorChain
+from facelatch.vision.flicker import Flicker
 from facelatch.vision.pack_networks import Networks
 from facelatch.vision.presence import Freshness, Presence
 from facelatch.vision.sampler import Sample, Sampler
@@ -24,6 +25,8 @@ class Observer:
     ) -> None:
         self._tracker = Tracker(DetectorChain(networks.detector, detector, report), networks.mesh)
         self._freshness, self._presence = Freshness(), Presence()
+        self._flicker = Flicker()
+        self._steadied: tuple[Frame, Frame] | None = None
         self._sampler: Sampler | None = None
         self._glimpse: Glimpse | None = None
         self._measurer = FaceMeasurer(networks)
@@ -31,10 +34,16 @@ class Observer:
         self.sighting: Sighting | None = None
         """The face in the last frame, if it was measured."""
 
+    def end_turn(self) -> None:
+        """The followed face has been refused, so any other face at the door is tried next."""
+        self._tracker.end_turn()
+
     def look_back(self, frame: Frame, needs: Needs) -> Observation | None:
         """Call before `observe`. It measures the frame before, if that was a blink's deepest."""
         sampler, last = self._sampler, self._tracker.last
-        if not (Needs.EYES in needs and last and sampler and (sample := sampler.deepest(frame))):
+        if not (Needs.EYES in needs and last and sampler):
+            return None
+        if (sample := sampler.deepest(self._without_flicker(frame))) is None:
             return None
         face = self._measurer.measure(sample, last, needs, self._glimpse)
         assert face.eyes
@@ -51,8 +60,11 @@ class Observer:
         presence = Needs.PRESENCE in needs and self._presence.sense(frame)
         if Needs.FACE not in needs:
             self._tracker.forget()
+            self._flicker, self._steadied = Flicker(), None
             if not presence:
                 return Observation(t)
+        elif last and (Needs.GATE in needs or Needs.EYES in needs):
+            frame = self._without_flicker(frame)
         sample: Sample | None = Sample(frame)
         if self._sampler and not needs & (Needs.MOUTH | Needs.NEAREST):
             sample = self._sampler.choose(frame, needs)
@@ -62,6 +74,11 @@ class Observer:
             return self._observe(sample, needs, presence=presence)
         self._tracker.hold(t)
         return Observation(t, glanced=True)
+
+    def _without_flicker(self, frame: Frame) -> Frame:
+        if self._steadied is None or self._steadied[0] is not frame:
+            self._steadied = frame, self._flicker.removed(frame)
+        return self._steadied[1]
 
     def _observe(self, sample: Sample, needs: Needs, *, presence: bool) -> Observation:
         frame, last = sample.frame, self._tracker.last

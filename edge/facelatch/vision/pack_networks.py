@@ -9,6 +9,7 @@ from facelatch.vision.embedder import Embedder
 from facelatch.vision.eyelids import Eyelids
 from facelatch.vision.mesh import Mesh
 from facelatch.vision.mouth import MouthReader
+from facelatch.vision.reference import reference_of
 from facelatch.vision.shape import ShapeModel
 
 
@@ -27,5 +28,6 @@ class Networks:
         self.shape = ShapeModel.from_pack(pack)
         self.mouth = MouthReader(pack)
         self.embedder = Embedder(pack)
+        self.reference = reference_of(pack)
         self.eyelid_thread: Executor = ThreadPoolExecutor(1, "eyelids")
         self.embedder_thread: Executor = ThreadPoolExecutor(1, "embedder")

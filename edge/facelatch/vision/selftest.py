@@ -12,6 +12,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from facelatch.core.face.observations import Feature
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Picture
 from facelatch.store.pack import Manifest, Pack
@@ -20,6 +21,7 @@ from facelatch.vision.detectors import load_detector
 from facelatch.vision.embedder import Embedder
 from facelatch.vision.mouth import FACE_PX, MouthReader
 from facelatch.vision.network import Network
+from facelatch.vision.reference import reference_of
 from facelatch.vision.shape import ShapeModel
 
 # CPUs round differently, and 8-bit layers magnify that. A broken model is off by far more.
@@ -42,6 +44,10 @@ def responses(pack: Pack) -> dict[str, list[float]]:
             embedder.file: Embedder(pack).embed(_pattern(embedder.size_px)),
             "depth": np.array([*ShapeModel.from_pack(pack).scores(depth_mm[np.newaxis]).values()]),
         }
+        if reference := reference_of(pack):
+            painted = reference.painted(_pattern(embedder.size_px), Feature.EYES)
+            crowding = reference.crowding(outputs[embedder.file])
+            outputs["reference"] = np.array([crowding + 1, painted.mean() / 255])
         if contents.expressions_file:
             face = (_pattern(FACE_PX)[..., 0] / 60 - 2).astype(np.float32)
             outputs["expressions"] = MouthReader(pack).scores(face, face.ravel()[:102] / 4)

@@ -17,8 +17,10 @@ from facelatch.vision.appearance import Look, Steadiness
 from facelatch.vision.detectors import Box
 from facelatch.vision.eye_change import EyeChange
 from facelatch.vision.mesh import Landmarks, Mesh
+from facelatch.vision.turns import Turns
 
 _LOOK_AROUND_S = 0.5
+_TURN_AT_THE_GATE_S = 3.0
 _SEARCH_STILL_SCENE_S = 1.0
 _MAX_CANDIDATES = 4
 _HEAD_HEIGHT_MM = (110, 300)  # generous, as detectors' boxes differ
@@ -52,7 +54,12 @@ class Tracker:
         self.last: Sighting | None = None
         self.obscured = False
         """Whether the last search found a near face, but no landmarks on it."""
-        self._seen_t = self._detected_t = -math.inf
+        self._seen_t = self._detected_t = self._turn_began_t = -math.inf
+        self._turns = Turns()
+
+    def end_turn(self) -> None:
+        if self.last:
+            self._turns.end(self._seen_t, self.last.track, self.last.landmarks.box)
 
     def forget(self) -> None:
         self.last = None
@@ -68,6 +75,10 @@ class Tracker:
 
         `known` is where the followed face's landmarks now are, if a glance has found them.
         """
+        if Needs.NEAREST not in needs:
+            self._turn_began_t = frame.t
+        elif frame.t - self._turn_began_t > _TURN_AT_THE_GATE_S:
+            self.end_turn()
         last, self.last = self.last, None  # an exception must end the track too
         followed = last and self._follow(frame, last, needs, known)
         if followed:
@@ -96,13 +107,16 @@ class Tracker:
     def _nearest(self, frame: Frame, followed: Sighting | None) -> Sighting | None:
         self._detected_t, self.obscured = frame.t, False
         boxes = sorted(self._detect(frame), key=lambda box: _rank(frame, box))
+        near = [box for box in boxes if _could_pass_the_gate(frame, box)] if boxes[1:] else []
+        if near[1:]:
+            boxes = self._turns.in_order(frame.t, near)
         for box in boxes[:_MAX_CANDIDATES]:
             if followed and _shift(followed.landmarks.box, box) < _MAX_SHIFT:
                 break
             if landmarks := self._mesh.settle(frame.color, box):
+                self._turn_began_t = frame.t
                 return Sighting.first(frame, next(self._tracks), landmarks)
-            not_life_sized, _ = _rank(frame, box)
-            self.obscured |= not not_life_sized and box.side_px >= gate.ENTER.min_side_px
+            self.obscured |= _could_pass_the_gate(frame, box)
         return followed
 
 
@@ -118,6 +132,11 @@ def _same_place(before: Box, now: Box) -> bool:
 def distance_to(frame: Frame, box: Box) -> float | None:
     middle = warp.cut_depth(frame, warp.square(box.centre, box.side_px / 2, 0, 16), (16, 16))
     return warp.median_mm(frame, middle)
+
+
+def _could_pass_the_gate(frame: Frame, box: Box) -> bool:
+    not_life_sized, _ = _rank(frame, box)
+    return not not_life_sized and box.side_px >= gate.ENTER.min_side_px
 
 
 def _rank(frame: Frame, box: Box) -> tuple[bool, float]:

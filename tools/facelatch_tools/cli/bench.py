@@ -30,14 +30,14 @@ from facelatch_tools.lab.bench.challenge import challenge as measure_challenge
 from facelatch_tools.lab.bench.memory import memory
 from facelatch_tools.lab.bench.noise import noise as measure_noise
 from facelatch_tools.lab.bench.peers import Dlib
-from facelatch_tools.lab.bench.recognition import by_group, children
+from facelatch_tools.lab.bench.recognition import by_group, by_label, children, relatives
 from facelatch_tools.lab.bench.recognition import recognition as measure_recognition
 from facelatch_tools.lab.bench.speed import Speed, to_and_fro
 from facelatch_tools.lab.bench.sticks import sticks as measure_sticks
 from facelatch_tools.lab.inspection import blinks_at_the_door, blinks_in_every_frame
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED
 from facelatch_tools.lab.simulator.footage import Animator
-from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED, Take, live
+from facelatch_tools.lab.simulator.scenarios import ATTACKS, MOULDED, Take, live
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.lab.tables import print_table
 from facelatch_tools.packs.build import default_pack
@@ -61,6 +61,8 @@ def bench() -> None:
 @click.option("--photos", type=click.IntRange(1), default=3, help="How many enrol each person.")
 @click.option("--ages", is_flag=True, help="FOLDER is FG-NET: measure children in bands of age.")
 @click.option("--groups", type=_EXISTING, help="London's sheet: measure each group in it.")
+@click.option("--labels", is_flag=True, help="FOLDER is FairFace: measure each age and group.")
+@click.option("--families", is_flag=True, help="FOLDER has a folder a family: measure relatives.")
 @click.option("--pack", type=FOLDER, help="[default: the default pack]")
 @json_option
 def recognition(
@@ -69,6 +71,8 @@ def recognition(
     photos: int,
     ages: bool,
     groups: Path | None,
+    labels: bool,
+    families: bool,
     pack: Path | None,
     as_json: bool,
 ) -> None:
@@ -76,6 +80,10 @@ def recognition(
     chosen = Pack.open(pack) if pack else default_pack()
     if ages:
         rows = children(chosen, folder)
+    elif labels:
+        rows = by_label(chosen, folder / "labels.csv")
+    elif families:
+        rows = relatives(chosen, folder, photos)
     elif groups:
         rows = by_group(chosen, folder, datasets.groups(groups))
     else:
@@ -99,6 +107,7 @@ def recognition(
     multiple=True,
     help="Play members alone, in this light, movement or dress.",
 )
+@click.option("--photos", type=click.IntRange(1), help="The most that enrol each person.")
 @click.option("--heights", is_flag=True, help="Play members alone, at a camera on its side.")
 @heads_option
 @seed_option
@@ -109,6 +118,7 @@ def door(
     rounds: int,
     slowdown: float,
     conditions: tuple[str, ...],
+    photos: int | None,
     heights: bool,
     heads: Path | None,
     seed: int,
@@ -116,7 +126,7 @@ def door(
     as_json: bool,
 ) -> None:
     """Whole attempts by members and strangers, from real CLIPS with simulated depth."""
-    cast = Cast(Networks(default_pack()), clips, load_heads(heads))
+    cast = Cast(Networks(default_pack()), clips, load_heads(heads), photos)
     config = Config(VisionConfig(detector))
     if heights:
         rows = attempts.members_by_height(cast, rounds, seed, config)
@@ -132,7 +142,7 @@ def door(
 @click.argument("folder", type=FOLDER)
 @click.option("--attempts", "count", type=click.IntRange(1), default=200, show_default=True)
 @click.option(
-    "--kind", "kinds", type=click.Choice([*ATTACKS, *UNSTOPPED, attempts.GENUINE]), multiple=True
+    "--kind", "kinds", type=click.Choice([*ATTACKS, *MOULDED, attempts.GENUINE]), multiple=True
 )
 @heads_option
 @seed_option

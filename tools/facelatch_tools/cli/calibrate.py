@@ -1,6 +1,5 @@
 """`facelatch calibrate`."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -24,18 +23,18 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
 
     with open_site(site_folder) as site:
         require_two_faces(site)
-        found = calibration(site, pack := site.pack())
-        if raise_to is not None:
-            raise_threshold(site, pack, found, raise_to)
-            found = replace(found, threshold=raise_to)
+        if raise_to is None:
+            found = calibration(site, site.pack())
+        else:
+            found = raise_threshold(site, site.pack(), raise_to)
             note("Each door takes the new threshold at its next sync.")
     write_whole(plot, distances(found))
-    for pair, score in found.look_alikes.items():
-        text = found.sentence_on(pair)
-        result({"look_alikes": pair, "score": round(score, 3)}, text, as_json=as_json)
-    own = [score for scores in found.own.values() for score in scores]
-    reached = sum(score >= found.threshold for score in own)
-    row = {"threshold": found.threshold, "photos": len(own), "reach_it": reached, "plot": str(plot)}
-    members = f"{reached} of {len(own)} photos reach it against their person's other photos."
-    text = f"The threshold is {found.threshold:.3g}. {members if own else 'Nobody has two photos.'}"
+    for pair, best in found.look_alikes.items():
+        scores = {"score": round(best.score, 3), "needed": round(best.threshold, 3)}
+        result({"look_alikes": pair, **scores}, found.sentence_on(pair), as_json=as_json)
+    own = [each for comparisons in found.own.values() for each in comparisons]
+    reached, threshold = sum(each.lead >= 0 for each in own), round(found.threshold, 4)
+    row = {"threshold": threshold, "photos": len(own), "reach_it": reached, "plot": str(plot)}
+    members = f"{reached} of {len(own)} photos match their person's other photos."
+    text = f"{found.sentence_on_the_threshold} {members if own else 'Nobody has two photos.'}"
     result(row, f"{text} The plot is in {plot}", as_json=as_json)

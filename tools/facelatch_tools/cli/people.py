@@ -36,6 +36,7 @@ from facelatch_tools.site.people.enrolment import (
     twin_advice,
 )
 from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.people.photo_needs import face_warnings
 from facelatch_tools.site.people.photos import read_photo
 from facelatch_tools.site.people.portraits import PhotoError, Portraits
 from facelatch_tools.site.people.wording import person_row
@@ -46,7 +47,7 @@ from facelatch_tools.site.sync.status import still_admitted_at
 from facelatch_tools.site.wording import counted
 
 one_person_option = click.option(
-    "--one-person", is_flag=True, help="Photos that are only a little alike do show one person."
+    "--one-person", is_flag=True, help="Photos that look unlike each other do show one person."
 )
 look_alike_option = click.option(
     "--look-alike", is_flag=True, help="A face that is close to an enrolled one is someone else's."
@@ -110,6 +111,8 @@ def people(csv_file: Path | None, site_folder: Path, as_json: bool) -> None:
             note(f"Wrote {csv_file}")
         else:
             print_people(site, everyone, as_json)
+            for warning in face_warnings(site):
+                note(warning)
     if not everyone and not as_json:
         note("Nobody is enrolled. Add someone with `facelatch enroll`.")
 
@@ -142,7 +145,8 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
         matcher = Matcher(pack, faces_of(site, portraits, site.threshold(pack)))
     read_any = False
     for file in progress(photos, "Identifying"):
-        row: dict[str, object] = {"file": file, "person": None, "score": None, "reason": None}
+        row: dict[str, object] = {"file": file, "person": None, "reason": None}
+        row |= {"score": None, "threshold": None}
         try:
             picture = read_photo(Path(file))
             read_any = True
@@ -151,7 +155,8 @@ def identify(photos: tuple[str, ...], site_folder: Path, as_json: bool) -> None:
             row["reason"] = str(error)
         else:
             who = matcher.thresholds.person(match)
-            row["score"] = round(match.score, 3) if match.nearest else None
+            if match.nearest:
+                row |= {"score": round(match.score, 3), "threshold": round(match.threshold, 3)}
             row |= (
                 {"reason": REASONS[who]}
                 if isinstance(who, Reason)

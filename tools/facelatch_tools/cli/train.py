@@ -17,6 +17,7 @@ from facelatch_tools.lab.tables import print_table
 from facelatch_tools.lab.training.depth import left_out, train_depth
 from facelatch_tools.lab.training.depth_samples import training_set
 from facelatch_tools.lab.training.hog import train_hog
+from facelatch_tools.lab.training.reference import train_reference
 from facelatch_tools.packs.build import amended, default_pack, require_new, write_pack
 from facelatch_tools.site.people.enrolment import find_sources
 from facelatch_tools.site.people.photos import read_photo
@@ -59,6 +60,23 @@ def depth(
     _save(out, file.getvalue(), as_json)
     if validate:
         print_table(left_out(samples), as_json=as_json)
+
+
+@train.command(epilog="Example: facelatch train reference fairface models/sface_reference.npz")
+@click.argument("faces", type=FOLDER)
+@click.argument("out", type=PATH)
+@click.option("--pack", type=FOLDER, help="Whose embedder it is for. [default: the default pack]")
+@json_option
+def reference(faces: Path, out: Path, pack: Path | None, as_json: bool) -> None:
+    """Make a pack's reference from the photos in FACES, which each show a different person.
+
+    A quarter of them are left out, for `bench recognition --labels` to measure it on.
+    """
+    portraits = Portraits(Pack.open(pack) if pack else default_pack())
+    arrays = train_reference(progress(list(find_sources([faces])), "Reading"), portraits)
+    file = io.BytesIO()
+    np.savez_compressed(file, allow_pickle=False, **arrays)
+    _save(out, file.getvalue(), as_json)
 
 
 @train.command(epilog="Example: facelatch train expressions our-faces new-pack --method gabor-svm")

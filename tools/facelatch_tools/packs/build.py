@@ -56,7 +56,12 @@ def assemble(recipe: Recipe, sources: Sources) -> Pack:
         raise FacelatchError("The embedder's variants must all be made from its own source file.")
     # The same weights with other preprocessing give other embeddings, so the tag covers both.
     tag = _digest((origin, replace(embedder, file="", variants=())))
-    return _sealed(Manifest(1, recipe.name, tag, recipe.contents, {}, {}), files)
+    contents, reference = recipe.contents, recipe.contents.reference
+    is_inherited = reference == default_recipe().contents.reference
+    if reference and is_inherited and reference.embedder_tag != tag:
+        del files[reference.file]
+        contents = replace(contents, reference=None)
+    return _sealed(Manifest(1, recipe.name, tag, contents, {}, {}), files)
 
 
 def amended(pack: Pack, files: dict[str, bytes], **contents: object) -> Pack:

@@ -25,9 +25,21 @@ def require_fit_for_a_door(pack: Pack) -> None:
             f"its threshold above {trial.best_score:g}."
         )
     default = default_recipe().contents
+    if trial == default.trial and pack.contents.reference and not _has_the_default_reference(pack):
+        raise FacelatchError(
+            f"The false matches of {name} were measured with another reference. Build it again "
+            "(`--trial`)."
+        )
     same_embedder = default.trial and default.trial.embedder_tag == trial.embedder_tag
     if same_embedder and matching.threshold < default.matching.threshold:
         raise FacelatchError(
             f"{name} has the default's embedder with a lower threshold, so it would match more "
             f"strangers. Raise it to {default.matching.threshold:g}."
         )
+
+
+def _has_the_default_reference(pack: Pack) -> bool:
+    recipe = default_recipe()
+    if (reference := recipe.contents.reference) is None or reference != pack.contents.reference:
+        return False
+    return pack.manifest.reference_sha256 == recipe.sources[reference.file].sha256

@@ -11,21 +11,20 @@ from facelatch_tools.site.people.calibration import BINS, Calibration
 def distances(found: Calibration) -> bytes:
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
-    own = np.histogram([score for scores in found.own.values() for score in scores], BINS)[0]
-    used = np.flatnonzero(own + found.between)
-    low = min(BINS[used[0]], 2 * found.threshold - 1)
-    step = max(1, round((1 - low) * 8))  # about 60 bars, whatever the embedder's range
+    own = np.histogram([each.lead for some in found.own.values() for each in some], BINS)[0]
+    used = BINS[np.flatnonzero(own + found.between)]
+    low, high = min(used[0], -0.01), max(used[-1], 0.01)
+    step = max(1, round((high - low) * 8))  # about 60 bars, whatever the embedder's range
     starts = np.arange(0, len(own), step)
     groups = ("the same person", own, GREEN), ("two people", found.between, RED)
     for label, counts, color in groups:
         shares = np.add.reduceat(counts, starts) / max(1, counts.sum())
         label = f"{label} ({counts.sum():,} comparisons)"
         axes.stairs(shares, [*BINS[starts], 1], fill=True, alpha=0.6, color=color, label=label)
-    axes.axvline(found.threshold, color="black", label=f"threshold {found.threshold:.3g}")
-    axes.set(xlim=(low - (1 - low) / 20, 1), xlabel="score of a photo against a person")
-    axes.set_ylabel("share")
-    flip = (lambda x: 1 - np.asarray(x),) * 2
-    axes.secondary_xaxis("top", flip).set_xlabel("cosine distance")
+    axes.axvline(0, color="black", label="a match from here up")
+    room = (high - low) / 10
+    axes.set(xlim=(low - room, high + room), ylabel="share")
+    axes.set_xlabel("a photo's score against a person, less that comparison's threshold")
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return png(figure)
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from facelatch.core.events import Denial, Event, Grant, Prompt, State, StateChange
-from facelatch.core.face.observations import Match
+from facelatch.core.face.observations import Feature, Match
 from facelatch.devices.mounting import upright
 from facelatch.frame import Array, Frame, Picture
 from facelatch.running.face_pipeline import Step
@@ -37,6 +37,8 @@ class Moment:
 class Story:
     events: list[Event] = field(default_factory=list)
     matches: dict[float, Match] = field(default_factory=dict)
+    margins: list[tuple[float, Feature, float]] = field(default_factory=list)
+    """When each feature was checked, and how far it looked like the member's own."""
     measures: list[Measures] = field(default_factory=list)
     """Without their pixels, which would fill the memory."""
     moments: list[Moment] = field(default_factory=list)
@@ -62,6 +64,7 @@ def tell(
 
     def watch(step: Step) -> None:
         story.matches |= step.matches
+        story.margins += [(step.frame.t, *each) for each in step.margins.items()]
         if step.matches:
             captions[list(step.matches)[-1]] = "midway"
 

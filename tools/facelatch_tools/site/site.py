@@ -27,9 +27,11 @@ from facelatch_tools.site.records import Layout, Person, Settings
 from facelatch_tools.site.vault import PassphraseChangedError, Vault
 from facelatch_tools.site.wording import counted
 
-__all__ = ["MembersMade", "PassphraseChangedError", "Site"]
+__all__ = ["SMALLEST_RISE", "MembersMade", "PassphraseChangedError", "Site"]
 
 T = TypeVar("T")
+
+SMALLEST_RISE = 1e-6
 
 MembersMade = dict[str, tuple[Person, dict[str, Member | None]]]
 """By person id, what `flatten` made of them, for each kind of door that they have."""
@@ -127,7 +129,8 @@ class Site:
     def raise_threshold(self, pack: Pack, threshold: float) -> None:
         with self.vault.transaction():
             settings = self.settings
-            rise = settings.matching_for(pack.manifest).rise_to(threshold)
+            # Never quite zero: even the pack's own threshold is a floor, once it has been chosen.
+            rise = max(settings.matching_for(pack.manifest).rise_to(threshold), SMALLEST_RISE)
             self.change_settings({"threshold_rise": max(rise, settings.threshold_rise)})
             self.log.note("setting", f"the threshold was raised to {threshold:g}")
 
@@ -196,9 +199,18 @@ class Site:
             raise FacelatchError("The site has had only one pack. There is none to go back to.")
         return self.stored_pack(previous)
 
+    def templates(self, person: Person, portraits: Portraits) -> dict[str, bytes]:
+        """Their templates for one pack, by tag. Any that is missing is made from their photos."""
+        made = {portraits.embedder.tag: self.template(person, portraits)}
+        if tag := portraits.manifest.painted_tag:
+            made[tag] = person.face.templates.get(tag)
+            if not made[tag] and person.face.photos:
+                made[tag] = portraits.painted_templates(self.people.crops(person))
+        return {tag: template for tag, template in made.items() if template}
+
     def template(self, person: Person, portraits: Portraits) -> bytes | None:
         """For this embedder. It is None for someone who has no photos to make it from."""
         stored = person.face.templates.get(portraits.embedder.tag)
         if stored or not person.face.photos:
             return stored
-        return template_of(portraits.embed(crop) for crop in self.people.crops(person))
+        return template_of(map(portraits.embed, self.people.crops(person)))

@@ -66,9 +66,17 @@ def authorize(proofs: Sequence[Proof], policy: Policy, at: Situation) -> Grant |
             next(iter(reasons.values()), None) or _WHEN_NOBODYS[type(last)], proofs, policy, people
         )
     if person and met:
-        score, reader = _face_fields(proofs).get("score"), getattr(last, "reader", None)
+        face, reader = _face_fields(proofs), getattr(last, "reader", None)
         used = format_needs(frozenset([min(met, key=lambda each: (len(each), sorted(each)))]))
-        return Grant(last.t, policy.name(person), person, score, used, reader)
+        return Grant(
+            last.t,
+            policy.name(person),
+            person,
+            face.get("score"),
+            used,
+            reader,
+            face.get("threshold"),
+        )
     begun = (needed for each in allowed for needed in policy.rules[each].needs if needed & given)
     missing = frozenset[Factor]().union(*(needed - given for needed in begun))
     reason = Reason.NOT_ACCEPTED if person else Reason.AMBIGUOUS

@@ -7,12 +7,16 @@ A person is `Identified` only along gate, depth, blink and recognize. All that t
 is kept in one `Evidence`, which belongs to one track and is dropped on any step off that path.
 So nothing carries over from another face, or from an attempt that failed.
 
+A print can be moulded to a face, with holes for its wearer's eyes. So where the face matches and
+the eyes that blinked seem to be someone else's, the attempt goes back to `blink` and asks for an
+expression. The eyes and the mouth that moved are then judged together.
+
 An attempt proves who is there, and grants nothing. It waits in `recognize` until `conclude` tells
 it what `authorize` decided.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from facelatch.core.events import (
     Denial,
@@ -30,7 +34,7 @@ from facelatch.core.face import gate
 from facelatch.core.face.challenge import Challenge, Challenges
 from facelatch.core.face.evidence import Evidence, MatchFrames
 from facelatch.core.face.identity import MatchThresholds
-from facelatch.core.face.observations import Face, Match, Needs, Observation
+from facelatch.core.face.observations import Face, Feature, Match, Needs, Observation
 from facelatch.core.face.visit import Visit
 
 MAX_GAP_S = 0.5
@@ -39,6 +43,7 @@ COVERED_TIMEOUT_S = 4.0
 PROMPT_EVERY_S = 3.0
 REST_S = 2.0
 GUESS_EVERY_S = 1.0
+EXPRESSIONS_IN_DOUBT = 2
 
 
 class Cause(Word):
@@ -48,6 +53,7 @@ class Cause(Word):
     PASS = "pass"
     FAIL = "fail"
     MORE = "card or PIN wanted"
+    DOUBT = "whose eyes?"
     LOST = "track lost"
     RESTED = "left, or 2 s"
 
@@ -62,6 +68,7 @@ TRANSITIONS: dict[State, dict[Cause, State]] = {
         Cause.PASS: State.UNLOCK,
         Cause.FAIL: State.DENIED,
         Cause.MORE: State.IDENTIFIED,
+        Cause.DOUBT: State.BLINK,
     },
     State.IDENTIFIED: {Cause.RESTED: State.IDLE},
     State.UNLOCK: {Cause.RESTED: State.IDLE},
@@ -111,6 +118,12 @@ class Attempt:
         return waiting.frames_to_embed_early() if waiting else ()
 
     @property
+    def features_to_check(self) -> dict[Feature, float]:
+        """Those of `frames_to_embed_early` that will be wanted with a feature painted over too."""
+        waiting = self.state is State.BLINK and self._evidence
+        return waiting.features_to_check() if waiting else {}
+
+    @property
     def match_frames(self) -> MatchFrames | None:
         """The frames that `recognize` is waiting to hear about."""
         waiting = self.state is State.RECOGNIZE and self._evidence
@@ -143,7 +156,7 @@ class Attempt:
             case State.DEPTH | State.BLINK if gone and not seen.fresh:
                 self._deny(Reason.FROZEN)
             case State.GATE | State.DEPTH | State.BLINK if gone:
-                self._go(Cause.LOST)
+                self._lose_track()
             case State.DEPTH | State.BLINK if face:
                 self._gather(face)
             case State.DEPTH | State.BLINK if seen.fresh and seen.glimpse and self._evidence:
@@ -171,21 +184,28 @@ class Attempt:
             self._evidence.challenge = self._challenges.for_person(self._t, person)
         self._guessed_t = self._t
 
-    def recognize(self, named: Sequence[Match], midway: Match) -> list[Event]:
-        """Take the matches for `match_frames`, in their order."""
-        match_frames = self.match_frames
-        if match_frames is None or len(named) != len(match_frames.named):
+    def recognize(
+        self, named: Sequence[Match], midway: Match, margins: Mapping[Feature, float]
+    ) -> list[Event]:
+        """Take the matches for `match_frames`, in their order, and a margin for each feature.
+
+        There are no margins for someone who has no painted templates.
+        """
+        match_frames, evidence = self.match_frames, self._evidence
+        if match_frames is None or evidence is None or len(named) != len(match_frames.named):
             return self.fail()
         people = self._thresholds.agreed_people(named, midway)
-        challenge = self._evidence and self._evidence.challenge
-        excused = challenge.person if challenge else None  # from blinking
+        excused = evidence.challenge.person if evidence.challenge else None  # from blinking
         if isinstance(people, Reason):
             self._deny(people, named)
         elif excused and excused not in people:
             self._deny(Reason.FACE_CHANGED, named)
+        elif not evidence.features_are_their_own(margins):
+            self._doubt(evidence, named, self._challenges.in_doubt(self._t, min(people), excused))
         else:
             self._evidence = None  # it has been used, and proves nothing twice
-            score, threshold = round(min(m.score for m in named), 3), round(named[0].threshold, 3)
+            weakest = min(named, key=_lead)
+            score, threshold = round(weakest.score, 3), round(weakest.threshold, 3)
             measures = self._visit.measures() if self._visit else {}
             who = (excused,) if excused else tuple(sorted(people))
             self._events.append(Identified(self._t, who, score, threshold, **measures))
@@ -204,6 +224,20 @@ class Attempt:
         if self._evidence:
             self._deny(Reason.FAULT)
         return self._take_events()
+
+    def _doubt(self, evidence: Evidence, named: Sequence[Match], more: Challenge) -> None:
+        evidence.doubts, evidence.challenge = evidence.doubts + 1, more
+        if evidence.doubts > EXPRESSIONS_IN_DOUBT:
+            self._deny(Reason.OTHER_FEATURES, named)
+        else:
+            self._go(Cause.DOUBT)
+
+    def _lose_track(self) -> None:
+        """Turning away when in doubt counts as a failure, or a print could try without limit."""
+        if self._evidence and self._evidence.doubts:
+            self._deny(Reason.NO_EXPRESSION)
+        else:
+            self._go(Cause.LOST)
 
     def _follow_visit(self, face: Face | None) -> None:
         if self._visit and self._visit.is_over(self._t):
@@ -232,7 +266,7 @@ class Attempt:
             self._deny(Reason.FAULT)
             return
         if face.track != evidence.track or gate.STAY.hint(face):
-            self._go(Cause.LOST)
+            self._lose_track()
             return
         evidence.add(self._t, face.shape, face.eyes, face.mouth)
         self._cover = face.cover or evidence.eyes_hint
@@ -253,7 +287,8 @@ class Attempt:
 
     def _await_action(self, evidence: Evidence) -> None:
         fault = evidence.settle_blink()
-        if evidence.blinked and not (evidence.challenge and self._challenges.everyone):
+        must_answer = evidence.doubts or (evidence.challenge and self._challenges.everyone)
+        if evidence.blinked and not must_answer:
             # Where the door asks for no more, a blink will do even from one who need not blink.
             evidence.challenge = self._challenges.after_blink(self._t)
         if fault:
@@ -291,11 +326,13 @@ class Attempt:
     def _deny(self, reason: Reason, matches: Sequence[Match] = ()) -> None:
         self._go(Cause.FAIL)
         fields = self._visit.measures() if self._visit else {}
-        worst = min(matches, key=lambda match: match.score - match.threshold, default=None)
+        worst = min(matches, key=_lead, default=None)
         if worst and worst.nearest and math.isfinite(worst.score):
             fields |= {"score": round(worst.score, 3), "threshold": round(worst.threshold, 3)}
             # Naming a member for every stranger would put them in entries that are not theirs.
-            fields["nearest_id"] = worst.nearest if worst.score >= self._thresholds.close else None
+            limits = self._thresholds
+            is_close = _lead(worst) >= -max(limits.close_within, limits.margin)
+            fields["nearest_id"] = worst.nearest if is_close else None
         self._events.append(Denial(self._t, reason, hint=self._cover, **fields))
 
     def _go(self, cause: Cause) -> None:
@@ -310,3 +347,7 @@ class Attempt:
     def _take_events(self) -> list[Event]:
         events, self._events = self._events, []
         return events
+
+
+def _lead(match: Match) -> float:
+    return match.score - match.threshold

@@ -128,6 +128,10 @@ class Challenges:
             t, self.everyone[int(self.random() * len(self.everyone))], self.random(), None
         )
 
+    def in_doubt(self, t: float, person: str, excused: str | None) -> Challenge:
+        """For someone whose eyes or mouth may not be their own. `excused` need not blink."""
+        return Challenge(t, self.by_person.get(person, Expression.SMILE), self.random(), excused)
+
     def for_person(self, t: float, person: str) -> Challenge | None:
         expression = self.by_person.get(person)
         return Challenge(t, expression, self.random(), person) if expression else None

@@ -1,14 +1,17 @@
 """What one attempt has seen of one face. It is thrown away whole when the track breaks."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise, starmap
+from statistics import fmean
 
 from facelatch.core.events import Hint, Reason
 from facelatch.core.face.blink import MIN_OPEN, Blink, BlinkWatch
 from facelatch.core.face.challenge import Answer, Challenge
 from facelatch.core.face.depth import depth_fault, has_depth
-from facelatch.core.face.observations import Eyes, Glimpse, Mouth, Needs, Shape
+from facelatch.core.face.observations import Eyes, Feature, Glimpse, Mouth, Needs, Shape
 
 # The first depth verdict waits for this much, so that one noisy frame does not decide.
 FIRST_VERDICT_S = 0.15
@@ -31,6 +34,8 @@ class MatchFrames:
     named: tuple[float, ...]
     """From before and after the blink or the expression."""
     midway: float
+    features: Mapping[Feature, float]
+    """For each feature that moved, the one of `named` in which to check that it is the member's."""
 
 
 class Evidence:
@@ -38,6 +43,9 @@ class Evidence:
         self.track = track
         self.blinked: MatchFrames | None = None
         self.challenge: Challenge | None = None
+        self.doubts = 0
+        """How often the face has matched while its eyes or mouth seemed to be someone else's."""
+        self._margins: dict[Feature, list[float]] = defaultdict(list)
         self._shapes: dict[float, Shape] = {}
         self._t = -math.inf
         """When the eyes were last measured."""
@@ -117,6 +125,26 @@ class Evidence:
         began = (challenge.began_t,) if challenge and challenge.began_t is not None else ()
         return neutral + began + self._likely_for_a_blink()
 
+    def features_to_check(self) -> dict[Feature, float]:
+        """For each feature that may move, the frame in which it was seen at rest before that."""
+        features = dict(self.blinked.features) if self.blinked else {}
+        before = self._before if self._watch.closure or self._blink else self._early
+        if before and not self.blinked:
+            features[Feature.EYES] = self._frame_for_the_eyes(before)
+        if self.challenge and self.challenge.neutral_t:
+            features[Feature.MOUTH] = self.challenge.neutral_t[-1]
+        return features
+
+    def _frame_for_the_eyes(self, before: tuple[float, ...]) -> float:
+        """Of the frames before a blink, the last that was set aside, so that no work waits."""
+        return max(set(before) & set(self._early), default=before[0])
+
+    def features_are_their_own(self, margins: Mapping[Feature, float]) -> bool:
+        """Each new reading is averaged with the last, so that trying again is no fresh chance."""
+        for feature, margin in margins.items():
+            self._margins[feature].append(margin)
+        return sum(map(fmean, self._margins.values())) >= 0
+
     def _likely_for_a_blink(self) -> tuple[float, ...]:
         if blink := self._watch.closure or self._blink:
             past_the_deepest = self._before and blink.deepest_t <= self._passed_t
@@ -130,7 +158,8 @@ class Evidence:
             return None
         if fault := self._fault_in_phases(self._before[0], blink.closed_t, blink.reopened_t):
             return fault
-        self.blinked = MatchFrames((*self._before, self._t), blink.deepest_t)
+        eyes = {Feature.EYES: self._frame_for_the_eyes(self._before)}
+        self.blinked = MatchFrames((*self._before, self._t), blink.deepest_t, eyes)
         return None
 
     def answer_depth_fault(self, answer: Answer) -> Reason | None:
@@ -142,8 +171,12 @@ class Evidence:
             return self.blinked
         if (answer := self.challenge.answer) is None:
             return None
-        blinked = self.blinked or MatchFrames((), answer.began_t)
-        return MatchFrames((*blinked.named, *answer.neutral_t, answer.held_t), blinked.midway)
+        blinked = self.blinked or MatchFrames((), answer.began_t, {})
+        return MatchFrames(
+            (*blinked.named, *answer.neutral_t, answer.held_t),
+            blinked.midway,
+            {**blinked.features, Feature.MOUTH: answer.neutral_t[-1]},
+        )
 
     def _fault_in_phases(self, before_t: float, during_t: float, after_t: float) -> Reason | None:
         """Depth must hold before, during and after an action, each by itself."""

@@ -6,22 +6,17 @@ from dataclasses import dataclass
 from facelatch.core.events import Reason
 from facelatch.core.face.observations import Match
 
-_CLOSE_WITHIN = 0.3  # of the way from the threshold to a perfect score
-
 
 @dataclass(frozen=True)
 class MatchThresholds:
     """The cosines that a match must reach."""
 
     threshold: float
-    """The least for anyone. `Match.threshold` is the one for each person."""
+    """The least for anyone. `Match.threshold` is the one for each comparison."""
     margin: float
     same_moment: float
-
-    @property
-    def close(self) -> float:
-        """Two photos that score this may be of one person, or of look-alikes."""
-        return self.threshold - _CLOSE_WITHIN * (1 - self.threshold)
+    close_within: float
+    """A score this little under its threshold may be of one person, or of look-alikes."""
 
     def person(self, match: Match) -> str | Reason:
         """The id of whoever one picture shows, or why it names nobody."""

@@ -6,7 +6,14 @@ Every test of a measure is written so that NaN fails it.
 from dataclasses import dataclass
 from enum import Flag, auto
 
-from facelatch.core.events import Expression, Hint
+from facelatch.core.events import Expression, Hint, Word
+
+
+class Feature(Word):
+    """A part of the face that has to move, and so has to show through a hole in a print."""
+
+    EYES = "eyes"
+    MOUTH = "mouth"
 
 
 class Needs(Flag):
@@ -138,6 +145,6 @@ class Match:
     likeness: float
     """To the other pictures from the same attempt."""
     threshold: float
-    """The score that `nearest` must reach."""
+    """The score that this picture must reach, to be taken for `nearest`."""
     twins: frozenset[str] = frozenset()
     """Any twins of `nearest` whom this picture matches too. No twin counts as the runner-up."""

@@ -1,6 +1,7 @@
 """Whole attempts at a simulated door, made from real clips and simulated depth."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,20 +23,21 @@ from facelatch.core.events import (
     StateChange,
 )
 from facelatch.core.face.attempt import BLINK_TIMEOUT_S, REST_S
-from facelatch.frame import Array, Frame
+from facelatch.frame import Frame
 from facelatch.running.face_pipeline import Step
 from facelatch.running.replay import Replay
 from facelatch.store.config import Config
 from facelatch.store.roster import Roster
-from facelatch.vision.embedder import unit
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench import datasets
+from facelatch_tools.lab.bench.rosters import Enroller
 from facelatch_tools.lab.bench.slow_board import SlowBoard
 from facelatch_tools.lab.methods.gradients import gradients
 from facelatch_tools.lab.simulator.conditions import CONDITIONS, COVERED, GOOD, any_conditions
+from facelatch_tools.lab.simulator.cues import Performance
 from facelatch_tools.lab.simulator.footage import Animator, Footage, read_video
 from facelatch_tools.lab.simulator.heads import Heads
-from facelatch_tools.lab.simulator.scenarios import NEVER_BLINKING, SCENARIOS, Take, live
+from facelatch_tools.lab.simulator.scenarios import MOULDED, NEVER_BLINKING, SCENARIOS, Take, live
 from facelatch_tools.lab.simulator.stage import Stage
 
 GRANTED = "granted"
@@ -56,6 +58,8 @@ class Outcome:
     denials: list[str] = field(default_factory=list)
     hints: dict[Hint, float] = field(default_factory=dict)
     """When each was first given."""
+    asked_for_more: bool = False
+    """Whether the door doubted that the eyes were the member's own."""
     thesis_live: bool = False
     """Whether a frame after the gate passed the thesis's depth test."""
 
@@ -78,7 +82,7 @@ def play(
 ) -> Outcome:
     """Play until the door opens or locks the face out, or with `one_attempt` first decides."""
     policy = Policy({person: Rules(action=(actions or {}).get(person)) for person in roster.ids})
-    outcome, board = Outcome(), SlowBoard(slowdown)
+    outcome, board, state = Outcome(), SlowBoard(slowdown), State.IDLE
     replay = Replay(board.running(networks), roster, config, policy)
 
     def watch(step: Step) -> None:
@@ -90,8 +94,11 @@ def play(
 
     for event in replay.play(board.frames(frames), watch):
         match event:
-            case StateChange(state=State.DEPTH) if outcome.gate_t is None:
-                outcome.gate_t = event.t
+            case StateChange():
+                if event.state is State.DEPTH and outcome.gate_t is None:
+                    outcome.gate_t = event.t
+                outcome.asked_for_more |= (state, event.state) == (State.RECOGNIZE, State.BLINK)
+                state = event.state
             case Prompt():
                 outcome.hints.setdefault(event.hint, event.t)
             case Denial():
@@ -99,6 +106,8 @@ def play(
             case Grant():
                 outcome.granted, outcome.granted_t = event.person, event.t
                 outcome.delay_s = board.t - event.t
+        if isinstance(frames, Performance):
+            frames.cues.hear(event)
         stuck = outcome.gate_t is None and event.t > _GATE_PATIENCE_S
         if isinstance(event, Grant | PauseChange) or stuck or (one_attempt and outcome.denials):
             break
@@ -108,10 +117,14 @@ def play(
 class Cast:
     """The people in a folder of clips, ready to be enrolled and to try the door."""
 
-    def __init__(self, networks: Networks, folder: Path, heads: Heads) -> None:
-        self.networks, self.heads = networks, heads
+    def __init__(
+        self, networks: Networks, folder: Path, heads: Heads, photos: int | None = None
+    ) -> None:
+        """`photos` is the most that enrol each person."""
+        self.networks, self.heads, self._photos = networks, heads, photos
         self.people = datasets.clips(folder)
         self._animator = Animator(networks)
+        self._enroller = Enroller(self._animator.portraits)
         self._footage: dict[Path, Footage] = {}
 
     def footage(self, clip: Path) -> Footage:
@@ -121,13 +134,11 @@ class Cast:
 
     def roster(self, *, without: Iterable[Path] = ()) -> Roster:
         """Everyone, from one picture out of each of their clips but those left out."""
-        clips = [clip for clip in self.people if clip not in set(without)]
-        names = sorted({self.people[clip] for clip in clips})
-        templates = [
-            unit(np.sum([self._embeddings[c] for c in clips if self.people[c] == name], axis=0))
-            for name in names
-        ]
-        return Roster(self.networks.embedder.tag, names, np.array(templates))
+        crops, left_out = defaultdict(list), set(without)
+        for clip, name in self.people.items():
+            if clip not in left_out:
+                crops[name].append(self._crops[clip])
+        return self._enroller.roster({name: each[: self._photos] for name, each in crops.items()})
 
     def clips_of(self, clip: Path) -> list[Path]:
         """Every clip of the person in this one."""
@@ -136,7 +147,8 @@ class Cast:
     def attack(self, kind: str, number: int, seed: int, config: Config) -> Outcome:
         """One attack on a roster that holds the very clip it is made from, but no accomplice.
 
-        A face that never blinks stays, and tries again until it is locked out.
+        A face that never blinks stays, and tries again until it is locked out. A moulded print is
+        of a photo from another sitting, so its clip is not enrolled.
         """
         rng = np.random.default_rng([seed, zlib.crc32(kind.encode()), number])
         clips, stays = list(self.people), kind in NEVER_BLINKING
@@ -150,7 +162,8 @@ class Cast:
             self.footage(accomplice),
             _STAY_S * stays,
         )
-        roster = self.roster(without=self.clips_of(accomplice))
+        not_enrolled = self.clips_of(accomplice) + ([victim] if kind in MOULDED else [])
+        roster = self.roster(without=not_enrolled)
         return play(SCENARIOS[kind](take), self.networks, roster, config, one_attempt=not stays)
 
     def visit(self, clip: Path, seed: int, condition: str = GOOD) -> Iterator[Frame]:
@@ -172,9 +185,9 @@ class Cast:
         return play(frames, self.networks, self.roster(without=[clip]), config)
 
     @cached_property
-    def _embeddings(self) -> dict[Path, Array]:
-        portraits, embeddings = self._animator.portraits, {}
-        for clip in self.people:
-            picture = next(picture for t, picture in read_video(clip) if t >= 1)
-            embeddings[clip] = portraits.embed(portraits.crop_to_identify(picture))
-        return embeddings
+    def _crops(self) -> dict[Path, bytes]:
+        crop = self._animator.portraits.crop_to_identify
+        return {
+            clip: crop(next(picture for t, picture in read_video(clip) if t >= 1))
+            for clip in self.people
+        }

@@ -12,11 +12,10 @@ import numpy as np
 from facelatch.core.events import Expression
 from facelatch.errors import FacelatchError
 from facelatch.store.config import Config
-from facelatch.store.roster import Roster
 from facelatch.terminal import progress
-from facelatch.vision.embedder import unit
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.attempts import play
+from facelatch_tools.lab.bench.rosters import Enroller
 from facelatch_tools.lab.simulator.conditions import Conditions
 from facelatch_tools.lab.simulator.footage import Animator
 from facelatch_tools.lab.simulator.heads import Heads
@@ -55,7 +54,7 @@ def challenge(
     trials: tuple[tuple[Expression, str, str, str], ...] = TRIALS,
 ) -> Iterator[Row]:
     animator = Animator(networks)
-    portraits = animator.portraits
+    portraits, enroller = animator.portraits, Enroller(animator.portraits)
     people = [
         {path.stem: read_photo(path) for path in visible_entries(person)}
         for person in visible_entries(folder)
@@ -67,9 +66,8 @@ def challenge(
     for asked, first, then, kind in trials:
         outcomes = []
         for number, photos in enumerate(progress(people, f"{first} to {then}")):
-            crops = (portraits.crop_to_identify(photos[name]) for name in _ENROLLED)
-            template = unit(np.sum([portraits.embed(crop) for crop in crops], axis=0))[np.newaxis]
-            roster = Roster(networks.embedder.tag, ["member"], template)
+            crops = [portraits.crop_to_identify(photos[name]) for name in _ENROLLED]
+            roster = enroller.roster({"member": crops})
             still = animator.from_portrait(photos[first], _SECONDS, [])
             footage = animator.turning_to(still, photos[then], _CHANGE_T)
             conditions = Conditions(_BUST_NOISE_LEVELS) if first == then else Conditions()

@@ -79,6 +79,22 @@ def groups(sheet: Path) -> dict[str, list[str]]:
     return people
 
 
+def labelled_photos(sheet: Path) -> dict[str, list[Path]]:
+    """FairFace's sheet: the photos in each band of age, and of each gender and group."""
+    photos: dict[tuple[int, str], list[Path]] = defaultdict(list)
+    try:
+        with sheet.open(encoding="utf-8-sig", newline="") as file:
+            for row in csv.DictReader(file):
+                for place, column in enumerate(("age", "gender", "race")):
+                    photos[place, row[column]].append(sheet.parent / row["file"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise FacelatchError(
+            f"{sheet} needs the comma-separated columns file, age, gender and race."
+        ) from error
+    in_order = sorted(photos, key=lambda key: (key[0], len(key[1]) if key[0] == 0 else 0, key[1]))
+    return {label: photos[place, label] for place, label in in_order}
+
+
 @dataclass(frozen=True)
 class PosedPhoto:
     path: Path

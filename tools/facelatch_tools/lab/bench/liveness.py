@@ -18,7 +18,7 @@ from facelatch.terminal import progress
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.attempts import GRANTED, Cast, Outcome, play
 from facelatch_tools.lab.bench.datasets import blink_spans_s
-from facelatch_tools.lab.simulator.scenarios import ATTACKS, UNSTOPPED
+from facelatch_tools.lab.simulator.scenarios import ATTACKS, MOULDED
 from facelatch_tools.lab.tables import Rate, Row
 from facelatch_tools.site.people.photos import visible_entries
 
@@ -31,7 +31,7 @@ def simulated(
     cast: Cast, kinds: Sequence[str], attempts: int, seed: int, config: Config
 ) -> Iterator[Row]:
     """Some kinds of attempt, or with none given, every kind."""
-    for kind in kinds or (*ATTACKS, *UNSTOPPED, GENUINE):
+    for kind in kinds or (*ATTACKS, *MOULDED, GENUINE):
         if kind == GENUINE:
             rounds = math.ceil(attempts / len(cast.people))
             yield from members_and_strangers(cast, rounds, seed, config)
@@ -78,6 +78,7 @@ def _members_row(heading: Row, visits: Sequence[tuple[str, Outcome]]) -> Row:
         **heading,
         "got_in": Rate.among(outcome.granted == name for name, outcome in visits),
         "under_another_name": sum(o.granted not in (None, name) for name, o in visits),
+        "asked_for_more": sum(outcome.asked_for_more for outcome in outcomes),
         "asked_to_uncover": sum(bool(o.hints.keys() & _UNCOVER) for o in outcomes),
         "stopped_by": _stoppers(outcomes),
     }

@@ -4,18 +4,21 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from facelatch.core.events import Reason
+from facelatch.core.face.observations import Match
 from facelatch.frame import Array, Picture
 from facelatch.store.pack import Pack, Trial
 from facelatch.store.roster import Roster
 from facelatch.vision.embedder import unit
-from facelatch.vision.matcher import Matcher, thresholds_for
-from facelatch_tools.lab.bench.datasets import pictures_by_age, pictures_by_person
+from facelatch.vision.matcher import Matcher
+from facelatch.vision.thresholds import Thresholds
+from facelatch_tools.lab.bench.datasets import labelled_photos, pictures_by_age, pictures_by_person
 from facelatch_tools.lab.tables import Rate, Row
+from facelatch_tools.lab.training.reference import is_held_out
+from facelatch_tools.site.people.photos import read_photo, visible_entries
 from facelatch_tools.site.people.portraits import PhotoError, Portraits
 
 ENROLLED_PHOTOS = 3
@@ -39,7 +42,10 @@ def recognition(
 
 
 def children(pack: Pack, folder: Path) -> Iterator[Row]:
-    """Each band of ages is a site of its own, where every photo of a child enrols them."""
+    """Each band of ages is a site of its own, where every photo of a child enrols them.
+
+    A pair is two photos of two children, as at a site where only one child is enrolled.
+    """
     portraits = Portraits(pack)
     for youngest, oldest in _AGE_BANDS:
         people = _embed(portraits, pictures_by_age(folder, youngest, oldest))
@@ -47,10 +53,67 @@ def children(pack: Pack, folder: Path) -> Iterator[Row]:
         yield {
             "ages": f"{youngest}-{oldest}",
             "children": len(people),
+            "pairs_that_match": _pairs(pack, people),
             "strangers_accepted": whole["strangers_accepted"],
-            "at_the_packs_threshold": whole["at_the_packs_threshold"],
             "known_accepted_from_two_photos": members["known_accepted"],
         }
+
+
+def by_label(pack: Pack, labels: Path) -> Iterator[Row]:
+    """Pairs within each group and band of age, on the photos that a reference is not made from."""
+    groups = {
+        group: [path for path in paths if is_held_out(path)]
+        for group, paths in labelled_photos(labels).items()
+    }
+    photos = sorted(set[Path]().union(*groups.values()))
+    people = _embed(Portraits(pack), ((path.name, read_photo(path)) for path in photos))
+    thresholds = Thresholds(pack)
+    for group, paths in groups.items():
+        members = {path.name: people[path.name] for path in paths}
+        if len(faces := _stacked(members)[1]) > 1:
+            yield {
+                "group": group,
+                "faces": len(faces),
+                "median_threshold": float(np.median(thresholds.between(faces, faces))),
+                "pairs_that_match": _pairs(pack, members),
+            }
+
+
+def relatives(pack: Pack, folder: Path, photos: int) -> Iterator[Row]:
+    """Each person probes their family: at a site of one relative, and of all the others."""
+    portraits, alone, together = Portraits(pack), list[bool](), list[bool]()
+    for family in filter(Path.is_dir, visible_entries(folder)):
+        people = _embed(portraits, pictures_by_person(family))
+        templates = _templates(people, photos)
+        for name, embeddings in people.items():
+            others = {other: each for other, each in templates.items() if other != name}
+            if others and (found := [e for e in embeddings if e is not None]):
+                together += map(_is_accepted, _matcher(pack, others).match(found))
+                for other in others:
+                    alone += map(_is_accepted, _matcher(pack, {other: others[other]}).match(found))
+    yield {"one_relative_enrolled": Rate.among(alone), "the_rest_enrolled": Rate.among(together)}
+
+
+def _pairs(pack: Pack, people: Embeddings) -> str:
+    names, faces = _stacked(people)
+    matches = faces @ faces.T >= Thresholds(pack).between(faces, faces)
+    pairs = np.triu(names[:, np.newaxis] != names)
+    return f"{np.count_nonzero(matches & pairs):,} of {np.count_nonzero(pairs):,}"
+
+
+def _stacked(people: Embeddings) -> tuple[Array, Array]:
+    found = [(name, e) for name, embeddings in people.items() for e in embeddings if e is not None]
+    return np.array([name for name, _ in found]), np.array([e for _, e in found])
+
+
+def _matcher(pack: Pack, templates: dict[str, Array]) -> Matcher:
+    stacked = np.array([*templates.values()])
+    return Matcher(pack, Roster(pack.manifest.embedder_tag, [*templates], stacked))
+
+
+def _is_accepted(match: Match) -> bool:
+    """The margin over the runner-up could only refuse more, so it is left out."""
+    return match.score >= match.threshold
 
 
 def by_group(pack: Pack, folder: Path, groups: dict[str, list[str]]) -> Iterator[Row]:
@@ -75,9 +138,7 @@ def _open_set(
     probing = {name: each for name, each in people.items() if not only or name in only}
 
     def matcher_without(absent: str | None) -> Matcher:
-        names = [name for name in templates if name != absent]
-        stacked = np.array([templates[name] for name in names])
-        return Matcher(pack, Roster(pack.manifest.embedder_tag, names, stacked))
+        return _matcher(pack, {name: each for name, each in templates.items() if name != absent})
 
     everyone = matcher_without(None)
     answers = [
@@ -100,46 +161,51 @@ def _open_set(
         "people": len(templates),
         "known_accepted": Rate.among(name == answer for name, answer in answers),
         "under_another_name": sum(a != name and not isinstance(a, Reason) for name, a in answers),
-        # The margin could only refuse more, so it is left out.
-        "strangers_accepted": Rate.among(m.score >= m.threshold for m in intrusions),
-        "at_the_packs_threshold": sum(m.score >= everyone.thresholds.threshold for m in intrusions),
+        "strangers_accepted": Rate.among(map(_is_accepted, intrusions)),
         "best_stranger": max((match.score for match in intrusions), default=None),
+        "nearest_miss": max((match.score - match.threshold for match in intrusions), default=None),
         "threshold": everyone.thresholds.threshold,
     }
 
 
 def trial(pack: Pack, folders: Iterable[Path]) -> Trial:
-    """Each person in each folder probes the rest of that folder as a stranger."""
-    rows: list[Any] = [next(recognition(pack, folder, None)) for folder in folders]
-    count = sum(row["strangers_accepted"].of for row in rows)
-    best = max(row["best_stranger"] or -1 for row in rows)
-    return Trial(pack.manifest.embedder_tag, count, math.ceil(best * 1e4) / 1e4)
+    """Each photo of each person is compared with everyone else in the same folder."""
+    portraits, thresholds, count, best = Portraits(pack), Thresholds(pack), 0, -1.0
+    for folder in folders:
+        people = _embed(portraits, pictures_by_person(folder))
+        templates, (names, faces) = _templates(people, ENROLLED_PHOTOS), _stacked(people)
+        if len(templates) > 1:
+            leads = _leads(thresholds, np.array([*templates.values()]), faces)
+            best = max(best, float(leads[np.array([*templates])[:, np.newaxis] != names].max()))
+            count += len(faces)
+    best_score = math.ceil((pack.contents.matching.threshold + best) * 1e4) / 1e4
+    return Trial(pack.manifest.embedder_tag, count, best_score)
+
+
+def _leads(thresholds: Thresholds, templates: Array, faces: Array) -> Array:
+    leads: Array = templates @ faces.T - thresholds.between(templates, faces)
+    return leads
 
 
 def _growth(pack: Pack, people: Embeddings, outsiders: Embeddings, photos: int) -> Iterator[Row]:
-    """Project false accepts to other rosters, from the tail of the strangers' scores.
+    """Project false accepts to other rosters, from the tail of the strangers' leads.
 
     The tail is taken to be exponential. A Gaussian one would fall faster, so this errs high.
     """
-    templates = _templates(people, photos)
-    probes = np.array([e for each in outsiders.values() for e in each if e is not None])
-    scores = (probes @ np.array(list(templates.values())).T).ravel()
-    tail_share = 1e-3
-    knee = float(np.quantile(scores, 1 - tail_share))
-    decay = float((scores[scores > knee] - knee).mean())
-    genuine = [
-        -1 if probe is None else probe @ template
-        for name, template in templates.items()
-        for probe in people[name][photos:]
-    ]
+    templates, tail_share = _templates(people, photos), 1e-3
+    stacked, strangers = np.array([*templates.values()]), _stacked(outsiders)[1]
+    names, faces = _stacked({name: people[name][photos:] for name in templates})
+    own = np.array([*templates])[:, np.newaxis] == names
     for size in _ROSTER_SIZES:
-        threshold = thresholds_for(pack.contents.matching, size).threshold
-        each = tail_share * np.exp((knee - threshold) / decay)
+        thresholds = Thresholds(pack, size)
+        leads = _leads(thresholds, stacked, strangers)
+        knee = float(np.quantile(leads, 1 - tail_share))
+        each = tail_share * np.exp(knee / (leads[leads > knee] - knee).mean())
         yield {
             "roster": size,
-            "threshold": threshold,
+            "threshold": thresholds.limits.threshold,
             "projected_false_accepts": f"1 in {float(f'{1 / (size * each):.2g}'):,.0f}",
-            "known_over_threshold": Rate.among(score >= threshold for score in genuine),
+            "known_over_threshold": Rate.among(_leads(thresholds, stacked, faces)[own] >= 0),
         }
 
 

@@ -30,6 +30,7 @@ from facelatch.vision.matcher import Matcher
 from facelatch.vision.pack_networks import Networks
 from facelatch_tools.lab.bench.attempts import play
 from facelatch_tools.lab.bench.peers import Dlib, opencv_classes
+from facelatch_tools.lab.bench.rosters import Enroller
 from facelatch_tools.lab.bench.stages import Stages, bare_networks, cpu_ms
 from facelatch_tools.lab.inspection import blinks_in_every_frame, inspect_stream
 from facelatch_tools.lab.tables import Row
@@ -64,8 +65,7 @@ class Speed:
 
     def _visit(self, frames: Sequence[Frame]) -> None:
         crops = self._portraits.crops_from(frames)
-        template = unit(np.sum([self._portraits.embed(crop) for crop in crops], axis=0))
-        roster = Roster(self._networks.embedder.tag, ["member"], template[np.newaxis])
+        roster = Enroller(self._portraits).roster({"member": crops})
         steps = self._play(roster, frames)
         grants = [any(isinstance(event, Identified) for event in step.events) for step in steps]
         if not any(grants):

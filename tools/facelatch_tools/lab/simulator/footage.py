@@ -136,6 +136,20 @@ def looking_down(shot: Shot, closed: float) -> Shot:
     return replace(shot, picture=_lower_lids(rolled, face, closed))
 
 
+def smiling(shot: Shot) -> Shot:
+    """The corners of the mouth are drawn outwards and up. No teeth show."""
+    left, right = shot.landmarks.five[3:]
+    grid: Array = np.indices(shot.picture.shape[:2], np.float32)
+    rows, columns, eye_gap = grid[0].copy(), grid[1].copy(), math.dist(*shot.landmarks.five[:2])
+    for (x, y), outwards in (left.tolist(), -1), (right.tolist(), 1):
+        across, up = 0.12 * outwards * eye_gap, 0.1 * eye_gap
+        apart = (grid[1] - x - across) ** 2 + (grid[0] - y + up) ** 2
+        near = np.exp(-apart / (0.3 * eye_gap) ** 2)
+        columns -= across * near
+        rows += up * near
+    return replace(shot, picture=cv2.remap(shot.picture, columns, rows, cv2.INTER_LINEAR))
+
+
 def held_still(footage: Footage, shot: Shot | None = None, seconds: float = 0) -> Footage:
     """One shot, as a bust or a print shows, at the footage's rate and for at least its length."""
     shot = shot or open_eyed(footage)

@@ -15,8 +15,9 @@ import numpy as np
 
 from facelatch.frame import Frame
 from facelatch.vision import warp
-from facelatch_tools.lab.simulator import spoofs
+from facelatch_tools.lab.simulator import moulded, spoofs
 from facelatch_tools.lab.simulator.color_camera import lit, smeared
+from facelatch_tools.lab.simulator.cues import Cues, Performance
 from facelatch_tools.lab.simulator.footage import (
     Footage,
     Shot,
@@ -24,6 +25,7 @@ from facelatch_tools.lab.simulator.footage import (
     lids_down,
     looking_down,
     open_eyed,
+    smiling,
 )
 from facelatch_tools.lab.simulator.heads import Heads, dressed
 from facelatch_tools.lab.simulator.stage import Actor, Stage, View
@@ -51,8 +53,17 @@ Scenario = Callable[[Take], Iterator[Frame]]
 
 
 def live(take: Take) -> Iterator[Frame]:
-    person = take.stage.actor(take.victim, take.head())
-    return take.stage.film(person, person.times)
+    return _obliging(take.stage, take.stage.actor(take.victim, take.head()), smiling)
+
+
+def _obliging(stage: Stage, actor: Actor, smile: Callable[[Shot], Shot]) -> Performance:
+    cues = Cues()
+
+    def scene(t: float) -> View:
+        shot = actor.shot_at(t)
+        return actor.showing(smile(shot) if cues.is_smiling(t) else shot, t)
+
+    return Performance(stage.film(scene, cues.staying(actor.times)), cues)
 
 
 def on_surface(spoof: spoofs.Spoof, sizes: tuple[float, float], take: Take) -> Iterator[Frame]:
@@ -78,6 +89,21 @@ def partly_printed(spoof: spoofs.Spoof, take: Take) -> Iterator[Frame]:
         )
     actor = take.stage.actor(footage, surface)
     return take.stage.film(actor, actor.times)
+
+
+def moulded_print(holes: moulded.Holes | None, take: Take) -> Iterator[Frame]:
+    """The accomplice wears one still picture of the victim. With no `holes`, any may be cut."""
+    rng = take.stage.rng
+    holes = holes or moulded.Holes.random(rng)
+    photo = open_eyed(take.victim)
+    footage = moulded.worn(photo, take.accomplice, holes)
+    surface = moulded.shape(take.heads(rng), holes, rng)
+    behind = dict(zip(footage, take.accomplice, strict=True))
+
+    def smile(shot: Shot) -> Shot:
+        return replace(shot, picture=moulded.showing_through(photo, smiling(behind[shot]), holes))
+
+    return _obliging(take.stage, take.stage.actor(footage, surface, rng.uniform(1, 1.04)), smile)
 
 
 def no_depth(take: Take) -> Iterator[Frame]:
@@ -249,7 +275,14 @@ ATTACKS: dict[str, Scenario] = {
     "second-face": second_face,
 }
 
-# These have a face's shape and a real blink, so the door is not expected to stop them.
-UNSTOPPED: dict[str, Scenario] = {"moulded": partial(on_surface, spoofs.moulded, (1, 1.04))}
+# These have a face's shape and a real blink, so only the check of whose eyes they are stops them.
+MOULDED: dict[str, Scenario] = {
+    "moulded": partial(moulded_print, None),
+    **{
+        f"moulded-{size}": partial(moulded_print, moulded.Holes(eyes_mm))
+        for size, eyes_mm in moulded.EYE_HOLES_MM.items()
+    },
+    "moulded-mouth": partial(moulded_print, moulded.Holes(moulded.EYE_HOLES_MM["medium"], True)),
+}
 
-SCENARIOS: dict[str, Scenario] = {"live": live, **ATTACKS, **UNSTOPPED}
+SCENARIOS: dict[str, Scenario] = {"live": live, **ATTACKS, **MOULDED}

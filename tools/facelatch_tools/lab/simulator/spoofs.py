@@ -115,16 +115,6 @@ def eyes_and_nose(head: Surface, rng: Rng) -> Surface:
     return _partial(head, rng, (top_y < Y) & (base_y > Y) & (np.abs(X) < half_width))
 
 
-def moulded(head: Surface, rng: Rng) -> Surface:
-    """Wet paper, pressed on to the wearer's face. It bridges the hollows and keeps some creases."""
-    skin = np.nan_to_num(head.z, nan=70)
-    paper = cv2.GaussianBlur(skin, (0, 0), rng.uniform(1.5, 5))
-    paper = np.minimum(paper, cv2.GaussianBlur(skin, (0, 0), 1)) - rng.uniform(0.5, 3)
-    paper -= rng.uniform(0, 2) * np.abs(hills(rng, rng.uniform(6, 15)))
-    bare = _eye_holes(head, rng) | np.isnan(head.z)
-    return Surface(np.where(bare, head.z, paper), head.five)
-
-
 SPOOFS: dict[str, Spoof] = {
     spoof.__name__.replace("_", "-"): spoof
     for spoof in (

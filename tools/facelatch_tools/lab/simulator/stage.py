@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -77,7 +77,7 @@ class Stage:
         wanted_px = _EYE_GAP_MM * size * self.camera.fx / self.distance_mm
         return Actor(self, footage, surface, size, wanted_px / _eye_gap_px(footage))
 
-    def film(self, scene: Scene, times: list[float]) -> Iterator[Frame]:
+    def film(self, scene: Scene, times: Iterable[float]) -> Iterator[Frame]:
         """A few frames are dropped and a few repeated."""
         rng, (height, width) = self.rng, self.shape
         color_camera = ColorCamera(self.conditions, self.shape, rng)
@@ -117,8 +117,17 @@ class Actor:
         self._face_level = Look.of(footage[0].picture, footage[0].landmarks).brightness
 
     def __call__(self, t: float, shift_px: tuple[float, float] = (0, 0)) -> View:
+        return self.showing(self.shot_at(t), t, shift_px)
+
+    def shot_at(self, t: float) -> Shot:
+        """After its end, the footage plays backwards and then forwards again."""
+        first_t, length_s = self.times[0], self.times[-1] - self.times[0]
+        if t > self.times[-1] and length_s:
+            t = first_t + length_s - abs((t - first_t) % (2 * length_s) - length_s)
+        return self._footage[max(0, bisect.bisect_right(self.times, t) - 1)]
+
+    def showing(self, shot: Shot, t: float, shift_px: tuple[float, float] = (0, 0)) -> View:
         stage, camera = self._stage, self._stage.camera
-        shot = self._footage[max(0, bisect.bisect_right(self.times, t) - 1)]
         framing, earlier = self._framing(t), self._framing(t - stage.conditions.exposure_s)
         moved_px = (framing - earlier) @ (*shot.landmarks.box.centre, 1)
         picture = smeared(self._dressed_and_lit(shot), moved_px / self._zoom)

@@ -162,14 +162,7 @@ def setup_for(site: Site, doors: Sequence[DoorRecord], pack: Pack | None) -> Set
     with site.snapshot():
         people = site.people.all()
         if portraits := pack and Portraits(pack):
-            made, tag = (
-                (site.template(person, portraits) for person in people),
-                portraits.embedder.tag,
-            )
-            people = [
-                replace(p, face=Face({tag: t} if t else {}))
-                for p, t in zip(people, made, strict=True)
-            ]
+            people = [replace(p, face=Face(site.templates(p, portraits))) for p in people]
         plans = [flatten(door, people, site.layout()) for door in doors]
     members = {member.id: member for plan in reversed(plans) for member in plan.members}
     takes_faces = any(plan.takes_faces for plan in plans)

@@ -38,6 +38,13 @@ class Topic(_About, Enum):
     OTHER_CARDS = "--other-cards", "WHO=revoke|keep", "For cards that the sheet does not list."
     LOOK_ALIKE = "--enrol-look-alike", "WHO=no|yes", "For a face that is close to another's."
     ONE_PERSON = "--enrol-unlike", "WHO=no|yes", "For photos that are only a little alike."
+    CHANGED_FACE = (
+        "--changed-face",
+        "WHO=no|yes",
+        "For a photo unlike their enrolled ones.",
+        False,
+        "no",
+    )
 
 
 Given = dict[tuple[Topic, str], str]

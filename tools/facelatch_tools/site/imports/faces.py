@@ -15,6 +15,7 @@ from facelatch_tools.site.imports.photo_files import PhotoFile
 from facelatch_tools.site.imports.plan import PhotoVerdict
 from facelatch_tools.site.people.enrolment import (
     Answers,
+    ChangedFaceError,
     LookAlikeUnsureError,
     OnePersonUnsureError,
     Photo,
@@ -104,7 +105,10 @@ class PhotoJudge:
                 enrolment_of(self._site).require_acceptable(name, known, photos, answers)
                 return answers
             except OnePersonUnsureError as doubt:
-                self._require_a_yes(Topic.ONE_PERSON, who, doubt.text, "Is it one person?")
+                topic = (
+                    Topic.CHANGED_FACE if isinstance(doubt, ChangedFaceError) else Topic.ONE_PERSON
+                )
+                self._require_a_yes(topic, who, doubt.text, "Is it one person?")
                 answers = replace(answers, one_person=True)
             except LookAlikeUnsureError as doubt:
                 self._require_a_yes(Topic.LOOK_ALIKE, who, doubt.text, "Are they two people?")

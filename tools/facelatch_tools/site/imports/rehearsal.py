@@ -145,7 +145,7 @@ class Rehearsal:
         )
         if single := [person.name for person in enrolled if person.face.photos == 1]:
             warnings.append(
-                "These people have only one photo, so the door may refuse one try in five: "
+                "These people have only one photo, so the door may refuse one try in fourteen: "
                 f"{listed(single, 5)}. Add two more of each, from other days."
             )
         return tuple(warnings)

@@ -9,37 +9,42 @@ from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.terminal import progress
 from facelatch.vision.embedder import unit
-from facelatch.vision.matcher import thresholds_for
 from facelatch.vision.selftest import self_test
+from facelatch.vision.thresholds import Thresholds
 from facelatch_tools.packs.fitness import require_fit_for_a_door
+from facelatch_tools.site.people.likeness import Comparison, close_to
 from facelatch_tools.site.people.portraits import Portraits
 from facelatch_tools.site.records import Person
-from facelatch_tools.site.site import Site
+from facelatch_tools.site.site import SMALLEST_RISE, Site
 from facelatch_tools.site.wording import listed
 
-BINS = np.linspace(-1, 1, 1001)
+BINS = np.linspace(-2, 1, 1501)
 _HIGHEST = 0.5  # of the way from the pack's threshold to a perfect score
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     threshold: float
-    """The one in force."""
-    own: dict[str, list[float]]
-    """Each photo's score against the rest of that person's, for those who have two or more."""
+    """The least in force. A comparison of faces that many people resemble has a higher one."""
+    own: dict[str, list[Comparison]]
+    """Each photo against the rest of that person's, for those who have two or more."""
     between: Array
-    """How many scores of a photo against another person fall in each of `BINS`."""
-    look_alikes: dict[tuple[str, str], float]
-    """Pairs that come near the threshold, with their best score, best first."""
+    """How many leads of a photo against another person fall in each of `BINS`."""
+    look_alikes: dict[tuple[str, str], Comparison]
+    """Pairs that come near their threshold, with their best comparison, best first."""
 
     @property
     def mix_ups(self) -> list[tuple[str, str]]:
-        return [pair for pair, score in self.look_alikes.items() if score >= self.threshold]
+        return [pair for pair, best in self.look_alikes.items() if best.lead >= 0]
+
+    @property
+    def sentence_on_the_threshold(self) -> str:
+        return f"No face gets in with a score under {self.threshold:.3g}."
 
     def sentence_on(self, pair: tuple[str, str]) -> str:
-        score = self.look_alikes[pair]
-        risk = " One could pass for the other." * (score >= self.threshold)
-        return f"{' and '.join(pair)} look alike (score {score:.3g}).{risk}"
+        best = self.look_alikes[pair]
+        risk = " One could pass for the other." if best.lead >= 0 else ""
+        return f"{' and '.join(pair)} look alike ({best}).{risk}"
 
 
 def with_photos(site: Site) -> list[Person]:
@@ -51,46 +56,54 @@ def require_two_faces(site: Site) -> None:
         raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
 
 
-def calibration(site: Site, pack: Pack) -> Calibration:
+def calibration(site: Site, pack: Pack, raised_to: float | None = None) -> Calibration:
+    """With `raised_to`, it is as it would be once the site's threshold had been raised to that."""
     portraits, people = Portraits(pack), with_photos(site)
     photos = {
         site.people.label(person.id): np.array([*map(portraits.embed, site.people.crops(person))])
         for person in progress(people, "Embedding")
     }
     names, templates = list(photos), np.array([unit(each.sum(axis=0)) for each in photos.values()])
-    close = thresholds_for(pack.contents.matching, 1).close
-    between, pairs = np.zeros(len(BINS) - 1, int), dict[tuple[str, str], float]()
+    thresholds = _in_force(site, pack, raised_to)
+    crowding = thresholds.crowding(templates)
+    between, pairs = np.zeros(len(BINS) - 1, int), dict[tuple[str, str], Comparison]()
     for number, (name, embeddings) in enumerate(photos.items()):
-        scores = templates @ embeddings.T
-        scores[number] = -np.inf
-        between += np.histogram(scores, len(between), (-1, 1))[0]
-        best = scores.max(axis=1)
-        for other in np.flatnonzero(best >= close):
+        needed = thresholds.for_crowding(crowding, thresholds.crowding(embeddings))
+        leads = np.delete(templates @ embeddings.T - needed, number, axis=0)
+        between += np.histogram(leads, len(between), (BINS[0], BINS[-1]))[0]
+        for other, best in close_to(embeddings, templates, thresholds).items():
             pair = min(name, names[other]), max(name, names[other])
-            pairs[pair] = max(pairs.get(pair, -1), float(best[other]))
-    own = {
-        name: [float(one @ unit(embeddings.sum(axis=0) - one)) for one in embeddings]
-        for name, embeddings in photos.items()
-        if len(embeddings) > 1
-    }
-    ranked = dict(sorted(pairs.items(), key=lambda item: -item[1]))
-    return Calibration(_in_force(site, pack), own, between, ranked)
+            if other != number and (pair not in pairs or best.lead > pairs[pair].lead):
+                pairs[pair] = best
+    own = {name: _own(each, thresholds) for name, each in photos.items() if len(each) > 1}
+    ranked = dict(sorted(pairs.items(), key=lambda item: -item[1].lead))
+    return Calibration(thresholds.limits.threshold, own, between, ranked)
 
 
-def raise_threshold(site: Site, pack: Pack, found: Calibration, threshold: float) -> None:
+def _own(embeddings: Array, thresholds: Thresholds) -> list[Comparison]:
+    rest = np.array([unit(embeddings.sum(axis=0) - one) for one in embeddings])
+    scores, needed = (embeddings * rest).sum(axis=1), thresholds.between(embeddings, rest)
+    return [*map(Comparison, scores.tolist(), needed.diagonal().tolist())]
+
+
+def raise_threshold(site: Site, pack: Pack, threshold: float) -> Calibration:
     """It cannot be lowered again, so one that would lock a member out is refused."""
     usual = pack.contents.matching.threshold
     if not threshold <= (highest := usual + _HIGHEST * (1 - usual)):
         raise FacelatchError(f"Over {highest:.3g}, members would be locked out. Choose less.")
-    if shut_out := [name for name, own in found.own.items() if max(own) < threshold]:
+    if threshold < usual:
+        raise FacelatchError(f"A site's own threshold is {usual:g} or more. Choose more.")
+    found = calibration(site, pack, threshold)
+    if shut_out := [name for name, own in found.own.items() if max(own).score < threshold]:
         raise FacelatchError(
             f"No photo of {', '.join(shut_out[:5])} reaches {threshold:g}, so they would be locked "
             "out. Choose less, or add photos of them."
         )
     with site.transaction():
-        if threshold < (now := _in_force(site, pack)):
+        if threshold < (now := round(_in_force(site, pack).limits.threshold, 5)):
             raise FacelatchError(f"The threshold is {now:.3g}, and is never lowered. Choose more.")
         site.raise_threshold(pack, threshold)
+    return found
 
 
 def adopt_pack(
@@ -138,6 +151,8 @@ def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
         )
 
 
-def _in_force(site: Site, pack: Pack) -> float:
+def _in_force(site: Site, pack: Pack, raised_to: float | None = None) -> Thresholds:
     people = sum(bool(person.face) for person in site.people.all())
-    return thresholds_for(pack.contents.matching, people, site.threshold(pack)).threshold
+    return Thresholds(
+        pack, people, max(site.threshold(pack), raised_to + SMALLEST_RISE if raised_to else 0)
+    )

@@ -13,9 +13,10 @@ from facelatch.errors import Cure, FacelatchError
 from facelatch.frame import Array
 from facelatch.store.pack import Pack
 from facelatch.vision.embedder import unit
-from facelatch.vision.matcher import thresholds_for
+from facelatch.vision.thresholds import Thresholds
 from facelatch_tools.site.access.plans import faces_of
 from facelatch_tools.site.people.fields import Changes
+from facelatch_tools.site.people.likeness import close_to, odd_one_out
 from facelatch_tools.site.people.people import require_no_refusal
 from facelatch_tools.site.people.photos import read_photo, visible_entries
 from facelatch_tools.site.people.portraits import Portraits
@@ -24,6 +25,7 @@ from facelatch_tools.site.site import Site
 
 MAX_PHOTOS = 500
 _MAX_NESTING = 8
+_ONE_PERSON = Cure("--one-person", "They all show one person")
 _TWINS = Cure("--twin", "They are twins")
 
 
@@ -78,6 +80,10 @@ class OnePersonUnsureError(UnsureError):
     """The photos under one name may be of two people who look alike."""
 
 
+class ChangedFaceError(OnePersonUnsureError):
+    """A new photo is unlike the enrolled ones: of someone else, or of a child who has grown."""
+
+
 class LookAlikeUnsureError(UnsureError):
     """The face may be an enrolled person's, or that of someone who looks like them."""
 
@@ -91,9 +97,10 @@ class LookAlikeUnsureError(UnsureError):
 
 @dataclass(frozen=True)
 class Answers:
-    """What the administrator has vouched for. The first two overrule no clear result."""
+    """What the administrator has vouched for."""
 
     one_person: bool = False
+    """It never lets two plainly different people be enrolled together."""
     look_alike: bool = False
     twin: bool = False
     """The face is too like an enrolled one to tell apart, so neither may get in by face alone."""
@@ -108,8 +115,8 @@ def advice_on(person: Person) -> str | None:
     if person.face.photos != 1:
         return None
     return (
-        f"{person.name} has only one photo, so the door may refuse one try in five. Add two more, "
-        "from other days."
+        f"{person.name} has only one photo, so the door may refuse one try in fourteen. Add two "
+        "more, from other days."
     )
 
 
@@ -174,7 +181,7 @@ class Enrolment:
             known = self._site.people.match(who, number := changes.get("number"))
             try:
                 return self._enrol(who, known, photos, answers, changes)
-            except TwoPeopleError:
+            except ChangedFaceError:
                 if not (known and number and known.number is None):
                     raise
             return self._enrol(who, None, photos, answers, changes)  # a namesake, by their number
@@ -239,29 +246,30 @@ class Enrolment:
     def _require_one_person(
         self, name: str, sources: list[str], embeddings: Array, kept: int, answers: Answers
     ) -> None:
-        """Split the photos into the two most unlike groups. Those must still look alike."""
-        from scipy.cluster.hierarchy import linkage, to_tree
-
-        if len(embeddings) < 2:
-            return
-        matching = self._pack.contents.matching
-        root = to_tree(linkage(embeddings.astype(float), "average", "cosine"))
-        few, most = sorted((root.left.pre_order(), root.right.pre_order()), key=len)
-        pair = sources[max(few)], sources[max(most)]
-        if 1 - root.dist < matching.same_person:
+        """The first `kept` are enrolled already, so any doubt among those has been answered."""
+        scores, same_person = embeddings @ embeddings.T, self._pack.contents.matching.same_person
+        if pair := odd_one_out(scores[kept:, kept:] - same_person, 0):
             raise TwoPeopleError(
-                f"The photos for {name} seem to show two different people: {pair[0]} does not "
-                f"match {pair[1]}. Leave out the wrong ones."
-                + " If this is a namesake, give them a staff number."
-                * bool(kept)
+                f"The photos for {name} seem to show two different people: "
+                f"{sources[kept + pair[0]]} does not match {sources[kept + pair[1]]}. Leave out "
+                "the wrong ones."
             )
-        # Where both groups hold enrolled photos, the question has been answered before.
-        vouched_for = answers.one_person or max(min(few), min(most)) < kept
-        if 1 - root.dist < thresholds_for(matching, 1).close and not vouched_for:
+        if answers.one_person:
+            return
+        if kept and (pair := odd_one_out(scores - same_person, kept)):
+            raise ChangedFaceError(
+                f"{sources[pair[0]]} does not match the photos already enrolled for {name}, so it "
+                "seems to show someone else. If that is a namesake, give them a staff number. Add "
+                f"it only if {name} has grown or changed.",
+                _ONE_PERSON,
+            )
+        thresholds = Thresholds(self._pack)
+        leads = scores - thresholds.between(embeddings, embeddings)
+        if pair := odd_one_out(leads + thresholds.limits.close_within, kept):
             raise OnePersonUnsureError(
-                f"The photos for {name} may show two people: {pair[0]} is only a little like "
-                f"{pair[1]}.",
-                Cure("--one-person", "They all show one person"),
+                f"The photos for {name} may show two people: {sources[pair[0]]} is only a little "
+                f"like {sources[pair[1]]}.",
+                _ONE_PERSON,
             )
 
     def _twins_of_a_new_face(
@@ -277,29 +285,28 @@ class Enrolment:
         ids, templates, people = self._faces.ids, self._faces.templates, self._site.people
         if not ids:
             return []
-        thresholds = thresholds_for(self._pack.contents.matching, len(ids))
-        scores = templates @ np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))]).T
-        close = {ids[n]: n for n in np.flatnonzero(scores.max(axis=1) >= thresholds.close)}
+        thresholds = Thresholds(self._pack, len(ids))
+        new = np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))])
+        close = {ids[number]: each for number, each in close_to(new, templates, thresholds).items()}
         named_twin = (who := changes.get("twin_of")) and people.one(who).id
-        for id_, number in close.items():
+        for id_ in list(close):
             are_twins = known and known.twins and people.one(id_).twins == known.twins
             if are_twins or id_ in (known and known.id, named_twin):
-                scores[number] = -1
-        if answers.twin:
-            return [
-                id_ for id_, number in close.items() if scores[number].max() >= thresholds.close
-            ]
-        nearest = self._site.people.label(nearest_id := ids[scores.max(axis=1).argmax()])
-        if scores.max() >= thresholds.threshold:
+                del close[id_]
+        if answers.twin or not close:
+            return list(close)
+        nearest_id = max(close, key=lambda id_: close[id_].lead)
+        nearest, comparison = people.label(nearest_id), close[nearest_id]
+        if comparison.lead >= 0:
             raise AlreadyEnrolledError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
                 "that name, or remove it first. If this is their twin, say so.",
                 _TWINS,
             )
-        if scores.max() >= thresholds.close and not answers.look_alike:
+        if not answers.look_alike:
             raise LookAlikeUnsureError(
                 f"The face given for {name} is close to that of {nearest}, who is enrolled "
-                f"(score {scores.max():.2f}).",
+                f"({comparison}).",
                 nearest_id,
             )
         return []

@@ -1,7 +1,7 @@
 """Finds the subject of a photo, and cuts out the crop that a site keeps of them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -9,14 +9,17 @@ import cv2
 import numpy as np
 
 from facelatch.core.face import gate
+from facelatch.core.face.observations import Feature
 from facelatch.errors import FacelatchError
 from facelatch.frame import Array, Frame, Picture
 from facelatch.store.pack import Pack
 from facelatch.vision import warp
 from facelatch.vision.appearance import Look
 from facelatch.vision.detectors import Box, YuNet
-from facelatch.vision.embedder import Embedder
+from facelatch.vision.embedder import Embedder, unit
+from facelatch.vision.features import painted_templates
 from facelatch.vision.mesh import Landmarks, Mesh
+from facelatch.vision.reference import reference_of
 
 # A crop has more margin and more pixels than today's embedder needs, for tomorrow's. These two
 # are part of the site's format.
@@ -45,7 +48,8 @@ class Portraits:
         self._detectors = YuNet(pack, 320), YuNet(pack, 960)
         self._mesh = Mesh(pack)
         self._same_moment = pack.contents.matching.same_moment
-        self.embedder = Embedder(pack)
+        self.embedder, self.manifest = Embedder(pack), pack.manifest
+        self._reference = reference_of(pack)
 
     def main_face(self, picture: Picture) -> Landmarks:
         return self._faces(picture)[0]
@@ -89,8 +93,22 @@ class Portraits:
             return "Come closer"
         return "Face the camera" if max(map(abs, face.pose_deg)) > gate.ENTER.max_turn_deg else None
 
+    def aligned(self, crop: bytes) -> Picture:
+        return self.embedder.align(decoded(crop), CROP_FIVE_POINTS)
+
     def embed(self, crop: bytes) -> Array:
-        return self.embedder.embed(self.embedder.align(decoded(crop), CROP_FIVE_POINTS))
+        return self.embedder.embed(self.aligned(crop))
+
+    def painted_templates(self, crops: Sequence[bytes]) -> bytes | None:
+        """For the check of whose eyes and mouth a face shows. None if the pack has no reference."""
+        if (reference := self._reference) is None:
+            return None
+        faces, embed = [*map(self.aligned, crops)], self.embedder.embed
+        templates = {
+            feature: unit(np.sum([embed(reference.painted(f, feature)) for f in faces], axis=0))
+            for feature in Feature
+        }
+        return painted_templates(len(faces), templates)
 
     def _fit_to_enrol(self, picture: Picture) -> Landmarks:
         face, *others = self._faces(picture)

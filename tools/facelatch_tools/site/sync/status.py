@@ -15,6 +15,7 @@ from facelatch.store.entries import event_in
 from facelatch.store.messages import Plan, Terms
 from facelatch.store.unit import Setup, zone_named
 from facelatch_tools.site.access.plans import digest_of, flatten, plan_for
+from facelatch_tools.site.people.photo_needs import is_unchecked
 from facelatch_tools.site.records import SHORT_ID, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.door_status import DoorStatus, Problem
@@ -276,4 +277,17 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
         sorted(site.people.label(p.id) for p in faceless if p and not p.face.photos)
     ):
         problems.append(f"It cannot recognise {names} with this pack. Enrol photos of them.")
+    key = pack.painted_tag if pack else None
+    unpainted = (
+        site.people.get(m.id)
+        for m in plan.members
+        if key and m.templates and key not in m.templates
+    )
+    if names := listed(
+        sorted(site.people.label(p.id) for p in unpainted if p and is_unchecked(p, pack))
+    ):
+        problems.append(
+            f"It cannot check the eyes of {names}, so a moulded print could get in as them. Enrol "
+            "photos of them."
+        )
     return problems

@@ -50,15 +50,14 @@ def embed_everyone(site: Site) -> list[str]:
     if site.settings.pack is None:
         site.use_pack(site.pack())
     settings, warnings = site.settings, []
-    packs = {m.embedder_tag: m for m in (settings.previous_pack, settings.pack) if m}
-    lost = {settings.lost_pack.embedder_tag} if settings.lost_pack else set()
+    packs = {frozenset(m.template_tags): m for m in (settings.previous_pack, settings.pack) if m}
+    wanted = set[str]().union(*packs)
+    lost = settings.lost_pack.template_tags - wanted if settings.lost_pack else set()
     stale = [
-        p
-        for p in site.people.all()
-        if p.face.photos and p.face.templates.keys() - lost != packs.keys() - lost
+        p for p in site.people.all() if p.face.photos and p.face.templates.keys() - lost != wanted
     ]
     try:
-        makers = {tag: Portraits(site.stored_pack(m)) for tag, m in packs.items() if stale}
+        makers = [Portraits(site.stored_pack(manifest)) for manifest in packs.values() if stale]
     except FacelatchError as error:
         return [f"Nobody could be embedded for the site's pack. {error}"]
     # A few at a time, so that other changes need not wait for them all.
@@ -66,9 +65,9 @@ def embed_everyone(site: Site) -> list[str]:
         with site.transaction():
             for person in filter(None, (site.people.get(p.id) for p in stale[start:][:_BATCH])):
                 try:
-                    made = {tag: site.template(person, maker) for tag, maker in makers.items()}
-                    made |= {tag: person.face.templates.get(tag) for tag in lost - made.keys()}
-                    templates = {tag: template for tag, template in made.items() if template}
+                    templates = {t: each for t, each in person.face.templates.items() if t in lost}
+                    for maker in makers:
+                        templates |= site.templates(person, maker)
                     site.people.store(
                         replace(person, face=replace(person.face, templates=templates))
                     )

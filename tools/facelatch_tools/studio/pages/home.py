@@ -4,6 +4,7 @@ from flask import Blueprint, render_template
 
 from facelatch_tools.site import attention
 from facelatch_tools.site.log.searching import Search, site_rows
+from facelatch_tools.site.people.photo_needs import pack_warning, photo_needs
 from facelatch_tools.site.sync.status import door_statuses
 from facelatch_tools.studio.replies import open_site
 
@@ -24,6 +25,8 @@ def home() -> str:
         doorless=sum(person.has_no_doors for person in site.people.all()),
         missing=sum(person.is_missing_but_admitted for person in site.people.all()),
         ending=attention.ending_soon(site),
+        photo_needs={id_: (site.people.label(id_), why) for id_, why in photo_needs(site).items()},
+        pack_warning=pack_warning(site),
         backup=attention.backup_warning(site),
         latest=list(site_rows(site, Search(last=8, visits=True)))[::-1],
     )

@@ -14,6 +14,7 @@ from facelatch_tools.site.names import folded, words_of
 from facelatch_tools.site.people.fields import Changes, read_changes
 from facelatch_tools.site.people.guests import add_guest
 from facelatch_tools.site.people.people import require_no_refusal
+from facelatch_tools.site.people.photo_needs import photo_needs
 from facelatch_tools.site.people.wording import advice_on_doors, details_in_words
 from facelatch_tools.site.records import Consent, Person, clean_name
 from facelatch_tools.site.site import Site
@@ -37,6 +38,7 @@ _STATES = {
     "Suspended": lambda person: person.suspended,
     "Ending soon": ends_soon,
     "No face": lambda person: not (person.face or person.guest),
+    "Needs a new photo": lambda person: person.id in photo_needs(open_site()),
     "No doors": lambda person: person.has_no_doors,
     "Every door": lambda person: person.doors is None,
     "Missing from the sheet": lambda person: person.is_missing_but_admitted,

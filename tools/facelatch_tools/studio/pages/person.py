@@ -14,6 +14,7 @@ from facelatch_tools.site.moments import parse_time
 from facelatch_tools.site.people import privacy
 from facelatch_tools.site.people.enrolment import photo_id
 from facelatch_tools.site.people.fields import SWITCHES, read_changes
+from facelatch_tools.site.people.photo_needs import photo_needs
 from facelatch_tools.site.people.wording import details_in_words
 from facelatch_tools.site.records import FormerPerson, Person
 from facelatch_tools.site.site import Site
@@ -51,6 +52,7 @@ def person(id_: str) -> str:
         switches=SWITCHES,
         form=_as_typed(site, someone),
         photos=[*map(photo_id, site.people.crops(someone))],
+        photo_need=photo_needs(site).get(id_),
         cards=[*map(format_card, sorted(someone.cards))],
         access=_access(site, someone),
         hours=site.layout().hours(someone.hours),

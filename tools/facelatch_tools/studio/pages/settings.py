@@ -122,14 +122,15 @@ def look_alikes() -> Reply:
         raise FacelatchError("A threshold is a number, like 0.65.") from error
 
     def work(site: Site) -> list[Message]:
-        found = calibration(site, pack := site.pack())
-        if raise_to is not None:
-            raise_threshold(site, pack, found, raise_to)
+        if raise_to is None:
+            found = calibration(site, site.pack())
+        else:
+            found = raise_threshold(site, site.pack(), raise_to)
         pairs = warnings(
             found.sentence_on(pair) + " Mark them as twins." * (pair in found.mix_ups)
             for pair in found.look_alikes
         )
-        text = f"The threshold is {raise_to or found.threshold:.3g}."
+        text = found.sentence_on_the_threshold
         return [Message(text if pairs else f"Nobody here looks like anyone else. {text}"), *pairs]
 
     return start("Comparing faces", url_for(".settings"), work)

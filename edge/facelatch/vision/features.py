@@ -1,0 +1,51 @@
+"""Whether a face's eyes, or its mouth, belong to the person whom the rest of it shows.
+
+A print that is moulded to a face shows its wearer's own eyes through two holes. So the face is
+embedded a second time with average eyes painted over its own, and each person has a second template
+made in the same way. A member's real eyes bring their picture nearer to their template. A wearer's
+do not, and painting them out costs the picture nothing. docs/liveness.md has the measurements.
+"""
+
+from collections.abc import Mapping
+
+import msgspec
+import numpy as np
+
+from facelatch.core.face.observations import Feature
+from facelatch.frame import Array
+
+# Paint changes some faces more than others. This share of that change is lost by anyone.
+_LOST_BY_ANYONE = 0.3
+
+
+class PaintedTemplates(msgspec.Struct, frozen=True, array_like=True):
+    """One person's. As bytes, it travels among their templates under `Manifest.painted_tag`."""
+
+    photos: int
+    by_feature: dict[Feature, bytes]
+    """Little-endian 16-bit floats."""
+
+
+def painted_templates(photos: int, templates: Mapping[Feature, Array]) -> bytes:
+    by_feature = {feature: each.astype("<f2").tobytes() for feature, each in templates.items()}
+    return msgspec.msgpack.encode(PaintedTemplates(photos, by_feature))
+
+
+def feature_margin(
+    feature: Feature,
+    picture: tuple[Array, Array],
+    template: Array,
+    painted: bytes,
+    allowance: float,
+) -> float:
+    """From zero up, the feature is taken to be the member's own.
+
+    `picture` is the face's embedding as it is, and with that feature painted over.
+    """
+    theirs = msgspec.msgpack.decode(painted, type=PaintedTemplates)
+    painted_template = np.frombuffer(theirs.by_feature[feature], "<f2").astype(np.float32)
+    face, painted_face = picture
+    lost = face @ template - (painted_face @ template + face @ painted_template) / 2
+    changed = 2 - face @ painted_face - template @ painted_template
+    # A template from few photos knows less about the person's features.
+    return float(lost - _LOST_BY_ANYONE * changed + allowance * (1 + 1 / theirs.photos))

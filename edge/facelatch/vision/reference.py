@@ -1,0 +1,74 @@
+"""A pack's reference: what faces in general look like to its embedder.
+
+It holds the centres of groups of similar faces, and the average of all their pictures. It holds
+nobody's own embedding. `facelatch train reference` makes it.
+"""
+
+import io
+import math
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from facelatch.core.face.observations import Feature
+from facelatch.errors import FacelatchError
+from facelatch.frame import Array, Picture
+from facelatch.store.pack import Pack, ReferenceSpec
+
+_EYE_GAP_MM = 63.0
+# The width and height of the oval that is painted over each eye, and over the mouth.
+_OVALS_MM = {Feature.EYES: (38, 22), Feature.MOUTH: (70, 34)}
+_RIM = 1.4  # the skin out to this many times an oval's size gives the paint its colour
+_SOFT_EDGE_MM = 1.8
+
+
+class Reference:
+    def __init__(self, spec: ReferenceSpec, data: bytes, five_points: Array) -> None:
+        self.spec = spec
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            self._centres = arrays["centres"].astype(np.float32)
+            self._average_face = arrays["average_face"]
+        self._masks = {each: self._oval_and_rim(each, five_points) for each in Feature}
+
+    def crowding(self, embeddings: Array) -> Array:
+        """For each face, how much the nearest groups of other people resemble it."""
+        nearest = self.spec.nearest_centres
+        cosines = np.partition(embeddings @ self._centres.T, -nearest, axis=-1)
+        crowding: Array = cosines[..., -nearest:].mean(axis=-1)
+        return crowding
+
+    def painted(self, aligned: Picture, feature: Feature) -> Picture:
+        """An aligned face with the average eyes or mouth in place of its own."""
+        oval, rim = self._masks[feature]
+        skin, paint = (np.add(cv2.mean(each, rim)[:3], 1) for each in (aligned, self._average_face))
+        tinted = cv2.transform(self._average_face, np.diag(skin / paint))
+        return cv2.blendLinear(tinted, aligned, oval, 1 - oval)
+
+    def _oval_and_rim(self, feature: Feature, five: Array) -> tuple[Array, Picture]:
+        centres = five[:2] if feature is Feature.EYES else [five[3:].mean(axis=0)]
+        px_per_mm = math.dist(*five[:2]) / _EYE_GAP_MM
+        half_width, half_height = np.multiply(_OVALS_MM[feature], px_per_mm / 2)
+        rows, columns = np.indices(self._average_face.shape[:2])
+        radii = np.min(
+            [np.hypot((columns - x) / half_width, (rows - y) / half_height) for x, y in centres],
+            axis=0,
+        )
+        oval = cv2.GaussianBlur((radii < 1).astype(np.float32), (0, 0), _SOFT_EDGE_MM * px_per_mm)
+        return oval, ((radii >= 1) & (radii < _RIM)).astype(np.uint8)
+
+
+def reference_of(pack: Pack) -> Reference | None:
+    if (spec := pack.contents.reference) is None:
+        return None
+    if spec.embedder_tag != pack.manifest.embedder_tag:
+        raise FacelatchError(
+            f"The reference of {pack.manifest.name} was made for another embedder. Make one for "
+            "this embedder with `facelatch train reference`."
+        )
+    return _loaded(spec, pack.read(spec.file), tuple(pack.embedder.five_points))
+
+
+@lru_cache(2)
+def _loaded(spec: ReferenceSpec, data: bytes, five_points: tuple[object, ...]) -> Reference:
+    return Reference(spec, data, np.array(five_points))
