@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from facelatch.store.config import Config
 from facelatch_tools.lab.bench import liveness, measures
 from facelatch_tools.lab.bench.attempts import Cast, play
 from facelatch_tools.lab.bench.challenge import TRIALS, challenge
-from facelatch_tools.lab.bench.recognition import children, recognition
+from facelatch_tools.lab.bench.recognition import by_label, children, recognition
 from facelatch_tools.lab.inspection import blinks_at_the_door
 from facelatch_tools.lab.simulator.conditions import Conditions
 from facelatch_tools.lab.simulator.heads import ScannedHeads
@@ -15,6 +16,7 @@ from facelatch_tools.lab.simulator.scenarios import ATTACKS, NEVER_BLINKING, Tak
 from facelatch_tools.lab.simulator.stage import Stage
 from facelatch_tools.site.people.photos import read_photo
 from facelatch_tools.site.people.portraits import PhotoError
+from office import variant
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,7 @@ def test_zju_members_get_in_and_strangers_do_not(cast):
     *_, everyone, _, attempts = liveness.members_and_strangers(cast, 1, 0, Config())
     assert everyone["got_in"].share >= 0.95
     assert everyone["under_another_name"] == 0
+    assert everyone["asked_for_more"] <= 2
     assert attempts["median_blinks_needed"] == 1
     assert attempts["strangers_let_in"].count == 0
 
@@ -93,19 +96,47 @@ def test_the_gate_admits_a_level_face_and_refuses_a_turned_one(networks, data):
 
 
 @pytest.mark.parametrize(
-    ("known", "strangers"),
-    [("georgia-tech", None), ("blink-zju", None), ("lfw/known", "lfw/strangers")],
+    ("known", "strangers", "photos", "share"),
+    [
+        ("georgia-tech", None, 3, 0.99),
+        ("blink-zju", None, 3, 0.99),
+        ("lfw/known", "lfw/strangers", 1, 0.93),
+    ],
 )
-def test_three_photos_admit_members_and_no_stranger(pack, data, known, strangers):
-    row, *_ = recognition(pack, data / known, strangers and data / strangers)
-    assert row["known_accepted"].share >= 0.95
+def test_members_are_admitted_and_no_stranger(pack, data, known, strangers, photos, share):
+    row, *_ = recognition(pack, data / known, strangers and data / strangers, photos)
+    assert row["known_accepted"].share >= share
     assert (row["strangers_accepted"].count, row["under_another_name"]) == (0, 0)
 
 
 def test_children_are_seldom_taken_for_each_other(pack, data):
     rows = list(children(pack, data / "children-fgnet"))
     assert sum(row["strangers_accepted"].count for row in rows) <= 3
-    assert sum(row["at_the_packs_threshold"] for row in rows) > 3
+    assert [row["pairs_that_match"].split()[0] for row in rows[:2]] == ["0", "0"]
+
+
+def test_small_children_whom_the_reference_has_not_seen_are_told_apart(pack, data, tmp_path):
+    heading, *rows = (data / "fairface/labels.csv").read_text().splitlines()
+    infants = [f"{data}/fairface/{row}" for row in rows if ",0-2," in row]
+    (tmp_path / "labels.csv").write_text("\n".join([heading, *infants]))
+    plain = variant(pack, contents=replace(pack.contents, reference=None))
+    with_it, without = (next(by_label(each, tmp_path / "labels.csv")) for each in (pack, plain))
+    assert with_it["faces"] > 100
+    assert with_it["pairs_that_match"].startswith("0 of")
+    assert int(without["pairs_that_match"].split()[0]) > 10
+
+
+def test_most_moulded_prints_that_would_get_in_are_stopped(cast):
+    outcomes = [cast.attack("moulded-large", n, seed=1, config=Config()) for n in range(0, 40, 3)]
+    doubted = [outcome for outcome in outcomes if outcome.asked_for_more]
+    assert len(doubted) > sum(bool(outcome.granted) for outcome in outcomes)
+    assert {ending for outcome in doubted for ending in outcome.endings} == {"no_expression"}
+
+
+def test_a_flickering_lamp_hides_neither_the_blink_nor_the_face(cast):
+    clips = [c for c in cast.people if c.stem in ("000004M_FBN", "000005M_FNN", "000007M_FNN")]
+    granted = [cast.member(c, cast.visit(c, 1, "banding"), Config()).granted for c in clips]
+    assert granted == ["000004M", "000005M", "000007M"]
 
 
 @pytest.mark.parametrize(
@@ -121,20 +152,20 @@ def test_a_scan_or_a_booths_sheet_enrols_the_member(form, data, facelatch):
     ("typed", "flags", "people"),
     [
         (None, [], {"One": 1}),
-        (None, ["--look-alike"], {"One": 1, "Other": 3}),
-        ("look-alike", [], {"One": 1, "Other": 3}),
-        ("same", [], {"One": 4}),
+        (None, ["--look-alike"], {"One": 1, "Other": 1}),
+        ("look-alike", [], {"One": 1, "Other": 1}),
+        ("same", [], {"One": 2}),
     ],
 )
 def test_a_face_close_to_an_enrolled_one_is_asked_about(
     typed, flags, people, data, facelatch, at_a_terminal
 ):
-    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
+    _, _, first, last, _ = sorted((data / "lfw/known/Michael_Chang").iterdir())
     facelatch("init", "--site", "site")
     facelatch("enroll", "One", first, "--site", "site")
     if typed:
         at_a_terminal(typed)
-    ran = facelatch("enroll", "Other", *last, *flags, "--site", "site")
+    ran = facelatch("enroll", "Other", last, *flags, "--site", "site")
     assert typed or flags or "--look-alike" in ran.complaint
     rows = facelatch("people", "--site", "site", "--json").rows
     assert {row["person"]: row["photos"] for row in rows} == people

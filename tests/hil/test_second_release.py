@@ -182,3 +182,18 @@ def test_what_its_imports_remembered_still_holds(old, facelatch, photos, tmp_pat
         ("unchanged", ["Sales"], "2090-01-01"),
         ("removed before", None, None),
     ]
+
+
+def test_its_door_refuses_a_pack_with_a_reference_and_still_opens(old, facelatch, recording):
+    assert "has no reference" in facelatch("people", *SITE).err
+    facelatch("models", "build", "new-pack")
+    assert facelatch("models", "use", "new-pack", *SITE).status == 0
+    facelatch("stick", "write", "stick", *SITE)
+    old(("unit", "sync", "stick", *UNIT))
+    assert "needs a later Facelatch" in facelatch("stick", "read", "stick", *SITE).out
+    assert let_in(old(("replay", recording, *UNIT))) == ["Collins"]
+
+    facelatch("stick", "write", "stick", *SITE)
+    facelatch("unit", "sync", "stick", *UNIT)
+    rows = facelatch("replay", recording, *UNIT, "--json").rows
+    assert [row["threshold"] < 0.6 for row in rows if row["event"] == "granted"] == [True]

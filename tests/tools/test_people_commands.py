@@ -32,9 +32,10 @@ def test_a_face_cannot_be_enrolled_under_a_second_name(facelatch, site, photos):
 
 def test_two_people_cannot_be_enrolled_as_one_at_once_or_later(facelatch, site, photos):
     later = facelatch("enroll", "Collins", photos / "hopper.jpg", "--site", site)
-    assert "two different people" in later.complaint
+    assert "seems to show someone else" in later.complaint
     facelatch("remove", "Collins", "--site", site)
-    assert "two different people" in facelatch("enroll", "Both", photos, "--site", site).complaint
+    both = facelatch("enroll", "Both", photos, "--one-person", "--site", site)
+    assert "two different people" in both.complaint
     assert names(facelatch) == []
 
 

@@ -287,7 +287,7 @@ def test_an_idle_page_locks(launch, office):
 
 def test_the_page_asks_about_a_look_alike(launch, office, data):
     tab = launch("office")
-    first, _, *last = sorted((data / "lfw/known/Martha_Stewart").iterdir())
+    _, _, first, last, _ = sorted((data / "lfw/known/Michael_Chang").iterdir())
     for name, files, said in ("One", first, "enrolled."), ("Other", last, "close to that of One"):
         tab.go("people/new")
         tab.fill("Name", name)

@@ -181,7 +181,7 @@ def test_a_fault_in_vision_ends_the_attempt():
 
 def test_matches_that_nobody_asked_for_open_nothing():
     story = Timeline().look()
-    story.events += story.attempt.recognize([MEMBER] * 4, MEMBER)
+    story.events += story.attempt.recognize([MEMBER] * 4, MEMBER, {})
     assert story.decisions == ["fault"]
 
 

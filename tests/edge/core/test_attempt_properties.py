@@ -106,4 +106,6 @@ def test_the_stories_do_reach_unlock_with_flaws_in_them():
 def test_the_table_has_one_way_to_unlock():
     path = [State.GATE, State.DEPTH, State.BLINK, State.RECOGNIZE, State.UNLOCK]
     for before, state in pairwise(path):
-        assert [s for s, ways in TRANSITIONS.items() if state in ways.values()] == [before]
+        in_doubt = [State.RECOGNIZE] if state is State.BLINK else []  # a step back, for more
+        leading_here = [s for s, ways in TRANSITIONS.items() if state in ways.values()]
+        assert leading_here == [before, *in_doubt]

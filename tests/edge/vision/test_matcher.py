@@ -66,10 +66,10 @@ def test_a_face_that_few_resemble_needs_less_but_never_under_the_least(pack, ros
 
 def test_a_raised_threshold_is_a_floor_and_no_ceiling(pack, roster, crowded):
     adult, child = roster.templates, crowded[:1]
-    assert needed(pack, roster, adult, adult[0], threshold=0.61) == 0.61
+    assert needed(pack, roster, adult, adult[0], threshold=0.61) == pytest.approx(0.61)
     assert needed(pack, roster, child, child[0], threshold=0.61) > 0.7
     stricter = with_contents(pack, matching=structs.replace(pack.contents.matching, threshold=0.65))
-    assert needed(stricter, roster, adult, adult[0]) == 0.65
+    assert needed(stricter, roster, adult, adult[0]) == pytest.approx(0.65)
 
 
 def test_a_pack_with_no_reference_has_its_one_threshold(pack, roster):

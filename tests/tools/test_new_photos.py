@@ -1,0 +1,146 @@
+"""People grow and change, and the site says who needs a new photo."""
+
+import shutil
+import time
+
+import cv2
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from facelatch.core.events import Denial, Grant, Reason
+from facelatch.errors import FacelatchError
+from facelatch.maintenance.flashing import flash
+from facelatch.store.entries import detail_of
+from facelatch.store.unit_logs import DAY_S
+from facelatch_tools.lab import samples
+from facelatch_tools.lab.simulator.footage import read_video
+from facelatch_tools.site.log.storing import SiteEntry
+from facelatch_tools.site.people.likeness import odd_one_out
+from facelatch_tools.site.people.photo_needs import SINKING, face_warnings, photo_needs
+from office import variant
+
+
+def test_a_childs_photo_from_years_later_is_added_after_a_question(facelatch, data):
+    child = data / "children-fgnet/017"
+    facelatch("init", "--site", "home")
+    young = "enroll", "Ada", child / "017A05.jpg", child / "017A07.jpg", "--site", "home"
+    assert facelatch(*young, "--one-person").status == 0
+    older = "enroll", "Ada", child / "017A12.jpg", "--site", "home", "--json"
+    assert "--one-person" in facelatch(*older).complaint
+    assert facelatch(*older, "--one-person").rows[0]["photos"] == 3
+
+
+def test_an_import_takes_a_changed_face_only_by_name(facelatch, site, photos, tmp_path):
+    (tmp_path / "export").mkdir()
+    shutil.copy(photos / "hopper.jpg", tmp_path / "export/Collins.jpg")
+    command = "import", "export", "--site", site
+    assert "--changed-face" in facelatch(*command, "--one-person").err
+    assert "which one" in facelatch(*command, "--changed-face", "yes").complaint
+    assert facelatch("people", "--site", site, "--json").rows[0]["photos"] == 1
+    assert facelatch(*command, "--changed-face", "Collins=yes").status == 0
+    assert facelatch("people", "--site", site, "--json").rows[0]["photos"] == 2
+
+
+def test_one_answer_does_not_vouch_for_a_later_photo():
+    leads = np.array([[1, -0.4, -0.1], [-0.4, 1, -0.3], [-0.1, -0.3, 1]])
+    assert odd_one_out(leads[:2, :2], vouched_for=2) is None
+    assert odd_one_out(leads, vouched_for=2)[0] == 2
+
+
+def test_twenty_londoners_are_all_imported_after_one_question(facelatch, data, tmp_path):
+    for person in sorted(filter(lambda path: path.is_dir(), (data / "london").iterdir()))[:20]:
+        shutil.copytree(person, tmp_path / "export" / f"Person {person.name}")
+    facelatch("init", "--site", "site")
+    asked = facelatch("import", "export", "--site", "site").err
+    assert ("1 open question" in asked, "would match" in asked) == (True, True)
+    facelatch("import", "export", "--enrol-look-alike", "Person 019=yes", "--site", "site")
+    assert [row["photos"] for row in facelatch("people", "--site", "site", "--json").rows] == [
+        2
+    ] * 20
+
+
+def test_ten_east_asian_adults_are_enrolled_with_no_question(facelatch, data, tmp_path):
+    (tmp_path / "export").mkdir()
+    for clip in (data / "blink-zju").glob("*_FNN.avi"):
+        cv2.imwrite(str(tmp_path / f"export/Person {clip.stem[:6]}.png"), next(read_video(clip))[1])
+    facelatch("init", "--site", "site")
+    assert facelatch("import", "export", "--site", "site").status == 0
+    assert len(facelatch("people", "--site", "site", "--json").rows) == 10
+
+
+def tries(office, scores, every_s=DAY_S):
+    """Collins's visits from now on, against a threshold of 0.7."""
+    id_, entries = office.site.people.one("Collins").id, []
+    for number, score in enumerate(scores):
+        event = Grant(0, "", id_, score, threshold=0.7)
+        if score < 0.7:
+            event = Denial(0, Reason.UNKNOWN, score=score, threshold=0.7, nearest_id=id_)
+        at_s, door = time.time() + 1 + number * every_s, office.status.id
+        entries.append(
+            SiteEntry(at_s, True, door, number, event.name, event.person_id, detail_of(event))
+        )
+    office.site.log.add(entries)
+    return id_
+
+
+@pytest.mark.parametrize(
+    ("scores", "every_s", "is_named"),
+    [
+        ([0.85] * 10 + [0.74, 0.72, 0.68, 0.73, 0.71, 0.66], DAY_S, True),
+        ([0.66] * 5, DAY_S, True),
+        ([0.72] * 10 + [0.85] * 6, DAY_S, False),
+        ([0.85, 0.71, 0.86, 0.66, 0.84, 0.83], DAY_S, False),
+        ([0.66] * 8, 10, False),
+    ],
+    ids=["sinking", "locked out", "better again", "two bad days", "one bad evening"],
+)
+def test_someone_whose_scores_have_sunk_is_named(office, scores, every_s, is_named):
+    assert photo_needs(office.site) == {}
+    id_ = tries(office, scores, every_s)
+    assert photo_needs(office.site) == ({id_: SINKING} if is_named else {})
+
+
+def test_a_new_photo_clears_it(office, monkeypatch):
+    tries(office, [0.66] * 5)
+    assert face_warnings(office.site) == [f"Collins: {SINKING}"]
+    later_s = time.time() + 9 * DAY_S
+    monkeypatch.setattr(time, "time", lambda: later_s)
+    office.enrol("Collins")
+    assert face_warnings(office.site) == []
+
+
+def test_a_door_gets_painted_templates_and_loses_them_with_the_photo(office):
+    office.trip()
+    (painted,) = office.storage.setup().roster.painted.values()
+    office.enrol("Collins", face="Hopper")
+    office.trip()
+    assert [*office.storage.setup().roster.painted.values()] not in ([], [painted])
+    office.site.people.erase_face("Collins")
+    office.trip()
+    assert office.storage.setup().roster.painted == {}
+
+
+def test_someone_with_no_photos_gets_in_and_is_named_as_unchecked(office):
+    person = office.site.people.one("Collins")
+    with office.site.transaction():
+        office.site.people.store(replace(person, face=replace(person.face, photos=0)))
+    office.trip()
+    assert office.collins_tries() == "Collins"
+    assert "cannot check the eyes of Collins" in office.summary
+    assert "moulded print" in face_warnings(office.site)[0]
+
+
+def test_a_pack_with_no_reference_is_named_and_cannot_be_flashed(office, pack):
+    office.trip()
+    plain = variant(pack, name="plain", contents=replace(pack.contents, reference=None))
+    with pytest.raises(FacelatchError, match="reference differs"):
+        flash(office.storage, plain)
+    office.site.use_pack(plain)
+    assert "has no reference" in face_warnings(office.site)[0]
+
+
+def test_too_few_faces_make_no_reference(facelatch, tmp_path):
+    (tmp_path / "faces").mkdir()
+    cv2.imwrite(str(tmp_path / "faces/one.jpg"), samples.collins())
+    assert "3,000 faces" in facelatch("train", "reference", "faces", "out.npz").complaint
