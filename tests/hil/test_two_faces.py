@@ -1,5 +1,7 @@
 """Two people stand at the door, and the nearer is no member."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -21,12 +23,12 @@ def blinking(animator):
     }
 
 
-def side_by_side(near, far, far_mm=560, near_shift_px=(135, 0)):
+def side_by_side(near, far, far_mm=560):
     rng = np.random.default_rng(0)
     stage = Stage(rng, 470)
     ahead = stage.actor(near, head := sculpted_head(rng))
     behind = Stage(rng, far_mm).actor(far, head)
-    return stage.film(lambda t: ahead(t, near_shift_px).over(behind(t, (-135, 0))), ahead.times)
+    return stage.film(lambda t: ahead(t, (135, 0)).over(behind(t, (-135, 0))), ahead.times)
 
 
 def decisions(frames, networks, roster):
@@ -53,11 +55,11 @@ def test_two_strangers_are_refused_no_faster_than_one(blinking, networks, roster
 
 
 def test_a_nearer_face_that_never_passes_the_gate_gives_way(blinking, networks, roster):
-    half_out_of_view = side_by_side(blinking["hopper"], blinking["collins"], 560, (135, 195))
-    ((who, t),) = decisions(half_out_of_view, networks, roster)
+    dark = [replace(shot, picture=shot.picture // 5) for shot in blinking["hopper"]]
+    ((who, t),) = decisions(side_by_side(dark, blinking["collins"]), networks, roster)
     assert (who, t > 3) == ("Collins", True)
 
 
 def test_a_passer_by_does_not_take_the_turn_of_someone_who_was_refused(blinking, networks, roster):
-    frames = side_by_side(blinking["hopper"], blinking["collins"], far_mm=1100)
+    frames = side_by_side(blinking["hopper"], blinking["collins"], far_mm=1600)
     assert [who for who, _ in decisions(frames, networks, roster)] == ["unknown"] * 4

@@ -61,9 +61,9 @@ def test_twenty_londoners_are_all_imported_after_one_question(facelatch, data, t
 
 
 def test_ten_east_asian_adults_are_enrolled_with_no_question(facelatch, data, tmp_path):
-    (tmp_path / "export").mkdir()
     for clip in (data / "blink-zju").glob("*_FNN.avi"):
-        cv2.imwrite(str(tmp_path / f"export/Person {clip.stem[:6]}.png"), next(read_video(clip))[1])
+        (folder := tmp_path / f"export/Person {clip.stem[:6]}").mkdir(parents=True)
+        cv2.imwrite(str(folder / "badge.png"), next(read_video(clip))[1])
     facelatch("init", "--site", "site")
     assert facelatch("import", "export", "--site", "site").status == 0
     assert len(facelatch("people", "--site", "site", "--json").rows) == 10
