@@ -60,6 +60,7 @@ def test_a_nearer_face_that_never_passes_the_gate_gives_way(blinking, networks, 
     assert (who, t > 3) == ("Collins", True)
 
 
-def test_a_passer_by_does_not_take_the_turn_of_someone_who_was_refused(blinking, networks, roster):
+def test_a_passer_by_takes_no_turn_from_someone_who_was_refused(blinking, networks, roster, film):
+    alone = decisions(film("live", blinking["hopper"]), networks, roster)
     frames = side_by_side(blinking["hopper"], blinking["collins"], far_mm=1600)
-    assert [who for who, _ in decisions(frames, networks, roster)] == ["unknown"] * 4
+    assert [who for who, _ in decisions(frames, networks, roster)] == ["unknown"] * len(alone)

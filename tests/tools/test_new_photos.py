@@ -61,7 +61,7 @@ def test_twenty_londoners_are_all_imported_after_one_question(facelatch, data, t
 
 
 def test_ten_east_asian_adults_are_enrolled_with_no_question(facelatch, data, tmp_path):
-    for clip in (data / "blink-zju").glob("*_FNN.avi"):
+    for clip in (data / "blink-zju").glob("*_FNN.*"):
         (folder := tmp_path / f"export/Person {clip.stem[:6]}").mkdir(parents=True)
         cv2.imwrite(str(folder / "badge.png"), next(read_video(clip))[1])
     facelatch("init", "--site", "site")

@@ -54,13 +54,13 @@ class Observer:
         self.sighting, last, t = None, self._tracker.last, frame.t
         if Needs.EYES not in needs:  # no attempt is under way, so keep nothing of anyone
             self.crops.clear()
-            self._sampler = None
+            self._sampler = self._steadied = None
         if not self._freshness.is_fresh(frame):
             return Observation(t, fresh=False)
         presence = Needs.PRESENCE in needs and self._presence.sense(frame)
         if Needs.FACE not in needs:
             self._tracker.forget()
-            self._flicker, self._steadied = Flicker(), None
+            self._flicker = Flicker()
             if not presence:
                 return Observation(t)
         elif last and (Needs.GATE in needs or Needs.EYES in needs):

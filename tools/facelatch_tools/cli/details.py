@@ -20,6 +20,7 @@ from facelatch_tools.site.access.holidays import (
     soon_and_later,
 )
 from facelatch_tools.site.people.fields import FIELDS, Changes, read_changes
+from facelatch_tools.site.people.photo_needs import photo_needs
 from facelatch_tools.site.people.wording import advice_on_doors, person_line, person_row
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import Site
@@ -130,11 +131,12 @@ def _days(text: str) -> set[date]:
 
 def print_people(site: Site, people: Iterable[Person], as_json: bool) -> None:
     people, names = list(people), site.names()
-    admitted_at = still_admitted_at(site, people)
+    admitted_at, needs = still_admitted_at(site, people), photo_needs(site) if as_json else {}
     for person in people:
         doors = admitted_at[person.id]
         text = f"{site.people.label(person.id)}: {person_line(person, names)}"
         row = person_row(person, names) | {"still_admitted_at": doors}
+        row["needs_new_photo"] = person.id in needs
         result(row, f"{text}.{still_admitted(doors)}" if doors else text, as_json=as_json)
 
 

@@ -12,6 +12,7 @@ from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.access.plans import hours_given
 from facelatch_tools.site.access.timezones import this_machines_timezone
+from facelatch_tools.site.people.photo_needs import face_warnings
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.local_door import pair_here
 from facelatch_tools.site.sync.status import door_statuses, needs_warnings
@@ -225,6 +226,8 @@ def read(folder: Path, site_folder: Path, as_json: bool) -> None:
         for sentence in outcome.recovered:
             note(sentence)
         print_statuses(site, as_json)
+        for warning in face_warnings(site):
+            note(warning)
     for warning in outcome.warnings:
         note(f"Error: {warning}")
     if outcome.warnings:
