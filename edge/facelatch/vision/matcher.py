@@ -13,6 +13,8 @@ from facelatch.store.roster import Roster
 from facelatch.vision.features import feature_margin
 from facelatch.vision.thresholds import Thresholds
 
+_DEVIATIONS = 4
+_HALF_BELIEVED_AT = 20  # other people; the deviation of only a few scores is mostly chance
 _MOST_RISE = 0.3  # of the way to a perfect score; any more, and their own photos fall short
 
 
@@ -26,7 +28,7 @@ class Matcher:
         self._roster, self._contents = roster, pack.contents
         self._each = Thresholds(pack, len(roster.ids), roster.threshold)
         self.thresholds = self._each.limits
-        self._nearest_others: dict[int, float] = {}
+        self._own_floors: dict[int, float] = {}
         self._twins: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(roster.ids if roster.twins else ()):
             if person in roster.twins:
@@ -65,20 +67,28 @@ class Matcher:
         return Match(ids[best], kin[best], runner_up, likeness, needed[best], twins)
 
     def _threshold(self, number: int, embedding: Array) -> float:
-        """The score that a picture needs, to be taken for the roster's person with this number.
+        """The score that a picture needs, to be taken for the roster's person with this number."""
+        if number not in self._own_floors:
+            self._own_floors[number] = self._floor_among_the_others(number)
+        needed = self._each.between(self._roster.templates[[number]], embedding[np.newaxis]).item()
+        return float(np.maximum(needed, self._own_floors[number]))  # `max` could drop a NaN
 
-        Where another member resembles them, such as a relative, so may a stranger who comes to
-        this door. So the picture must also beat that member's own score by the margin.
+    def _floor_among_the_others(self, number: int) -> float:
+        """Where another member resembles someone, as a relative does, so may a stranger here.
+
+        With no reference, the other members are also the only measure of how crowded a face is.
         """
         templates, usual = self._roster.templates, self._contents.matching.threshold
-        if number not in self._nearest_others:
-            others = np.delete(templates @ templates[number], self._kin(number))
-            self._nearest_others[number] = float(others.max(initial=-1))
-        beyond_others = min(
-            self._nearest_others[number] + self.thresholds.margin, usual + _MOST_RISE * (1 - usual)
-        )
-        own = self._each.between(templates[[number]], embedding[np.newaxis]).item()
-        return float(np.maximum(own, beyond_others))  # which, unlike `max`, passes on a NaN
+        others = np.delete(templates @ templates[number], self._kin(number))
+        if not others.size:
+            return 0.0
+        highest = usual + _MOST_RISE * (1 - usual)
+        floor = min(others.max() + self.thresholds.margin, highest)
+        if self._contents.reference is None:
+            beyond_most = min(others.mean() + _DEVIATIONS * others.std(), highest)
+            believed = others.size / (others.size + _HALF_BELIEVED_AT)
+            floor = max(floor, usual + believed * (beyond_most - usual))
+        return float(floor)
 
     def _kin(self, number: int) -> list[int]:
         """The numbers of this person and of any twins of theirs."""

@@ -77,6 +77,16 @@ def test_a_pack_with_no_reference_has_its_one_threshold(pack, roster):
     assert needed(plain, roster, roster.templates, roster.templates[0]) == 0.6
 
 
+def test_with_no_reference_a_crowd_of_similar_members_raises_the_threshold(pack, roster):
+    own = np.random.default_rng(0).normal(size=(50, 128)) / np.sqrt(128)
+    crowd = own * np.sqrt(0.55) + AXES[0] * np.sqrt(0.45)
+    crowd /= np.linalg.norm(crowd, axis=1, keepdims=True)
+    plain = with_contents(
+        pack, reference=None, matching=structs.replace(pack.contents.matching, margin=0.01)
+    )
+    assert 0.63 < needed(plain, roster, crowd, crowd[0]) < 0.72
+
+
 def test_a_picture_must_beat_an_enrolled_look_alike_by_the_margin(pack, roster):
     look_alikes = np.array([AXES[0], 0.57 * AXES[0] + 0.82 * AXES[1]])
     assert needed(pack, roster, look_alikes, AXES[0]) == pytest.approx(0.65)
