@@ -11,11 +11,16 @@ from msgspec.structs import replace
 from facelatch.core.events import Denial, Grant, Reason
 from facelatch.errors import FacelatchError
 from facelatch.maintenance.flashing import flash
+from facelatch.maintenance.packs import roll_back
+from facelatch.store.config import Config
 from facelatch.store.entries import detail_of
 from facelatch.store.unit_logs import DAY_S
 from facelatch_tools.lab import samples
+from facelatch_tools.lab.bench.attempts import play
 from facelatch_tools.lab.simulator.footage import read_video
 from facelatch_tools.site.log.storing import SiteEntry
+from facelatch_tools.site.people.enrolment import ChangedFaceError, Photo, enrolment_of
+from facelatch_tools.site.people.faces import template_of
 from facelatch_tools.site.people.likeness import odd_one_out
 from facelatch_tools.site.people.photo_needs import SINKING, face_warnings, photo_needs
 from office import variant
@@ -121,10 +126,56 @@ def test_a_door_gets_painted_templates_and_loses_them_with_the_photo(office):
     assert office.storage.setup().roster.painted == {}
 
 
-def test_someone_with_no_photos_gets_in_and_is_named_as_unchecked(office):
+def as_if_recovered(office, **changes):
     person = office.site.people.one("Collins")
     with office.site.transaction():
-        office.site.people.store(replace(person, face=replace(person.face, photos=0)))
+        office.site.people.store(replace(person, face=replace(person.face, **changes)))
+
+
+def test_a_strangers_photo_does_not_replace_a_recovered_face_unasked(office):
+    as_if_recovered(office, photos=0)
+    enrolment = enrolment_of(office.site)
+    hopper, collins = (
+        [Photo("new.jpg", enrolment.portraits.crop_to_enrol(picture))]
+        for picture in (samples.hopper(), samples.collins())
+    )
+    with pytest.raises(ChangedFaceError):
+        enrolment.enrol("Collins", hopper)
+    assert enrolment.enrol("Collins", collins).face.photos == 1
+
+
+def test_a_template_recovered_from_other_photos_does_not_spoil_the_check(office, film, networks):
+    portraits = enrolment_of(office.site).portraits
+    mask = next(film("moulded-medium")).color
+    crops = map(portraits.crop_to_identify, (samples.collins(), mask))
+    as_if_recovered(
+        office, templates={portraits.embedder.tag: template_of(map(portraits.embed, crops))}
+    )
+    office.trip()
+    outcome = play(
+        film("moulded-medium"), networks, office.storage.setup().roster, Config(), one_attempt=True
+    )
+    assert (outcome.asked_for_more, outcome.granted) == (True, None)
+
+
+def test_a_door_that_went_back_to_a_pack_with_no_reference_is_named(office, pack, quick_self_test):
+    office.site.use_pack(
+        variant(pack, name="plain", contents=replace(pack.contents, reference=None))
+    )
+    office.trip()
+    office.site.use_pack(pack)
+    office.trip()
+    assert "whose eyes" not in office.summary
+    roll_back(office.storage, "It was rolled back on request.")
+    office.trip()
+    assert "does not check whose eyes blink" in office.summary
+    flash(office.storage, pack)
+    office.trip()
+    assert "whose eyes" not in office.summary
+
+
+def test_someone_with_no_photos_gets_in_and_is_named_as_unchecked(office):
+    as_if_recovered(office, photos=0)
     office.trip()
     assert office.collins_tries() == "Collins"
     assert "cannot check the eyes of Collins" in office.summary

@@ -32,7 +32,8 @@ def flash(storage: Storage, pack: Pack) -> PackChoice:
                 f"{new.id} has another embedder, which could not read this unit's templates, and a "
                 "unit has no photos to make new ones. The administrator must send it by stick."
             )
-        if loosened := list(_loosened(pack, running)):
+        is_the_sites = new.id == old.wanted_id
+        if not is_the_sites and (loosened := list(_loosened(pack, running))):
             raise FacelatchError(
                 f"{new.id} is looser than the unit's pack: {'; '.join(loosened)}. Use another."
             )
@@ -42,7 +43,7 @@ def flash(storage: Storage, pack: Pack) -> PackChoice:
         except (FacelatchError, OSError):
             keep_only(storage.models, old.manifests)
             raise
-        flashed_id = None if new.id == old.wanted_id else new.id
+        flashed_id = None if is_the_sites else new.id
         choice = PackChoice(
             new, variant, old.current, old.wanted_id, unproven_starts=0, flashed_id=flashed_id
         )

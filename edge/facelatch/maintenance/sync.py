@@ -193,6 +193,7 @@ def _receipt(
         choice.trouble if choice else None,
         identity.site_keys.id,
         choice.wanted_id if choice and choice.is_flashed else None,
+        choice.current.painted_tag if choice and choice.current else None,
     )
     known = update.follows | {update.id}
     copies = dict.fromkeys(at.applied - known, b"") | SiteCopies(storage.folder).all_but(known)

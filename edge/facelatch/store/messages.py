@@ -201,6 +201,8 @@ class SyncStatus(Struct, frozen=True):
     site_key_id: str | None
     flashed_over: str | None = None
     """If a technician flashed its pack, the id of the site's pack at that time."""
+    painted_tag: str | None = None
+    """Of the pack that it runs. With None, it does not check whose eyes blink."""
 
 
 class Receipt(Struct, frozen=True):

@@ -19,22 +19,26 @@ _LOST_BY_ANYONE = 0.3
 
 
 class PaintedTemplates(msgspec.Struct, frozen=True, array_like=True):
-    """One person's. As bytes, it travels among their templates under `Manifest.painted_tag`."""
+    """One person's. As bytes, it travels among their templates under `Manifest.painted_tag`.
+
+    Each template is in little-endian 16-bit floats.
+    """
 
     photos: int
+    unpainted: bytes
+    """From the very same photos, as the check needs. A recovered template may be from others."""
     by_feature: dict[Feature, bytes]
-    """Little-endian 16-bit floats."""
 
 
-def painted_templates(photos: int, templates: Mapping[Feature, Array]) -> bytes:
-    by_feature = {feature: each.astype("<f2").tobytes() for feature, each in templates.items()}
-    return msgspec.msgpack.encode(PaintedTemplates(photos, by_feature))
+def painted_templates(photos: int, unpainted: Array, painted: Mapping[Feature, Array]) -> bytes:
+    by_feature = {feature: each.astype("<f2").tobytes() for feature, each in painted.items()}
+    stored = PaintedTemplates(photos, unpainted.astype("<f2").tobytes(), by_feature)
+    return msgspec.msgpack.encode(stored)
 
 
 def feature_margin(
     feature: Feature,
     picture: tuple[Array, Array],
-    template: Array,
     painted: bytes,
     allowance: float,
 ) -> float:
@@ -43,7 +47,10 @@ def feature_margin(
     `picture` is the face's embedding as it is, and with that feature painted over.
     """
     theirs = msgspec.msgpack.decode(painted, type=PaintedTemplates)
-    painted_template = np.frombuffer(theirs.by_feature[feature], "<f2").astype(np.float32)
+    template, painted_template = (
+        np.frombuffer(each, "<f2").astype(np.float32)
+        for each in (theirs.unpainted, theirs.by_feature[feature])
+    )
     face, painted_face = picture
     lost = face @ template - (painted_face @ template + face @ painted_template) / 2
     changed = 2 - face @ painted_face - template @ painted_template

@@ -47,8 +47,7 @@ class Matcher:
         reference, roster = self._contents.reference, self._roster
         if reference is None or person is None or person not in roster.painted:
             return None
-        template, painted = roster.templates[roster.ids.index(person)], roster.painted[person]
-        return feature_margin(feature, picture, template, painted, reference.feature_allowance)
+        return feature_margin(feature, picture, roster.painted[person], reference.feature_allowance)
 
     def _match(self, embedding: Array, likeness: float) -> Match:
         if not self._roster.ids:

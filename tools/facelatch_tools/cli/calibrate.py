@@ -10,6 +10,7 @@ from facelatch.store.files import write_whole
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
 from facelatch_tools.site.people.calibration import calibration, raise_threshold, require_two_faces
+from facelatch_tools.site.wording import listed
 
 
 @click.command(epilog="Example: facelatch calibrate --raise-to 0.65 --site office")
@@ -28,6 +29,10 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
         else:
             found = raise_threshold(site, site.pack(), raise_to)
             note("Each door takes the new threshold at its next sync.")
+            if single := sorted(p.name for p in site.people.all() if p.face.photos == 1):
+                note(
+                    f"Add photos of {listed(single)}: with only one, the door may now refuse them."
+                )
     write_whole(plot, distances(found))
     for pair, best in found.look_alikes.items():
         scores = {"score": round(best.score, 3), "needed": round(best.threshold, 3)}

@@ -181,7 +181,7 @@ def _enrol(
     try:
         return enrolment.enrol(name, photos, answers, changes)
     except OnePersonUnsureError as doubt:
-        cure = "Leave out the wrong ones, or add --one-person if there are none."
+        cure = "Leave out any that is wrong, or add --one-person if they all show one person."
         if not sys.stdin.isatty():
             raise FacelatchError(f"{doubt.text} {cure}") from doubt
         note(doubt.text)

@@ -39,6 +39,7 @@ class Report(Struct, frozen=True):
     """The id of the update that it was last offered."""
     fingerprint: bytes = b""
     """Of the receipt itself, so that reading it again is not taken for news."""
+    painted_tag: str | None = None
 
 
 UnitState = Literal["in use", "retired", "gone"]

@@ -53,7 +53,7 @@ def with_photos(site: Site) -> list[Person]:
 
 def require_two_faces(site: Site) -> None:
     if len(with_photos(site)) < 2:
-        raise FacelatchError("There is nobody to compare with. Enrol two people or more.")
+        raise FacelatchError("There is nobody to compare with. Enrol photos of two people or more.")
 
 
 def calibration(site: Site, pack: Pack, raised_to: float | None = None) -> Calibration:

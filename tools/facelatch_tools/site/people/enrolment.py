@@ -204,6 +204,8 @@ class Enrolment:
         for twin in twins:
             people.change(person.id, {"twin_of": twin})
         person = people.save_face(person.id, crops, embeddings, self.portraits.embedder.tag)
+        if answers.one_person:
+            self._site.log.note("changed", "their photos were vouched for", person=person.id)
         self._faces.note(person)
         return person
 
@@ -224,7 +226,15 @@ class Enrolment:
         embeddings = np.array(
             [embed(p.crop) if p.embedding is None else p.embedding for p in every.values()]
         )
-        self._require_one_person(name, sources, embeddings, len(kept), answers)
+        if (
+            known
+            and not kept
+            and (recovered := known.face.templates.get(self.portraits.embedder.tag))
+        ):
+            with_it = np.vstack([np.frombuffer(recovered, "<f4"), embeddings])
+            self._require_one_person(name, ["their recovered face", *sources], with_it, 1, answers)
+        else:
+            self._require_one_person(name, sources, embeddings, len(kept), answers)
         self._faces.refresh()
         twins = self._twins_of_a_new_face(
             name, known, embeddings, len(kept), answers, changes or {}
@@ -258,7 +268,7 @@ class Enrolment:
             return
         if kept and (pair := odd_one_out(scores - same_person, kept)):
             raise ChangedFaceError(
-                f"{sources[pair[0]]} does not match the photos already enrolled for {name}, so it "
+                f"{sources[pair[0]]} does not match the face that is enrolled for {name}, so it "
                 "seems to show someone else. If that is a namesake, give them a staff number. Add "
                 f"it only if {name} has grown or changed.",
                 _ONE_PERSON,

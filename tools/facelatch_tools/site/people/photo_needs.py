@@ -22,7 +22,7 @@ _TRIES, _FEWEST_TRIES, _FEWEST_DAYS = 10, 5, 3
 # At the simulated door a member's tries vary by about this much, so from here on some will fail.
 _LOW_LEAD = 0.05
 
-SINKING = "The doors have only just recognised them lately, or not at all. Add a new photo."
+SINKING = "The doors have lately only just recognised them, or just failed to. Add a new photo."
 UNCHECKED = (
     "The site has no photo of them, so the doors cannot check that the eyes which blink are "
     "theirs, and a moulded print of their face could get in. Add a photo."
@@ -34,14 +34,14 @@ def photo_needs(site: Site) -> dict[str, str]:
 
     def find() -> dict[str, str]:
         pack = site.settings.pack
-        unchecked = (person.id for person in site.people.all() if is_unchecked(person, pack))
+        unchecked = (person.id for person in site.people.all() if _is_unchecked(person, pack))
         return dict.fromkeys(_sinking(site), SINKING) | dict.fromkeys(unchecked, UNCHECKED)
 
     with site.snapshot():
         return site.remembered("photo needs", site.vault.version_of(LOG, "person", SETTINGS), find)
 
 
-def is_unchecked(person: Person, pack: Manifest | None) -> bool:
+def _is_unchecked(person: Person, pack: Manifest | None) -> bool:
     """Whether they have a face, but nothing from which to tell their eyes from someone else's."""
     if not (pack and pack.painted_tag) or person.face.photos:
         return False

@@ -103,12 +103,13 @@ class Portraits:
         """For the check of whose eyes and mouth a face shows. None if the pack has no reference."""
         if (reference := self._reference) is None:
             return None
-        faces, embed = [*map(self.aligned, crops)], self.embedder.embed
-        templates = {
-            feature: unit(np.sum([embed(reference.painted(f, feature)) for f in faces], axis=0))
-            for feature in Feature
-        }
-        return painted_templates(len(faces), templates)
+        faces = [*map(self.aligned, crops)]
+
+        def template(pictures: Iterable[Picture]) -> Array:
+            return unit(np.sum([*map(self.embedder.embed, pictures)], axis=0))
+
+        painted = {f: template(reference.painted(face, f) for face in faces) for f in Feature}
+        return painted_templates(len(faces), template(faces), painted)
 
     def _fit_to_enrol(self, picture: Picture) -> Landmarks:
         face, *others = self._faces(picture)

@@ -165,6 +165,7 @@ def _take_status(
         status.flashed_over,
         receipt.answers,
         fingerprint,
+        status.painted_tag,
     )
     # A receipt that answers some other stick was not asked for these copies, and the next will be.
     unreadable = unknown & (receipt.site_copies.keys() if answered else unit.unreadable)

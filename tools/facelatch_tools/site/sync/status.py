@@ -15,10 +15,10 @@ from facelatch.store.entries import event_in
 from facelatch.store.messages import Plan, Terms
 from facelatch.store.unit import Setup, zone_named
 from facelatch_tools.site.access.plans import digest_of, flatten, plan_for
-from facelatch_tools.site.people.photo_needs import is_unchecked
 from facelatch_tools.site.records import SHORT_ID, DoorRecord, FormerPerson, Person
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.door_status import DoorStatus, Problem
+from facelatch_tools.site.sync.face_problems import face_problems
 from facelatch_tools.site.sync.local_door import has_later_keys, is_kept_synced
 from facelatch_tools.site.sync.terms import (
     admitted_beyond,
@@ -26,7 +26,6 @@ from facelatch_tools.site.sync.terms import (
     looser_terms,
     possible_terms,
 )
-from facelatch_tools.site.sync.updates import pack_for
 from facelatch_tools.site.unit_records import Recovery, UnitRecord
 from facelatch_tools.site.wording import hours_in_words, listed
 
@@ -267,27 +266,4 @@ def _unit_problems(site: Site, unit: UnitRecord, plan: Plan) -> list[str]:
             "It runs the first release of Facelatch, which cannot read what this site writes, so "
             "no change reaches it. Upgrade it, and then sync it."
         )
-    tag = pack.embedder_tag if (pack := pack_for(settings, unit)) else None
-    faceless = (
-        site.people.get(m.id)
-        for m in plan.members
-        if tag and m.templates and tag not in m.templates
-    )
-    if names := listed(
-        sorted(site.people.label(p.id) for p in faceless if p and not p.face.photos)
-    ):
-        problems.append(f"It cannot recognise {names} with this pack. Enrol photos of them.")
-    key = pack.painted_tag if pack else None
-    unpainted = (
-        site.people.get(m.id)
-        for m in plan.members
-        if key and m.templates and key not in m.templates
-    )
-    if names := listed(
-        sorted(site.people.label(p.id) for p in unpainted if p and is_unchecked(p, pack))
-    ):
-        problems.append(
-            f"It cannot check the eyes of {names}, so a moulded print could get in as them. Enrol "
-            "photos of them."
-        )
-    return problems
+    return [*problems, *face_problems(site, unit, plan)]
