@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import closing
 
 import cv2
 import numpy as np
@@ -23,7 +24,9 @@ from facelatch_tools.site.people.enrolment import ChangedFaceError, Photo, enrol
 from facelatch_tools.site.people.faces import template_of
 from facelatch_tools.site.people.likeness import odd_one_out
 from facelatch_tools.site.people.photo_needs import SINKING, face_warnings, photo_needs
-from office import variant
+from facelatch_tools.studio.workspace import Workspace
+from office import PASSPHRASE, variant
+from studio_client import Studio
 
 
 def test_a_childs_photo_from_years_later_is_added_after_a_question(facelatch, data):
@@ -104,6 +107,18 @@ def test_someone_whose_scores_have_sunk_is_named(office, scores, every_s, is_nam
     assert photo_needs(office.site) == {}
     id_ = tries(office, scores, every_s)
     assert photo_needs(office.site) == ({id_: SINKING} if is_named else {})
+
+
+def test_the_studio_and_the_commands_say_so(office, facelatch):
+    id_ = tries(office, [0.66] * 5)
+    people = facelatch("people", "--site", "office", "--json")
+    assert (people.rows[0]["needs_new_photo"], people.err) == (True, f"Collins: {SINKING}\n")
+    with closing(Workspace(office.folder / "office", 600)) as workspace:
+        workspace.unlock(PASSPHRASE)
+        studio = Studio(workspace)
+        assert "Collins needs a new photo" in studio.get("/")
+        assert SINKING in studio.get(f"/people/{id_}")
+        assert "Collins" in studio.get("/people?state=Needs a new photo")
 
 
 def test_a_new_photo_clears_it(office, monkeypatch):

@@ -9,7 +9,12 @@ from facelatch.cli.output import json_option, result
 from facelatch.store.files import write_whole
 from facelatch.terminal import note
 from facelatch_tools.cli.site import open_site, site_option
-from facelatch_tools.site.people.calibration import calibration, raise_threshold, require_two_faces
+from facelatch_tools.site.people.calibration import (
+    calibration,
+    raise_threshold,
+    require_two_faces,
+    sentence_on_the_threshold,
+)
 from facelatch_tools.site.wording import listed
 
 
@@ -24,15 +29,17 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
 
     with open_site(site_folder) as site:
         require_two_faces(site)
+        pack = site.pack()
         if raise_to is None:
-            found = calibration(site, site.pack())
+            found = calibration(site, pack)
         else:
-            found = raise_threshold(site, site.pack(), raise_to)
+            found = raise_threshold(site, pack, raise_to)
             note("Each door takes the new threshold at its next sync.")
             if single := sorted(p.name for p in site.people.all() if p.face.photos == 1):
                 note(
                     f"Add photos of {listed(single)}: with only one, the door may now refuse them."
                 )
+        least = sentence_on_the_threshold(site, pack)
     write_whole(plot, distances(found))
     for pair, best in found.look_alikes.items():
         scores = {"score": round(best.score, 3), "needed": round(best.threshold, 3)}
@@ -41,5 +48,5 @@ def calibrate(plot: Path, raise_to: float | None, site_folder: Path, as_json: bo
     reached, threshold = sum(each.lead >= 0 for each in own), round(found.threshold, 4)
     row = {"threshold": threshold, "photos": len(own), "reach_it": reached, "plot": str(plot)}
     members = f"{reached} of {len(own)} photos match their person's other photos."
-    text = f"{found.sentence_on_the_threshold} {members if own else 'Nobody has two photos.'}"
+    text = f"{least} {members if own else 'Nobody has two photos.'}"
     result(row, f"{text} The plot is in {plot}", as_json=as_json)

@@ -9,14 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
+from facelatch.core.face.observations import Feature
 from facelatch.frame import Array
 from facelatch.maintenance.pairing import pair
 from facelatch.maintenance.stick_sync import sync_stick
 from facelatch.store.pack import Pack
 from facelatch.store.unit import Storage
+from facelatch.vision.embedder import unit
+from facelatch.vision.features import painted_templates
 from facelatch_tools.lab.tables import Row
 from facelatch_tools.site.opening import create_site, unlock_site
+from facelatch_tools.site.people.faces import Face, template_of
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.sync.stick_sync import StickSync
 
@@ -43,14 +48,20 @@ def stocked_site(
         with site.transaction():
             for number, template in enumerate(templates):
                 person = site.people.add(f"Person {number}", {})
-                site.people.save_face(
-                    person.id, [], template[np.newaxis], pack.manifest.embedder_tag
-                )
+                site.people.store(replace(person, face=_face(pack, unit(template))))
         code = site.doors.add("Door", "UTC")
         StickSync(site, folder).write()
         pair(storage, folder, code)
         sync_stick(storage, folder)
         yield site, storage
+
+
+def _face(pack: Pack, template: Array) -> Face:
+    """As large as a real person's."""
+    templates = {pack.manifest.embedder_tag: template_of([template])}
+    if tag := pack.manifest.painted_tag:
+        templates[tag] = painted_templates(1, template, dict.fromkeys(Feature, template))
+    return Face(templates)
 
 
 def _measure(pack: Pack, size: int, folder: Path) -> Row:

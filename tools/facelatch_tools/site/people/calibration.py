@@ -37,10 +37,6 @@ class Calibration:
     def mix_ups(self) -> list[tuple[str, str]]:
         return [pair for pair, best in self.look_alikes.items() if best.lead >= 0]
 
-    @property
-    def sentence_on_the_threshold(self) -> str:
-        return f"No face gets in with a score under {self.threshold:.3g}."
-
     def sentence_on(self, pair: tuple[str, str]) -> str:
         best = self.look_alikes[pair]
         risk = " One could pass for the other." if best.lead >= 0 else ""
@@ -149,6 +145,10 @@ def require_no_new_mix_ups(site: Site, pack: Pack) -> None:
             f"{pack.manifest.id} takes {' for '.join(new[0])}, which the site's pack does not. "
             "Keep that one, or raise this one's threshold."
         )
+
+
+def sentence_on_the_threshold(site: Site, pack: Pack) -> str:
+    return f"No face gets in with a score under {_in_force(site, pack).limits.threshold:.3g}."
 
 
 def _in_force(site: Site, pack: Pack, raised_to: float | None = None) -> Thresholds:

@@ -22,7 +22,8 @@ _TRIES, _FEWEST_TRIES, _FEWEST_DAYS = 10, 5, 3
 # At the simulated door a member's tries vary by about this much, so from here on some will fail.
 _LOW_LEAD = 0.05
 
-SINKING = "The doors have lately only just recognised them, or just failed to. Add a new photo."
+_MOVE_TO_THE_DEFAULT = "Run `facelatch models build new-pack`, and then `models use new-pack`."
+SINKING = "The doors have lately found them hard to recognise. Add a new photo."
 UNCHECKED = (
     "The site has no photo of them, so the doors cannot check that the eyes which blink are "
     "theirs, and a moulded print of their face could get in. Add a photo."
@@ -54,19 +55,20 @@ def pack_warning(site: Site) -> str | None:
     if pack is None or pack.contents.reference:
         return None
     return (
-        f"The site's pack, {pack.id}, has no reference. So no door checks whose eyes blink, a "
-        "moulded print can get in as anyone, and small children are told apart poorly. Move to "
-        "the default pack: `facelatch models build new-pack`, then `facelatch models use new-pack`."
+        "The site's pack has no reference, so the doors that run it do not check whose eyes blink. "
+        "A moulded print can get in as anyone, and small children are told apart poorly."
     )
 
 
 def face_warnings(site: Site) -> list[str]:
-    """One line for each kind of need, with the names."""
+    """For a terminal: one line for each kind of need, with the names."""
     names: dict[str, list[str]] = defaultdict(list)
     for id_, why in photo_needs(site).items():
         names[why].append(site.people.label(id_))
     lines = [f"{listed(sorted(who))}: {why}" for why, who in names.items()]
-    return [*lines, *filter(None, [pack_warning(site)])]
+    if warning := pack_warning(site):
+        lines.append(f"{warning} {_MOVE_TO_THE_DEFAULT}")
+    return lines
 
 
 def _sinking(site: Site) -> Iterator[str]:

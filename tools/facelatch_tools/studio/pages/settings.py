@@ -15,6 +15,7 @@ from facelatch_tools.site.people.calibration import (
     raise_threshold,
     require_two_faces,
     roll_back_pack,
+    sentence_on_the_threshold,
 )
 from facelatch_tools.site.site import Site
 from facelatch_tools.site.wording import counted
@@ -107,7 +108,7 @@ def models() -> Reply:
                     path.rename(Path(folder, PurePosixPath(name).name))
                 adopt_pack(site, Pack.open(Path(folder)))
         pack = site.pack()
-        text = f"The pack is {pack.manifest.id}, with a threshold of {site.threshold(pack):.3g}."
+        text = f"The pack is {pack.manifest.id}. {sentence_on_the_threshold(site, pack)}"
         return [Message(f"{text} Doors get it at their next sync.")]
 
     return start("Changing the models", url_for(".settings"), work)
@@ -122,15 +123,16 @@ def look_alikes() -> Reply:
         raise FacelatchError("A threshold is a number, like 0.65.") from error
 
     def work(site: Site) -> list[Message]:
+        pack = site.pack()
         if raise_to is None:
-            found = calibration(site, site.pack())
+            found = calibration(site, pack)
         else:
-            found = raise_threshold(site, site.pack(), raise_to)
+            found = raise_threshold(site, pack, raise_to)
         pairs = warnings(
             found.sentence_on(pair) + " Mark them as twins." * (pair in found.mix_ups)
             for pair in found.look_alikes
         )
-        text = found.sentence_on_the_threshold
+        text = sentence_on_the_threshold(site, pack)
         return [Message(text if pairs else f"Nobody here looks like anyone else. {text}"), *pairs]
 
     return start("Comparing faces", url_for(".settings"), work)
