@@ -1,4 +1,4 @@
-"""Lets a simulated person smile when the door asks, though their clip has no smile in it."""
+"""Lets a simulated person smile when the door doubts their eyes, though their clip has no smile."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Cues:
         self._is_doubted = False
 
     def hear(self, event: Event) -> None:
-        if isinstance(event, Prompt) and event.hint is Hint.SMILE:
+        if isinstance(event, Prompt) and event.hint is Hint.SMILE and self._is_doubted:
             self._smile_t = event.t + _REACTION_S
         elif isinstance(event, StateChange):
             self._is_doubted = (self._state, event.state) == (State.RECOGNIZE, State.BLINK)
