@@ -28,7 +28,8 @@ class Matcher:
         self._roster, self._contents = roster, pack.contents
         self._each = Thresholds(pack, len(roster.ids), roster.threshold)
         self.thresholds = self._each.limits
-        self._own_floors: dict[int, float] = {}
+        self._known: dict[int, tuple[Array, float]] = {}
+        """By a person's number, their template's crowding and their floor among the others."""
         self._twins: dict[str, list[int]] = defaultdict(list)
         for number, person in enumerate(roster.ids if roster.twins else ()):
             if person in roster.twins:
@@ -38,7 +39,11 @@ class Matcher:
         """Match pictures that are all meant to be of one face."""
         stacked = np.array(embeddings)
         likenesses = (stacked @ stacked.T).min(axis=1)
-        return [self._match(e, float(alike)) for e, alike in zip(stacked, likenesses, strict=True)]
+        crowding = self._each.crowding(stacked)
+        return [
+            self._match(embedding, crowding[[number]], float(likenesses[number]))
+            for number, embedding in enumerate(stacked)
+        ]
 
     def feature_margin(
         self, person: str | None, feature: Feature, picture: tuple[Array, Array]
@@ -49,7 +54,7 @@ class Matcher:
             return None
         return feature_margin(feature, picture, roster.painted[person], reference.feature_allowance)
 
-    def _match(self, embedding: Array, likeness: float) -> Match:
+    def _match(self, embedding: Array, crowding: Array, likeness: float) -> Match:
         if not self._roster.ids:
             return Match(None, -1.0, -1.0, likeness, self.thresholds.threshold)
         scores = self._roster.templates @ embedding
@@ -57,7 +62,7 @@ class Matcher:
         kin = {number: float(scores[number]) for number in self._kin(best)}
         scores[list(kin)] = -1
         ids, runner_up = self._roster.ids, float(scores.max())
-        needed = {number: self._threshold(number, embedding) for number in kin}
+        needed = {number: self._threshold(number, crowding) for number in kin}
         twins = frozenset(
             ids[number]
             for number, score in kin.items()
@@ -65,12 +70,14 @@ class Matcher:
         )
         return Match(ids[best], kin[best], runner_up, likeness, needed[best], twins)
 
-    def _threshold(self, number: int, embedding: Array) -> float:
+    def _threshold(self, number: int, crowding: Array) -> float:
         """The score that a picture needs, to be taken for the roster's person with this number."""
-        if number not in self._own_floors:
-            self._own_floors[number] = self._floor_among_the_others(number)
-        needed = self._each.between(self._roster.templates[[number]], embedding[np.newaxis]).item()
-        return float(np.maximum(needed, self._own_floors[number]))  # `max` could drop a NaN
+        if number not in self._known:
+            theirs = self._each.crowding(self._roster.templates[[number]])
+            self._known[number] = theirs, self._floor_among_the_others(number)
+        theirs, floor = self._known[number]
+        needed = self._each.for_crowding(theirs, crowding).item()
+        return float(np.maximum(needed, floor))  # `max` could drop a NaN
 
     def _floor_among_the_others(self, number: int) -> float:
         """Where another member resembles someone, as a relative does, so may a stranger here.

@@ -27,14 +27,15 @@ class Reference:
     def __init__(self, spec: ReferenceSpec, data: bytes, five_points: Array) -> None:
         self.spec = spec
         with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            self._centres = arrays["centres"].astype(np.float32)
+            # As columns, which multiply several times as fast.
+            self._centres = np.ascontiguousarray(arrays["centres"].T, np.float32)
             self._average_face = arrays["average_face"]
         self._masks = {each: self._oval_and_rim(each, five_points) for each in Feature}
 
     def crowding(self, embeddings: Array) -> Array:
         """For each face, how much the nearest groups of other people resemble it."""
         nearest = self.spec.nearest_centres
-        cosines = np.partition(embeddings @ self._centres.T, -nearest, axis=-1)
+        cosines = np.partition(embeddings @ self._centres, -nearest, axis=-1)
         crowding: Array = cosines[..., -nearest:].mean(axis=-1)
         return crowding
 
