@@ -50,6 +50,12 @@ def test_an_import_takes_a_changed_face_only_by_name(facelatch, site, photos, tm
     assert facelatch("people", "--site", site, "--json").rows[0]["photos"] == 2
 
 
+def test_a_namesake_with_a_number_is_never_taken_for_a_changed_face(facelatch, site, photos):
+    namesake = "Collins", photos / "hopper.jpg", "--number", "77", "--one-person"
+    assert facelatch("enroll", *namesake, "--site", site).status == 0
+    assert [row["photos"] for row in facelatch("people", "--site", site, "--json").rows] == [1, 1]
+
+
 def test_one_answer_does_not_vouch_for_a_later_photo():
     leads = np.array([[1, -0.4, -0.1], [-0.4, 1, -0.3], [-0.1, -0.3, 1]])
     assert odd_one_out(leads[:2, :2], vouched_for=2) is None

@@ -179,12 +179,16 @@ class Enrolment:
             raise FacelatchError(f"{who} has no usable photo. Give a clear one from the front.")
         with self._site.transaction():
             known = self._site.people.match(who, number := changes.get("number"))
-            try:
-                return self._enrol(who, known, photos, answers, changes)
-            except ChangedFaceError:
-                if not (known and number and known.number is None):
-                    raise
-            return self._enrol(who, None, photos, answers, changes)  # a namesake, by their number
+            if known and number and known.number is None and self._is_unlike(known, photos):
+                known = None  # a namesake, by their number
+            return self._enrol(who, known, photos, answers, changes)
+
+    def _is_unlike(self, person: Person, photos: list[Photo]) -> bool:
+        try:
+            self.require_acceptable(person.name, person, photos, Answers())
+        except FacelatchError as error:
+            return isinstance(error, ChangedFaceError)
+        return False
 
     def _enrol(
         self,
