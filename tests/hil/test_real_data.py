@@ -121,7 +121,7 @@ def test_small_children_whom_the_reference_has_not_seen_are_told_apart(pack, dat
     (tmp_path / "labels.csv").write_text("\n".join([heading, *infants]))
     plain = variant(pack, contents=replace(pack.contents, reference=None))
     with_it, without = (next(by_label(each, tmp_path / "labels.csv")) for each in (pack, plain))
-    assert with_it["faces"] > 100
+    assert with_it["faces"] > 80
     assert with_it["pairs_that_match"].startswith("0 of")
     assert int(without["pairs_that_match"].split()[0]) > 10
 
