@@ -56,6 +56,15 @@ def test_a_namesake_with_a_number_is_never_taken_for_a_changed_face(facelatch, s
     assert [row["photos"] for row in facelatch("people", "--site", site, "--json").rows] == [1, 1]
 
 
+def test_a_twin_who_falls_short_of_the_threshold_is_still_marked(facelatch, data):
+    facelatch("init", "--site", "site")
+    facelatch("enroll", "One", data / "london/009/smiling.jpg", "--site", "site")
+    facelatch("enroll", "Other", data / "london/019/neutral.jpg", "--twin", "--site", "site")
+    assert [row["twin"] for row in facelatch("people", "--site", "site", "--json").rows] == [
+        True
+    ] * 2
+
+
 def test_one_answer_does_not_vouch_for_a_later_photo():
     leads = np.array([[1, -0.4, -0.1], [-0.4, 1, -0.3], [-0.1, -0.3, 1]])
     assert odd_one_out(leads[:2, :2], vouched_for=2) is None

@@ -12,7 +12,7 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.selftest import self_test
 from facelatch.vision.thresholds import Thresholds
 from facelatch_tools.packs.fitness import require_fit_for_a_door
-from facelatch_tools.site.people.likeness import Comparison, close_to
+from facelatch_tools.site.people.likeness import Comparison, alike_to
 from facelatch_tools.site.people.portraits import Portraits
 from facelatch_tools.site.records import Person
 from facelatch_tools.site.site import SMALLEST_RISE, Site
@@ -67,9 +67,10 @@ def calibration(site: Site, pack: Pack, raised_to: float | None = None) -> Calib
         needed = thresholds.for_crowding(crowding, thresholds.crowding(embeddings))
         leads = np.delete(templates @ embeddings.T - needed, number, axis=0)
         between += np.histogram(leads, len(between), (BINS[0], BINS[-1]))[0]
-        for other, best in close_to(embeddings, templates, thresholds).items():
+        for other, best in alike_to(embeddings, templates, thresholds).items():
             pair = min(name, names[other]), max(name, names[other])
-            if other != number and (pair not in pairs or best.lead > pairs[pair].lead):
+            is_the_best = pair not in pairs or best.lead > pairs[pair].lead
+            if other != number and is_the_best and best.is_close(thresholds):
                 pairs[pair] = best
     own = {name: _own(each, thresholds) for name, each in photos.items() if len(each) > 1}
     ranked = dict(sorted(pairs.items(), key=lambda item: -item[1].lead))

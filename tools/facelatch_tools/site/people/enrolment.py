@@ -16,7 +16,7 @@ from facelatch.vision.embedder import unit
 from facelatch.vision.thresholds import Thresholds
 from facelatch_tools.site.access.plans import faces_of
 from facelatch_tools.site.people.fields import Changes
-from facelatch_tools.site.people.likeness import close_to, odd_one_out
+from facelatch_tools.site.people.likeness import alike_to, odd_one_out
 from facelatch_tools.site.people.people import require_no_refusal
 from facelatch_tools.site.people.photos import read_photo, visible_entries
 from facelatch_tools.site.people.portraits import Portraits
@@ -301,16 +301,21 @@ class Enrolment:
             return []
         thresholds = Thresholds(self._pack, len(ids))
         new = np.vstack([embeddings[kept:], unit(embeddings.sum(axis=0))])
-        close = {ids[number]: each for number, each in close_to(new, templates, thresholds).items()}
+        alike = {ids[number]: each for number, each in alike_to(new, templates, thresholds).items()}
         named_twin = (who := changes.get("twin_of")) and people.one(who).id
-        for id_ in list(close):
+        for id_ in list(alike):
             are_twins = known and known.twins and people.one(id_).twins == known.twins
             if are_twins or id_ in (known and known.id, named_twin):
-                del close[id_]
-        if answers.twin or not close:
-            return list(close)
-        nearest_id = max(close, key=lambda id_: close[id_].lead)
-        nearest, comparison = people.label(nearest_id), close[nearest_id]
+                del alike[id_]
+        if not alike:
+            return []
+        nearest_id = max(alike, key=lambda id_: alike[id_].lead)
+        close = [id_ for id_, each in alike.items() if each.is_close(thresholds)]
+        if answers.twin:  # twins who fall short in these photos may not at the door
+            return close or [nearest_id]
+        if not close:
+            return []
+        nearest, comparison = people.label(nearest_id), alike[nearest_id]
         if comparison.lead >= 0:
             raise AlreadyEnrolledError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "

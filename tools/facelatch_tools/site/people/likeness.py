@@ -17,19 +17,21 @@ class Comparison(NamedTuple):
         """From zero up, a door would take the two faces for one person's."""
         return self.score - self.threshold
 
+    def is_close(self, thresholds: Thresholds) -> bool:
+        return self.lead >= -thresholds.limits.close_within
+
     def __str__(self) -> str:
         return f"score {self.score:.3g}, where {self.threshold:.3g} would match"
 
 
-def close_to(photos: Array, templates: Array, thresholds: Thresholds) -> dict[int, Comparison]:
-    """The best comparison with each template that one of these embeddings matches, or nearly."""
+def alike_to(photos: Array, templates: Array, thresholds: Thresholds) -> dict[int, Comparison]:
+    """The best comparison with each template whose score is near the least threshold, or over."""
     scores, limits = templates @ photos.T, thresholds.limits
     found = {}
     for number in np.flatnonzero(scores.max(axis=1) >= limits.threshold - limits.close_within):
         needed = thresholds.between(templates[[number]], photos)[0]
         comparisons = map(Comparison, scores[number].tolist(), needed.tolist())
-        if (best := max(comparisons, key=lambda each: each.lead)).lead >= -limits.close_within:
-            found[int(number)] = best
+        found[int(number)] = max(comparisons, key=lambda each: each.lead)
     return found
 
 
