@@ -68,14 +68,6 @@ class UnsureError(FacelatchError):
     """Only someone who knows the people can decide. The message says what the doubt is."""
 
 
-class TwoPeopleError(FacelatchError):
-    """The photos under one name are of two people."""
-
-
-class AlreadyEnrolledError(FacelatchError):
-    """The face cannot be told from an enrolled person's."""
-
-
 class OnePersonUnsureError(UnsureError):
     """The photos under one name may be of two people who look alike."""
 
@@ -263,7 +255,7 @@ class Enrolment:
         """The first `kept` are enrolled already, so any doubt among those has been answered."""
         scores, same_person = embeddings @ embeddings.T, self._pack.contents.matching.same_person
         if pair := odd_one_out(scores[kept:, kept:] - same_person, 0):
-            raise TwoPeopleError(
+            raise FacelatchError(
                 f"The photos for {name} seem to show two different people: "
                 f"{sources[kept + pair[0]]} does not match {sources[kept + pair[1]]}. Leave out "
                 "the wrong ones."
@@ -317,7 +309,7 @@ class Enrolment:
             return []
         nearest, comparison = people.label(nearest_id), alike[nearest_id]
         if comparison.lead >= 0:
-            raise AlreadyEnrolledError(
+            raise FacelatchError(
                 f"The face given for {name} is already enrolled as {nearest}. Add the photos under "
                 "that name, or remove it first. If this is their twin, say so.",
                 _TWINS,

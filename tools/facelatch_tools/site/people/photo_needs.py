@@ -19,7 +19,7 @@ from facelatch_tools.site.wording import listed
 _RECENT_DAYS = 90
 _MOST_ENTRIES = 30_000  # of the newest, so that a busy site's pages stay quick
 _TRIES, _FEWEST_TRIES, _FEWEST_DAYS = 10, 5, 3
-# At the simulated door a member's tries vary by about this much, so from here on some will fail.
+# A judgement, not a measurement: a score this near the threshold leaves no room for a bad day.
 _LOW_LEAD = 0.05
 
 _MOVE_TO_THE_DEFAULT = "Run `facelatch models build new-pack`, and then `models use new-pack`."
